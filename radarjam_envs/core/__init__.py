@@ -1,0 +1,1 @@
+"""What every world shares: compilation, random streams, batching, seeding and autoreset."""

@@ -1,0 +1,35 @@
+"""The palette and the lettering that every world's picture uses."""
+
+from functools import cache, lru_cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+SIZE = 640, 368
+"""Multiples of 16, as video encoders prefer."""
+
+BACKGROUND, GRID, MUTED, TEXT = "#10151c", "#26303c", "#8794a3", "#e8edf2"
+RADAR, JAMMER, JAMMER_FILL, GOOD = "#56b4e9", "#e69f00", "#4a3a14", "#ffffff"
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+@lru_cache(maxsize=1024)
+def _stencil(text: str, size: int) -> Image.Image:
+    stencil = Image.new("L", (int(_font(size).getlength(text)) + 2, size + 5))
+    ImageDraw.Draw(stencil).text((0, 0), text, 255, _font(size))
+    return stencil
+
+
+def write(
+    image: Image.Image, x: float, y: float, text: str, colour: str = MUTED, size: int = 12
+) -> None:
+    """Letter `text` from its top left corner. Glyphs are slow, so recent lines are remembered."""
+    image.paste(colour, (round(x), round(y)), _stencil(text, size))
+
+
+def blank() -> Image.Image:
+    """An empty frame."""
+    return Image.new("RGB", SIZE, BACKGROUND)

@@ -1,0 +1,76 @@
+"""A world that runs in Python, because an agent of the user's plays inside each episode."""
+
+from abc import abstractmethod
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.world import EPISODE_OVER, Outputs, Step, World
+
+
+class HostedWorld(World):
+    """One Gymnasium environment an episode, each with a guest agent of its own.
+
+    Seeding an episode builds its guest anew, so behaviour depends on the seed and actions alone.
+    """
+
+    def __init__(self, envs: list[Any]) -> None:
+        self.envs = envs
+        self.size = len(envs)
+        self.observation_space, self.action_space = envs[0].observation_space, envs[0].action_space
+        self._seeds: dict[int, int] = {}
+        self._observations = self.new_observations()
+        self._done = np.ones(self.size, np.bool_)
+
+    @abstractmethod
+    def invite(self, env: gym.Env[Any, Any], seed: int) -> None:
+        """Give `env` a new guest."""
+
+    @abstractmethod
+    def checked(self, actions: Any) -> Array:
+        """A batch of actions as an array, or an error if any is bad."""
+
+    def seed(self, indices: Array, seeds: Array) -> None:
+        self._seeds |= zip(indices.tolist(), seeds.tolist(), strict=True)
+
+    def restart(self, indices: Array, observations: Array, infos: Array) -> None:
+        for i in indices.tolist():
+            if (seed := self._seeds.pop(i, None)) is not None:
+                self.invite(self.envs[i], spawn_seed(seed, 0) % 2**31)
+            self._observations[i], info = self.envs[i].reset(seed=seed)
+            observations[i], infos[i] = self._observations[i], self._row(info)
+            self._done[i] = False
+
+    def _row(self, info: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(info[key] for key in self.info_type.names or ())
+
+    def observe(self, observations: Array) -> None:
+        observations[:] = self._observations
+
+    def _step(self, i: int, action: Any) -> Step:
+        step: Step = self.envs[i].step(action)
+        self._observations[i], self._done[i] = step[0], step[3]
+        return step
+
+    def step(self, actions: Any, outputs: Outputs) -> int:
+        batch = self.checked(actions)
+        for i in np.flatnonzero(~self._done).tolist():
+            _, outputs.rewards[i], _, outputs.truncated[i], info = self._step(i, batch[i])
+            outputs.infos[i] = self._row(info)
+        self.observe(outputs.observations)
+        return int(outputs.truncated.sum())
+
+    def step_one(self, action: Any) -> Step:
+        if self._done[0]:
+            raise ResetNeeded(EPISODE_OVER)
+        return self._step(0, action)
+
+    def draw(self, index: int) -> Array:
+        return np.asarray(self.envs[index].unwrapped.world.draw(0))
+
+    def describe(self, index: int) -> str:
+        return str(self.envs[index].unwrapped.world.describe(0))

@@ -1,0 +1,81 @@
+"""Validated settings, with errors that name the field."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+Value = TypeVar("Value")
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message says what and why."""
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool | np.bool_):
+        raise ValueError(f"expected a number, not {value}")
+    return value
+
+
+Real = Annotated[float, BeforeValidator(_number)]
+Positive = Annotated[Real, Field(gt=0)]
+NonNegative = Annotated[Real, Field(ge=0)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+Index = Annotated[int, BeforeValidator(_number), Field(ge=0, lt=2**31)]
+Count = Annotated[int, BeforeValidator(_number), Field(ge=1, lt=2**31)]
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the `known` ones."""
+    known = list(known)
+    close = difflib.get_close_matches(str(name).casefold(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"expected one of: {', '.join(known)}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def look_up(kind: str, name: str, known: Mapping[str, Value]) -> Value:
+    """`known[name]` in any letter case."""
+    for key, value in known.items():
+        if key.casefold() == str(name).casefold():
+            return value
+    raise unknown(kind, name, known)
+
+
+def explain(error: ValidationError) -> str:
+    """The first problem that pydantic found, as `path.to[0].field: cause`."""
+    problem = error.errors()[0]
+    # A part in angle brackets tags a branch of a union; the user never wrote it.
+    parts = [part for part in problem["loc"] if not str(part).startswith("<")]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] not in ("value_error", "missing"):
+        cause += f" (got {reprlib.repr(problem['input'])})"
+    return f"{place.lstrip('.')}: {cause}" if place else cause
+
+
+class Settings(BaseModel):
+    """Frozen, finite, and closed to misspelt keys."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
+        return given
+
+    @classmethod
+    def parse(cls, given: Any) -> Self:
+        """Validate a mapping, raising `InputError` with one line on failure."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None

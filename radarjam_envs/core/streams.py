@@ -1,0 +1,82 @@
+"""Random numbers from a 64-bit `stream` field of any record (SplitMix64)."""
+
+import math
+
+import numpy as np
+
+from radarjam_envs.core.jit import Array, Record, rare_rule, rule
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@rule
+def scramble(bits: Record) -> Record:
+    """SplitMix64's output function: a bijection that spreads nearby integers far apart."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def spawn_seed(seed: int | None, *purpose: int) -> int:
+    """A 64-bit seed for one `purpose`, independent of `seed` itself and of other purposes."""
+    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
+
+
+@rule
+def _bits(owner: Record) -> Record:
+    owner.stream += _GOLDEN
+    return scramble(owner.stream)
+
+
+@rule
+def uniform(owner: Record) -> float:
+    """Uniform on [0, 1)."""
+    return float(np.int64(_bits(owner) >> np.uint64(11))) * 2.0**-53
+
+
+@rule
+def below(owner: Record, count: int) -> int:
+    """Uniform on 0, ..., count - 1."""
+    return int(uniform(owner) * count)
+
+
+def _ziggurat_edges() -> Array:
+    """Right edges of 256 layers of equal area under the normal density (Marsaglia and Tsang)."""
+    tail, area = 3.6541528853610088, 4.92867323399e-3
+    edges = [area / math.exp(-(tail**2) / 2), tail]
+    while len(edges) < 256:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    return np.array([*edges, 0.0])
+
+
+_EDGES = _ziggurat_edges()
+_HEIGHTS = np.exp(-(_EDGES**2) / 2)
+
+
+@rule
+def _ziggurat_point(owner: Record) -> tuple[int, float]:
+    bits = np.int64(_bits(owner))
+    layer = int(bits & 255)
+    return layer, float(bits >> 11) * 2.0**-52 * _EDGES[layer]
+
+
+@rare_rule
+def _normal_from_fringe(owner: Record, layer: int, x: float) -> float:
+    while abs(x) >= _EDGES[layer + 1]:
+        if layer == 0:
+            excess = -math.log(1.0 - uniform(owner)) / _EDGES[1]
+            if -2.0 * math.log(1.0 - uniform(owner)) > excess * excess:
+                return math.copysign(_EDGES[1] + excess, x)
+            continue
+        height = _HEIGHTS[layer] + uniform(owner) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+        if height < math.exp(-0.5 * x * x):
+            break
+        layer, x = _ziggurat_point(owner)
+    return x
+
+
+@rule
+def normal(owner: Record) -> float:
+    """Standard normal, exactly, by the ziggurat method."""
+    layer, x = _ziggurat_point(owner)
+    return x if abs(x) < _EDGES[layer + 1] else _normal_from_fringe(owner, layer, x)
