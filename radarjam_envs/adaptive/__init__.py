@@ -1,0 +1,1 @@
+"""The adaptive radar of the dual Q-learning paper, and the jammer that faces it."""

@@ -1,0 +1,180 @@
+"""The paper's jamming-effectiveness evaluator: equations 14 to 18 and Table 3."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from radarjam_envs.adaptive.observation import Pulse, pulse_type, store_pulse
+from radarjam_envs.adaptive.options import Evaluation
+from radarjam_envs.core.jit import Array, Kernel, Record, rare_rule, record, rule
+from radarjam_envs.core.settings import InputError
+
+INDICATORS = (
+    "pri_us",
+    "power_kw",
+    "dwell_ms",
+    "bandwidth_mhz",
+    "width_us",
+    "agility_range_mhz",
+    "agility_speed",
+)
+"""Table 3. A rise in any of them but the dwell counts in the jammer's favour."""
+
+_DWELL = INDICATORS.index("dwell_ms")
+_PENALTY, _GAIN = -10.0, 10.0
+
+METER = record(
+    sums=pulse_type("f8"),
+    lowest_mhz="f8",
+    highest_mhz="f8",
+    last_mhz="f8",
+    pulses="i8",
+    runs="i8",
+    rounds="i8",
+)
+"""What has been heard of the round in progress, and how many rounds the window has been given."""
+
+
+@rule
+def open_round(meter: Record) -> None:
+    """Forget the pulses heard so far."""
+    store_pulse(meter.sums, Pulse(0.0, 0.0, 0.0, 0.0, 0.0))
+    meter.lowest_mhz, meter.highest_mhz, meter.last_mhz = math.inf, -math.inf, math.inf
+    meter.pulses, meter.runs = 0, 0
+
+
+@rule
+def tally(meter: Record, pulse: Pulse, same_within_mhz: float) -> None:
+    """Take in one intercepted pulse."""
+    meter.sums.pri_us += pulse.pri_us
+    meter.sums.power_kw += pulse.power_kw
+    meter.sums.bandwidth_mhz += pulse.bandwidth_mhz
+    meter.sums.width_us += pulse.width_us
+    meter.lowest_mhz = min(meter.lowest_mhz, pulse.carrier_mhz)
+    meter.highest_mhz = max(meter.highest_mhz, pulse.carrier_mhz)
+    meter.runs += abs(pulse.carrier_mhz - meter.last_mhz) > same_within_mhz
+    meter.last_mhz = pulse.carrier_mhz
+    meter.pulses += 1
+
+
+@rule
+def _indicators(meter: Record, duration_ms: float) -> tuple[float, ...]:
+    sums, pulses = meter.sums, meter.pulses
+    return (
+        sums.pri_us / pulses,
+        sums.power_kw / pulses,
+        duration_ms,
+        sums.bandwidth_mhz / pulses,
+        sums.width_us / pulses,
+        meter.highest_mhz - meter.lowest_mhz,
+        meter.runs / pulses,
+    )
+
+
+@rule
+def _differ(a: float, b: float, tolerance: float) -> bool:
+    return a != b and abs(a - b) >= tolerance * max(abs(a), abs(b))
+
+
+@rule
+def _normalised(value: float, indicator: int, low: float, high: float) -> float:
+    """Equation 16."""
+    return (high - value if indicator == _DWELL else value - low) / (high - low)
+
+
+@rare_rule
+def _information(window: Array, indicator: int, tolerance: float) -> tuple[float, float, float]:
+    """Equation 17 as `1 - e`, which is 0 for a constant indicator; and its least and greatest."""
+    low, high = math.inf, -math.inf
+    for vector in window:
+        low, high = min(low, vector[indicator]), max(high, vector[indicator])
+    if not _differ(low, high, tolerance):
+        return 0.0, low, high
+    total, weighted_logs = 0.0, 0.0
+    for vector in window:
+        share = _normalised(vector[indicator], indicator, low, high)
+        total += share
+        weighted_logs += share * math.log(share) if share > 0.0 else 0.0
+    entropy = (math.log(total) - weighted_logs / total) / math.log(len(window))
+    return 1.0 - entropy, low, high
+
+
+@rare_rule
+def _judge(meter: Record, ring: Array, indicators: Any, tolerance: float) -> float:
+    """Equations 14, 15 and 18: the reward for the move from the last vector to this one."""
+    before, now = ring[(meter.rounds - 1) % len(ring)], ring[meter.rounds % len(ring)]
+    for indicator in range(len(now)):
+        now[indicator] = indicators[indicator]
+    meter.rounds += 1
+    window = ring[: meter.rounds]
+    weights, drift, squares = 0.0, 0.0, 0.0
+    for indicator in range(len(now)):
+        weight, low, high = _information(window, indicator, tolerance)
+        weights += weight
+        if weight > 0.0 and _differ(before[indicator], now[indicator], tolerance):
+            move = _normalised(now[indicator], indicator, low, high)
+            move -= _normalised(before[indicator], indicator, low, high)
+            drift += weight * move
+            squares += weight * move * move
+    if squares == 0.0:
+        return 0.0
+    return _GAIN * math.sqrt(squares / weights) if drift > 0.0 else _PENALTY
+
+
+@rare_rule
+def close_round(meter: Record, ring: Array, duration_ms: float, tolerance: float) -> float:
+    """Measure the finished round, and judge it against the one before."""
+    reward = _judge(meter, ring, _indicators(meter, duration_ms), tolerance)
+    open_round(meter)
+    return reward
+
+
+@Kernel
+def _measure(meters: Array, pulses: Array, same_within_mhz: float) -> tuple[float, ...]:
+    meter = meters[0]
+    open_round(meter)
+    for carrier, bandwidth, pri, width, power in pulses:
+        tally(meter, Pulse(carrier, bandwidth, pri, width, power), same_within_mhz)
+    return _indicators(meter, meter.sums.pri_us / 1000)
+
+
+@Kernel
+def _update(meters: Array, ring: Array, indicators: Array, tolerance: float) -> float:
+    return _judge(meters[0], ring, indicators, tolerance)
+
+
+class EffectivenessEvaluator:
+    """Scores jamming by how the radar's signal changed between two rounds, from -10 to 10.
+
+    `window` is how many indicator vectors set the weights, the newest included. A difference
+    under `tolerance` times an indicator's size counts as none.
+    """
+
+    def __init__(self, window: int = 10, tolerance: float = 0.05) -> None:
+        self.settings = Evaluation.parse({"window": window, "tolerance": tolerance})
+        self._meters = np.zeros(1, METER)
+        self._ring = np.zeros((self.settings.window, len(INDICATORS)))
+
+    def measure(self, pulses: Any, same_within_mhz: float = 0.0) -> Array:
+        """The `INDICATORS` of a round's pulses, each a row in the order of `Pulse`."""
+        rows = np.array(pulses, np.float64, order="C")
+        if rows.shape[1:] != (len(Pulse._fields),) or not len(rows) or not np.isfinite(rows).all():
+            raise InputError(f"pulses must be one or more finite rows of {Pulse._fields}")
+        return np.array(_measure.call(self._meters, rows, float(same_within_mhz)))
+
+    def update(self, indicators: Any) -> float:
+        """Add a round's indicators to the window, and return the reward. The first pays 0."""
+        vector = np.array(indicators, np.float64)
+        if vector.shape != (len(INDICATORS),) or not np.isfinite(vector).all():
+            raise InputError(f"indicators must be finite values of {INDICATORS}")
+        return float(_update.call(self._meters, self._ring, vector, self.settings.tolerance))
+
+    @property
+    def weights(self) -> Array:
+        """Equation 18 over the window. They sum to 1, or are all 0 while nothing has changed."""
+        window, tolerance = self._ring[: self._meters["rounds"][0]], self.settings.tolerance
+        if not len(window):
+            return np.zeros(len(INDICATORS))
+        scores = np.array([_information(window, i, tolerance)[0] for i in range(len(INDICATORS))])
+        return scores / (scores.sum() or 1.0)

@@ -1,0 +1,236 @@
+"""What a jammer knows about itself: its grids, its ratios and its receiver."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from radarjam_envs.adaptive.observation import Receiver
+from radarjam_envs.adaptive.scenario import AXES, Scenario
+from radarjam_envs.core.actions import integers
+from radarjam_envs.core.jit import Array, record, rule
+from radarjam_envs.core.settings import InputError, look_up
+
+FLAT_ACTION = record(mode="u2", carrier="u2", bandwidth="u2", delay="u2", width="u2")
+"""A row of `Equipment.flat_actions`, which counts through these fields as through digits."""
+
+CHOICE = record(place="f8", ratio="f8")
+"""A carrier and bandwidth ratio, or a delay and width ratio."""
+
+_FREQUENCY, _TIME = (0, 2), (1, 3)
+
+
+SNAPPED = record(**dict.fromkeys(AXES, "f8"))
+"""An element of `Equipment.snapped`."""
+
+
+class Action(NamedTuple):
+    """A jamming mode, and an index into the union of all modes' grids for each axis."""
+
+    mode: int
+    carrier: int
+    delay: int
+    bandwidth: int
+    width: int
+
+
+class Menu(NamedTuple):
+    """The choices in one domain, frequency or time. Mode `m`'s begin at `starts[m]`."""
+
+    choices: Array
+    starts: Array
+
+
+class Kit(NamedTuple):
+    """The equipment, for kernels."""
+
+    receiver: Array
+    strengths: Array
+    flat_starts: Array
+    frequency: Menu
+    time: Menu
+
+
+@rule
+def menu_size(menu: Menu, mode: int) -> int:
+    """How many choices a jamming mode has in one domain."""
+    return int(menu.starts[mode + 1] - menu.starts[mode])
+
+
+@rule
+def join(kit: Kit, mode: int, frequency_choice: int, time_choice: int) -> int:
+    """The flat action made of a mode's own choice in each domain."""
+    return int(kit.flat_starts[mode]) + frequency_choice * menu_size(kit.time, mode) + time_choice
+
+
+class Jamming(NamedTuple):
+    """An action in physical units."""
+
+    mode: str
+    carrier_mhz: float
+    delay_us: float
+    bandwidth_ratio: float
+    width_ratio: float
+
+
+def nearest(grid: Array, values: Any) -> Array:
+    """The index of the grid's closest point to each value, the lower on a tie."""
+    midpoints = ((grid[:-1] + grid[1:]) / 2).round(9)
+    return np.asarray(np.searchsorted(midpoints, values, side="left"))
+
+
+def _product(*axes: Any) -> Array:
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+class Equipment:
+    """The public side of a scenario, at `env.unwrapped.equipment`. It holds no radar pattern."""
+
+    def __init__(self, scenario: Scenario, receiver: Receiver) -> None:
+        self.modes = scenario.jammer.modes
+        """The jamming modes, with their names, grids and ratios."""
+        self.receiver = receiver
+        """The layout and scale of observations."""
+        self.unions = scenario.jammer.unions()
+        """What an action's indices run over, for carrier, delay, bandwidth and width."""
+        self.carriers_mhz, self.delays_us = self.unions[:2]
+        self.own = [
+            [nearest(union, grid) for union, grid in zip(self.unions, mode.grids(), strict=True)]
+            for mode in self.modes
+        ]
+        """`own[mode][axis]`: the indices of the values that the mode has."""
+        best_share = max(mode.full_share() for mode in self.modes)
+        self.full_jsr = scenario.link.gain() * best_share
+        """The best linear JSR that any jamming mode gives against a steady pulse."""
+        self.strengths = np.array([mode.power_ratio / best_share for mode in self.modes])
+        """Each mode's JSR as a share of `full_jsr`, were all of its energy on the pulse."""
+        ratio_chosen = [any(len(own[axis]) > 1 for own in self.own) for axis in (2, 3)]
+        self.chosen = np.array([True, True, True, *ratio_chosen])
+        """Which fields of an `Action` the `MultiDiscrete` space holds."""
+        self.sizes = np.array([len(self.modes), *map(len, self.unions)])
+
+    @cached_property
+    def snapped(self) -> Array:
+        """`snapped[mode, index][axis]`: the value that the mode uses for an index of the union."""
+        values = np.ones((len(self.modes), max(map(len, self.unions))), SNAPPED)
+        for mode, own in enumerate(self.own):
+            for axis, union in enumerate(self.unions):
+                grid = union[own[axis]]
+                values[AXES[axis]][mode, : len(union)] = grid[nearest(grid, union)]
+        return values
+
+    @cached_property
+    def flat_actions(self) -> Array:
+        """Each mode's own actions in turn."""
+        blocks = [
+            _product([mode], *(own[axis] for axis in (*_FREQUENCY, *_TIME)))
+            for mode, own in enumerate(self.own)
+        ]
+        return np.concatenate(blocks).astype(np.int16).view(FLAT_ACTION).ravel()
+
+    @cached_property
+    def flat_starts(self) -> Array:
+        """Where each mode's block of flat actions begins, and where the last one ends."""
+        return np.cumsum([0, *(math.prod(map(len, own)) for own in self.own)])
+
+    @cached_property
+    def pulse_actions(self) -> Array:
+        """Each flat action as a `Pulse-v0` action."""
+        fields = np.array(Action._fields)[self.chosen]
+        return np.stack([self.flat_actions[field] for field in fields], axis=1).astype(np.int64)
+
+    @cached_property
+    def kit(self) -> Kit:
+        """This equipment as plain arrays."""
+        menus = []
+        for axes in (_FREQUENCY, _TIME):
+            blocks = [_product(*(mode.grids()[axis] for axis in axes)) for mode in self.modes]
+            choices = np.concatenate(blocks).view(CHOICE).ravel()
+            menus.append(Menu(choices, np.cumsum([0, *map(len, blocks)])))
+        return Kit(self.receiver.compiled(), self.strengths, self.flat_starts, *menus)
+
+    def pulse_space(self) -> spaces.MultiDiscrete[np.int64]:
+        """The action space of `Pulse-v0`."""
+        return spaces.MultiDiscrete(self.sizes[self.chosen])
+
+    def flat_space(self) -> spaces.Discrete[np.int64]:
+        """The action space of `PulseFlat-v0`."""
+        return spaces.Discrete(self.flat_starts[-1])
+
+    def unflatten(self, action: Any) -> Array:
+        """A `PulseFlat-v0` action as a `Pulse-v0` action."""
+        index = integers(action, ())
+        if not 0 <= index < len(self.flat_actions):
+            raise InputError(f"action {action} is not in {self.flat_space()}")
+        return np.array(self.pulse_actions[index])
+
+    def flatten(self, action: Any) -> int:
+        """A `Pulse-v0` action as the `PulseFlat-v0` action that its own mode would play."""
+        mode, *values = self.to_physical(action)
+        number = self._mode_number(mode)
+        grids = self.modes[number].grids()
+        places = [nearest(grid, value) for grid, value in zip(grids, values, strict=True)]
+        digits, sizes = zip(*((places[i], len(grids[i])) for i in _FREQUENCY + _TIME), strict=True)
+        return int(self.flat_starts[number] + np.ravel_multi_index(digits, sizes))
+
+    def to_physical(self, action: Any) -> Jamming:
+        """What an action of either pulse environment transmits, if its mode is the held one."""
+        given = self.unflatten(action) if np.ndim(action) == 0 else action
+        indices = np.zeros(5, np.int64)
+        indices[self.chosen] = integers(given, (int(self.chosen.sum()),))
+        if not ((indices >= 0) & (indices < self.sizes)).all():
+            raise InputError(f"action {action} is not in {self.pulse_space()}")
+        mode, *places = indices
+        values = [self.snapped[axis].item(mode, at) for axis, at in zip(AXES, places, strict=True)]
+        return Jamming(self.modes[mode].name, *values)
+
+    def from_physical(
+        self,
+        mode: str | int,
+        carrier_mhz: float,
+        delay_us: float,
+        bandwidth_ratio: float = 0.0,
+        width_ratio: float = 0.0,
+    ) -> Array:
+        """The `Pulse-v0` action with the mode's nearest own values. Ratios default to its least."""
+        number = self._mode_number(mode)
+        values = carrier_mhz, delay_us, bandwidth_ratio, width_ratio
+        if not np.isfinite(values).all():
+            raise InputError(f"{', '.join(AXES)} must be finite, got {values}")
+        indices = [
+            own[nearest(union[own], value)]
+            for union, own, value in zip(self.unions, self.own[number], values, strict=True)
+        ]
+        return np.array([number, *indices])[self.chosen]
+
+    def _mode_number(self, mode: str | int) -> int:
+        numbers = {each.name: number for number, each in enumerate(self.modes)}
+        if not isinstance(mode, str) and mode in numbers.values():
+            return int(mode)
+        return look_up("jamming mode", str(mode), numbers)
+
+    @cached_property
+    def pulse_masks(self) -> Array:
+        """For each held mode, its own values along each dimension. Row -1 allows everything."""
+        sizes = self.sizes[self.chosen]
+        masks = np.zeros((len(self.modes) + 1, sizes.sum()), np.bool_)
+        masks[-1] = True
+        for mode, own in enumerate(self.own):
+            parts = [part for part, kept in zip([mode, *own], self.chosen, strict=True) if kept]
+            for start, part in zip(sizes.cumsum() - sizes, parts, strict=True):
+                masks[mode, start + part] = True
+        return masks
+
+    @cached_property
+    def flat_masks(self) -> Array:
+        """For each held mode, its block of flat actions. Row -1 allows everything."""
+        blocks = self.flat_actions["mode"] == np.arange(len(self.modes))[:, None]
+        return np.vstack([blocks, blocks.any(axis=0)])
+
+    def describe(self) -> dict[str, Any]:
+        """What gives observations and actions their meaning, for a checkpoint to compare."""
+        grids = [[grid.tolist() for grid in mode.grids()] for mode in self.modes]
+        scale = [self.receiver.offset.round(6).tolist(), self.receiver.unit.round(6).tolist()]
+        return {"jammer's grids": grids, "observation scale": scale}

@@ -1,0 +1,110 @@
+"""Seeded radars that a jammer has never met, each of which it can beat."""
+
+import math
+import zlib
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from radarjam_envs.adaptive.observation import MIN_RUN_CAP, Receiver
+from radarjam_envs.adaptive.options import Generator, Intercept
+from radarjam_envs.adaptive.patterns import extent
+from radarjam_envs.adaptive.scenario import JammingMode, Mode, Radar, Scenario
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.settings import InputError
+
+MAX_GENERATED_MODES = 32_768
+
+
+def generate_radars(scenario: Scenario, **settings: Any) -> tuple[Radar, ...]:
+    """The radars that `generator=settings` draws from.
+
+    They keep the scenario's levels, dwells and thresholds. Every pulse lies where one jamming
+    mode can put all of its effect on it, so the oracle drives each of them to its lowest level.
+    """
+    return _generate(scenario, Generator.parse(settings))
+
+
+@lru_cache(maxsize=8)
+def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
+    if settings.count * len(scenario.radar.modes) > MAX_GENERATED_MODES:
+        raise InputError(f"generator.count: past the limit of {MAX_GENERATED_MODES:,} modes in all")
+    designer = _Designer(scenario, settings)
+    radars: dict[str, dict[str, Any]] = {}
+    for _ in range(100 + 20 * settings.count):
+        radar = designer.radar()
+        # A radar's content decides its split, so no seed or difficulty can put it in both.
+        if zlib.crc32(repr(radar).encode()) % 2 == (settings.split == "test"):
+            radars[repr(radar)] = radar
+        if len(radars) == settings.count:
+            return tuple(map(Radar.parse, radars.values()))
+    raise InputError(f"generator.count: this scenario has only {len(radars)} distinct radars")
+
+
+class _Designer:
+    def __init__(self, scenario: Scenario, settings: Generator) -> None:
+        self.template = scenario.radar
+        self.difficulty = settings.difficulty
+        self.random = np.random.default_rng([settings.seed, settings.split == "test"])
+        self.ranges = Receiver([scenario.radar], scenario.jammer, Intercept()).ranges
+        needed_jsr = math.pow(10, -scenario.radar.retreat_below_sjr_db / 10)
+        self.answers = [
+            mode.grids()
+            for mode in scenario.jammer.modes
+            if _full_jsr(scenario, mode) > needed_jsr * (1 + 1e-6)
+        ]
+        if not self.answers:
+            raise InputError("generator: no jamming mode can reach retreat_below_sjr_db")
+        self.steady = {mode: _steady_parameters(mode) for mode in scenario.radar.modes}
+
+    def radar(self) -> dict[str, Any]:
+        levels = [
+            dict(level) | {"modes": [self._mode(self.steady[mode]) for mode in level.modes]}
+            for level in self.template.levels
+        ]
+        return dict(self.template) | {"levels": levels}
+
+    def _mode(self, steady: dict[str, float]) -> dict[str, Any]:
+        carriers, delays, bandwidth_ratios, width_ratios = self.answers[
+            self.random.integers(len(self.answers))
+        ]
+        # How far a pulse can sit from a grid point while the two still overlap in full.
+        room_mhz = steady["bandwidth_mhz"] * abs(bandwidth_ratios[0] - 1) / 2
+        room_us = steady["width_us"] * (width_ratios[0] - 1)
+        return steady | {
+            "carrier_mhz": self._pattern("carrier_mhz", carriers, -room_mhz, room_mhz),
+            "pri_us": self._pattern("pri_us", delays, min(0, room_us), max(0, room_us)),
+        }
+
+    def _pattern(self, name: str, grid: Array, below: float, above: float) -> dict[str, Any]:
+        """A pattern within `below` and `above` of grid points. Harder ones are longer."""
+        random, difficulty = self.random, self.difficulty
+        length = int(random.integers(2, 3 + round(6 * difficulty)))
+        kind = "jitter" if random.random() < difficulty / 4 else _KINDS[random.integers(3)]
+        if kind == "slide":
+            first = random.integers(max(1, len(grid) - length + 1))
+            points = grid[first : first + length][:: 1 if random.random() < 0.5 else -1]
+        else:
+            points = grid[random.integers(len(grid), size=1 if kind == "jitter" else length)]
+        offsets = (0.25 + 0.75 * difficulty) * random.uniform(below, above, size=2)
+        values = np.clip(points + offsets[:, None], *self.ranges[name]).round(3).tolist()
+        if kind == "jitter":
+            return {"jitter": sorted([values[0][0], values[1][0]])}
+        if kind == "reside":
+            longest = 2 + round((MIN_RUN_CAP - 4) * difficulty)
+            stays = random.integers(2, longest + 1, size=length).tolist()
+            return {"reside": list(zip(values[0], stays, strict=True))}
+        return {"stagger": values[0]}  # A slide too, since a grid's steps need not be even.
+
+
+_KINDS = ("reside", "slide", "stagger")
+
+
+def _full_jsr(scenario: Scenario, mode: JammingMode) -> float:
+    return scenario.link.gain() * mode.full_share()
+
+
+def _steady_parameters(mode: Mode) -> dict[str, float]:
+    names = "bandwidth_mhz", "width_us", "power_kw"
+    return {name: sum(extent(getattr(mode, name))) / 2 for name in names}

@@ -1,0 +1,69 @@
+"""What the jammer hears of the radar, and the observation that it makes of that."""
+
+from radarjam_envs.adaptive.observation import (
+    NONE,
+    Pulse,
+    store_pulse,
+)
+from radarjam_envs.adaptive.state import Sim
+from radarjam_envs.adaptive.tables import Tables
+from radarjam_envs.core.jit import Array, Record, rule
+from radarjam_envs.core.simd import rescale
+from radarjam_envs.core.streams import below, normal, uniform
+
+
+@rule
+def _reading(state: Record, value: float, error: float, centre: float, reach: float) -> float:
+    if error == 0.0:
+        return value
+    return min(max(value + error * normal(state), centre - reach), centre + reach)
+
+
+@rule
+def measure(receiver: Record, state: Record, pulse: Pulse) -> Pulse:
+    """A pulse with Gaussian error on each parameter, clipped to the receiver's range."""
+    error, mid, half = receiver.error, receiver.offset.latest, receiver.unit.latest
+    return Pulse(
+        _reading(state, pulse.carrier_mhz, error.carrier_mhz, mid.carrier_mhz, half.carrier_mhz),
+        _reading(
+            state, pulse.bandwidth_mhz, error.bandwidth_mhz, mid.bandwidth_mhz, half.bandwidth_mhz
+        ),
+        _reading(state, pulse.pri_us, error.pri_us, mid.pri_us, half.pri_us),
+        _reading(state, pulse.width_us, error.width_us, mid.width_us, half.width_us),
+        _reading(state, pulse.power_kw, error.power_kw, mid.power_kw, half.power_kw),
+    )
+
+
+@rule
+def identify(tables: Tables, state: Record) -> None:
+    """Label the round with its mode, with another, or not at all."""
+    constants = tables.constants[0]
+    label, modes = tables.modes[state.mode].number, constants.radar_modes
+    if constants.misidentify > 0.0 and modes > 1 and uniform(state) < constants.misidentify:
+        label = (label + 1 + below(state, modes - 1)) % modes
+    state.seen.mode = label if constants.labelled else NONE
+    state.seen.level = tables.modes[label].level if constants.labelled else NONE
+
+
+@rule
+def _run(run: float, change: float, tolerance: float, cap: float) -> float:
+    return min(run + 1.0, cap) if abs(change) <= tolerance else 1.0
+
+
+@rule
+def hear(receiver: Record, state: Record, heard: Pulse) -> None:
+    """Make this the latest pulse. Run lengths and the round's duration count heard values."""
+    seen, tolerance, cap = state.seen, receiver.run_tolerance, receiver.run_cap
+    hop_mhz = heard.carrier_mhz - seen.latest.carrier_mhz
+    seen.carrier_run = _run(seen.carrier_run, hop_mhz, tolerance.carrier_mhz, cap)
+    seen.pri_run = _run(seen.pri_run, heard.pri_us - seen.latest.pri_us, tolerance.pri_us, cap)
+    seen.pulses += 1.0
+    state.heard_us += heard.pri_us
+    store_pulse(seen.latest, heard)
+
+
+@rule
+def observe(sim: Sim, i: int, observation: Array) -> None:
+    """Write episode `i`'s observation, scaled."""
+    receiver = sim.tables.constants[0].receiver
+    rescale(observation, sim.states[i].seen, receiver.offset, receiver.per_unit)

@@ -1,0 +1,230 @@
+"""The observation: its fields, and their scale. Kernels write it and agents read it by name."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from radarjam_envs.adaptive.options import Intercept
+from radarjam_envs.adaptive.patterns import extent, longest_run
+from radarjam_envs.adaptive.scenario import MAX_PULSES, PARAMETERS, Jammer, Radar
+from radarjam_envs.core.jit import Array, Record, record, rule
+from radarjam_envs.core.settings import InputError
+
+NONE = -1
+"""The mode and level of an unlabelled round, and the jamming mode before one is held."""
+
+MIN_RUN_CAP = 8
+
+
+class Pulse(NamedTuple):
+    """A radar pulse. Its PRI is the gap before it."""
+
+    carrier_mhz: float
+    bandwidth_mhz: float
+    pri_us: float
+    width_us: float
+    power_kw: float
+
+
+def pulse_type(number: str) -> np.dtype[np.void]:
+    """A record that stores a `Pulse`."""
+    return record(**dict.fromkeys(PARAMETERS, number))
+
+
+def _layout(number: str) -> np.dtype[np.void]:
+    return record(
+        mode=number,
+        level=number,
+        latest=pulse_type(number),
+        carrier_run=number,
+        pri_run=number,
+        pulses=number,
+        round_start=number,
+        jamming_mode=number,
+        scored=pulse_type(number),
+        frequency_overlap=number,
+        time_overlap=number,
+        missed=number,
+        round_result=number,
+        last_jamming_mode=number,
+        last_result=number,
+        last_duration_ms=number,
+    )
+
+
+OBSERVATION = _layout("f4")
+PHYSICAL = _layout("f8")
+
+_PULSES = {"latest": PARAMETERS, "scored": tuple(f"scored_{name}" for name in PARAMETERS)}
+FIELDS = tuple(field for name in PHYSICAL.names or () for field in _PULSES.get(name, [name]))
+"""The name of each element of an observation."""
+
+COUNTS = (
+    "mode",
+    "level",
+    "carrier_run",
+    "pri_run",
+    "pulses",
+    "round_start",
+    "jamming_mode",
+    "missed",
+    "last_jamming_mode",
+)
+"""The fields that hold whole numbers."""
+
+RECEIVER = record(
+    offset=PHYSICAL,
+    unit=PHYSICAL,
+    per_unit=PHYSICAL,
+    error=pulse_type("f8"),
+    run_tolerance=pulse_type("f8"),
+    run_cap="f8",
+    last_mode="i8",
+)
+"""A `Receiver`, for kernels."""
+
+
+class Receiver:
+    """The scale of observations: `physical = offset + unit * observed`, field by field.
+
+    The pulse parameters span the radars' values and the jammer's grids with a margin, and map to
+    [-1, 1]. The rest map to [0, 1]. Generated radars stay within it, so it is the same for all.
+    """
+
+    def __init__(self, radars: Sequence[Radar], jammer: Jammer, intercept: Intercept) -> None:
+        modes = [mode for radar in radars for mode in radar.modes]
+        seen = {name: [extent(getattr(mode, name)) for mode in modes] for name in PARAMETERS}
+        for name, grid in zip(("carrier_mhz", "pri_us"), jammer.unions(), strict=False):
+            seen[name].append((grid[0], grid[-1]))
+        self.ranges = {
+            name: _with_margin(np.min(ends), np.max(ends)) for name, ends in seen.items()
+        }
+        """The least and greatest value of each pulse parameter that the jammer can report."""
+        self.errors = Pulse(*(getattr(intercept, name) for name in PARAMETERS))
+        """The standard deviations of its measurements."""
+        runs = [longest_run(each) for mode in modes for each in (mode.carrier_mhz, mode.pri_us)]
+        self.run_cap = max(MIN_RUN_CAP, *runs)
+        """Run lengths stop counting here."""
+        self.labels = intercept.label
+        """Whether it reports the radar's mode and level."""
+
+        self._last_mode = len(jammer.modes) - 1
+        dwell_ms = max(level.dwell_ms for radar in radars for level in radar.levels)
+        tops = dict.fromkeys(FIELDS, 1.0) | {
+            "mode": max(1, len(radars[0].modes) - 1),
+            "level": max(1, len(radars[0].levels) - 1),
+            "carrier_run": self.run_cap,
+            "pri_run": self.run_cap,
+            "pulses": min(MAX_PULSES, 1 + 1000 * dwell_ms // self.ranges["pri_us"][0]),
+            "jamming_mode": max(1, self._last_mode),
+            "last_jamming_mode": max(1, self._last_mode),
+            "last_duration_ms": 2 * dwell_ms,
+        }
+        self.offset, self.unit = np.zeros(len(FIELDS)), np.array(list(tops.values()), float)
+        self._lowest = np.zeros(len(FIELDS))
+        for index, field in enumerate(FIELDS):
+            if span := self.ranges.get(field.removeprefix("scored_")):
+                self.offset[index], self.unit[index] = np.mean(span), np.ptp(span) / 2
+            if span or field in ("mode", "level", "jamming_mode", "last_jamming_mode"):
+                self._lowest[index] = -1.0
+
+    def space(self) -> spaces.Box:
+        """The scaled observation space."""
+        return spaces.Box(self._lowest.astype(np.float32), 1.0)
+
+    def span(self, field: str) -> tuple[float, float]:
+        """The least and greatest physical value of a field."""
+        index = FIELDS.index(field)
+        offset, unit, lowest = self.offset[index], self.unit[index], self._lowest[index]
+        return float(lowest if field in COUNTS else offset + unit * lowest), float(offset + unit)
+
+    def physical(self, observation: Any) -> dict[str, Any]:
+        """An observation, or a batch of them, by field name and in physical units."""
+        values = np.moveaxis(self.offset + self.unit * np.asarray(observation), -1, 0)
+        return {
+            field: np.rint(value).astype(np.int64) if field in COUNTS else value
+            for field, value in zip(FIELDS, values, strict=True)
+        }
+
+    def compiled(self) -> Array:
+        """This receiver as one `RECEIVER` record."""
+        packed = np.zeros(1, RECEIVER)
+        packed["offset"], packed["unit"] = self.offset.view(PHYSICAL), self.unit.view(PHYSICAL)
+        packed["per_unit"] = (1 / self.unit).view(PHYSICAL)
+        packed["error"] = self.errors
+        # Two readings of one value differ by under three of their deviations 99.7% of the time.
+        packed["run_tolerance"] = tuple(3 * 2**0.5 * error for error in self.errors)
+        packed["run_cap"], packed["last_mode"] = self.run_cap, self._last_mode
+        return packed
+
+
+def _with_margin(low: float, high: float) -> tuple[float, float]:
+    margin = 0.1 * max(high - low, 0.1 * high)
+    return float(max(low - margin, low / 2)), float(high + margin)
+
+
+_FLOAT32, _SHAPE = np.dtype(np.float32), (len(FIELDS),)
+
+
+def checked_observation(observation: Any) -> Array:
+    """One scaled observation, as the exact array that a kernel expects."""
+    if (
+        type(observation) is np.ndarray
+        and observation.dtype is _FLOAT32
+        and observation.shape == _SHAPE
+        and observation.flags.carray
+    ):
+        return observation
+    if np.shape(observation) != _SHAPE:
+        raise InputError(f"expected an observation of shape {_SHAPE}, got {np.shape(observation)}")
+    return np.array(observation, _FLOAT32)
+
+
+@rule
+def named(observation: Array) -> Record:
+    """The same memory as a record, whose fields have names."""
+    return observation.view(OBSERVATION)[0]
+
+
+@rule
+def load_pulse(stored: Record) -> Pulse:
+    """A stored pulse as a value."""
+    return Pulse(
+        stored.carrier_mhz, stored.bandwidth_mhz, stored.pri_us, stored.width_us, stored.power_kw
+    )
+
+
+@rule
+def store_pulse(stored: Record, pulse: Pulse) -> None:
+    """Write a pulse into a record."""
+    stored.carrier_mhz, stored.bandwidth_mhz, stored.pri_us = pulse[:3]
+    stored.width_us, stored.power_kw = pulse[3:]
+
+
+@rule
+def physical_pulse(receiver: Record, seen: Record) -> Pulse:
+    """An observation's `latest` or `scored` pulse in physical units."""
+    offset, unit = receiver.offset.latest, receiver.unit.latest
+    return Pulse(
+        offset.carrier_mhz + unit.carrier_mhz * seen.carrier_mhz,
+        offset.bandwidth_mhz + unit.bandwidth_mhz * seen.bandwidth_mhz,
+        offset.pri_us + unit.pri_us * seen.pri_us,
+        offset.width_us + unit.width_us * seen.width_us,
+        offset.power_kw + unit.power_kw * seen.power_kw,
+    )
+
+
+@rule
+def whole(observed: float, unit: float) -> int:
+    """One of the `COUNTS`, from its scaled value. None is below -1."""
+    return int(observed * unit + 1.5) - 1
+
+
+@rule
+def held_mode(receiver: Record, seen: Record) -> int:
+    """The jamming mode that an observation shows as held, or `NONE`. It is always in range."""
+    return min(
+        max(whole(seen.jamming_mode, receiver.unit.jamming_mode), NONE), int(receiver.last_mode)
+    )
