@@ -1,0 +1,18 @@
+"""Agents for the radarjam environments: `make` builds one by name, and `load` restores one."""
+
+from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.hierarchical import Hierarchical
+from radarjam_agents.registry import AGENTS, load, make
+from radarjam_agents.training import train
+from radarjam_envs.core.guests import Agent
+
+__all__ = [
+    "AGENTS",
+    "Agent",
+    "BuiltinAgent",
+    "Hierarchical",
+    "UnsupportedEnv",
+    "load",
+    "make",
+    "train",
+]

@@ -1,0 +1,47 @@
+"""What the built-in agents share: validated settings, a seed and checkpoints."""
+
+from abc import ABC, abstractmethod
+from os import PathLike
+from typing import Any, ClassVar
+
+from radarjam_agents.checkpoint import Checkpoint, describe_env
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.settings import InputError, Settings
+
+
+class UnsupportedEnv(InputError):
+    """This agent cannot play this environment."""
+
+
+class BuiltinAgent(ABC):
+    """An agent that `make` builds and `load` restores. Your own agents need not inherit it."""
+
+    name: ClassVar[str]
+    """Its key in the registry."""
+
+    settings_type: ClassVar[type[Settings]] = Settings
+    preset: ClassVar[dict[str, Any]] = {}
+    """Settings that differ from the type's defaults."""
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        self.env = env
+        self.seed = int(seed)
+        self.settings: Any = self.settings_type.parse(self.preset | settings)
+
+    @abstractmethod
+    def act(self, observation: Any) -> Any:
+        """The action to take."""
+
+    def arrays(self) -> dict[str, Array]:
+        """All that the agent has learned, and its random state."""
+        return {}
+
+    def restore(self, arrays: dict[str, Array]) -> None:  # noqa: B027
+        """Take up what `arrays` returned. Raise `ValueError` or `KeyError` if it doesn't fit."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a checkpoint to exactly this path, atomically and without pickle."""
+        settings = self.settings.model_dump(mode="json")
+        Checkpoint(
+            agent=self.name, seed=self.seed, settings=settings, env=describe_env(self.env)
+        ).write(path, self.arrays())

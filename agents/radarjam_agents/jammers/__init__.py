@@ -1,0 +1,1 @@
+"""Jammers for the adaptive radar, one file an algorithm."""

@@ -1,0 +1,57 @@
+"""A jammer that learns nothing: it expects each pulse to repeat the last."""
+
+from typing import Any, NamedTuple
+
+from radarjam_agents.jammers.compiled import MIND, CompiledJammer, compile_jammer
+from radarjam_agents.jammers.scoring import Reading, mode_strength, read, score
+from radarjam_envs.adaptive.equipment import Kit, Menu, join, menu_size
+from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
+from radarjam_envs.core.jit import Array, record, rule
+
+
+class Brain(NamedTuple):
+    mind: Array
+    kit: Kit
+
+
+@rule
+def _aim(menu: Menu, mode: int, last: Reading) -> tuple[int, float]:
+    """The best choice against a repeat of the last pulse; among equals, the nearest."""
+    best, best_merit = 0, -1e300
+    for index in range(menu_size(menu, mode)):
+        place = menu.choices[menu.starts[mode] + index].place
+        merit = score(menu, mode, index, last.span, last) - 1e-9 * abs(place / last.place - 1)
+        if merit > best_merit:
+            best, best_merit = index, merit
+    return best, score(menu, mode, best, last.span, last)
+
+
+@rule
+def _act(brain: Brain, observation: Array) -> int:
+    kit, seen = brain.kit, named(observation)
+    last, held = physical_pulse(kit.receiver[0], seen.latest), held_mode(kit.receiver[0], seen)
+    action, best = 0, -1.0
+    for mode in range(len(kit.strengths)):
+        if held == mode or held == NONE:
+            f, x_f = _aim(kit.frequency, mode, read(last, False))
+            t, x_t = _aim(kit.time, mode, read(last, True))
+            result = mode_strength(kit, mode) * x_f * x_t
+            if result > best + 1e-6:
+                action, best = join(kit, mode, f, t), result
+    return action
+
+
+@rule
+def _observe(brain: Brain, observation: Array, reward: float) -> None:
+    """There is nothing to learn."""
+
+
+class Follower(CompiledJammer):
+    """Aims at the last pulse, in the jamming mode that would do best against pulse 0."""
+
+    name = "follower"
+    kernels = compile_jammer(_act, _observe)
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        self.brain = Brain(self.new_mind(record(**MIND)), self.equipment.kit)

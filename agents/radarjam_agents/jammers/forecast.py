@@ -1,0 +1,180 @@
+"""Forecast what every choice in one domain will score, from several kinds of context at once.
+
+Each kind of context is an expert. It keeps every choice's mean score in each context that it has
+met, and the experts are mixed by how well their own picks have lately done.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from radarjam_agents.jammers.scoring import Reading, score
+from radarjam_envs.adaptive.equipment import Menu, menu_size
+from radarjam_envs.core.jit import Array, record, rule, unsigned
+from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.streams import scramble
+
+_MODE, _POSITION, _RUN = 0, 1, 2
+_ORDERS = (0, 0, 0, 1, 2, 4, 8, 16)
+"""The first three experts look at the mode alone, the pulse's number, and the last value with its
+run length. The others look at this many of the last values."""
+
+_EXPERTS, _HISTORY = len(_ORDERS), max(_ORDERS)
+_SHARPNESS, _MERIT_STEP, _PRIOR_TRIALS, _MAX_TRIALS = 16.0, 0.1, 4.0, 16.0
+_FAST_STEP, _SLOW_STEP = 0.25, 0.005
+
+_CONTEXT = record(tag="u8", visits="f4", trials="f4", earned="f4")
+"""`earned` is what this context's own picks scored in its recent `trials`."""
+
+_EXPERT = record(tag="u8", slot="u8", merit="f8")
+
+
+class Cue(NamedTuple):
+    """What is known before a pulse. `size` stands for the bandwidth and width of pulse 0."""
+
+    size: int
+    label: int
+    number: int
+    value: int
+    run: int
+
+
+class Forecaster(NamedTuple):
+    """Memory is fixed in size: a new context takes the slot of an old one with the same hash."""
+
+    menu: Menu
+    experts: Array
+    contexts: Array
+    means: Array
+    history: Array
+    outlook: Array
+    """The mixed forecast for each choice of each jamming mode."""
+    scores: Array
+    """What each of them would have scored against the last pulse."""
+
+    @classmethod
+    def new(cls, menu: Menu) -> "Forecaster":
+        """A forecaster that knows nothing."""
+        choices = len(menu.choices)
+        slots = 1 << int(np.clip(np.log2(2**21 / choices), 0, 13))
+        contexts = np.zeros((_EXPERTS, slots), _CONTEXT)
+        means = np.zeros((_EXPERTS, slots, choices), np.float32)
+        work = np.zeros(_HISTORY, np.int64), *np.zeros((2, choices), np.float32)
+        return cls(menu, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
+
+    def saved(self) -> dict[str, Array]:
+        """What it has learned."""
+        return {"experts": self.experts, "contexts": self.contexts, "means": self.means}
+
+    def restored(self, **saved: Array) -> "Forecaster":
+        """This forecaster with what `saved` returned."""
+        if any(len(array) != _EXPERTS for array in saved.values()):
+            raise InputError("a forecaster has the wrong number of experts")
+        for name, array in saved.items():
+            getattr(self, name)[:] = array
+        return self
+
+
+@rule
+def fold(tag: int, value: int) -> int:
+    """Hash one more value into a tag."""
+    return scramble(unsigned(tag) + unsigned(value) + unsigned(2))  # type: ignore[no-any-return]
+
+
+@rule
+def _recall(forecaster: Forecaster, cue: Cue) -> None:
+    """Find each expert's present context."""
+    history, mask = forecaster.history, unsigned(forecaster.contexts.shape[1] - 1)
+    history[cue.number % _HISTORY] = cue.value
+    # Recent values identify a pattern by themselves, so a wrong label cannot mislead those experts.
+    recent, folded, labelled = fold(cue.size, 0), 0, fold(cue.size, cue.label)
+    for index in range(_EXPERTS):
+        expert = forecaster.experts[index]
+        while folded < _ORDERS[index]:
+            past = cue.number - folded
+            recent, folded = fold(recent, history[past % _HISTORY] if past > 0 else -2), folded + 1
+        if index == _MODE:
+            expert.tag = labelled
+        elif index == _POSITION:
+            expert.tag = unsigned(labelled) + unsigned(cue.number)
+        else:
+            expert.tag = fold(fold(recent, cue.value), cue.run) if index == _RUN else recent
+        expert.slot = expert.tag & mask
+
+
+@rule
+def _score_all(menu: Menu, last_span: float, pulse: Reading, scores: Array) -> None:
+    for mode in range(len(menu.starts) - 1):
+        for index in range(menu_size(menu, mode)):
+            scores[menu.starts[mode] + index] = score(menu, mode, index, last_span, pulse)
+
+
+@rule
+def forecast(forecaster: Forecaster, cue: Cue, last: Reading) -> None:
+    """Fill in the outlook. Until an expert knows better, the last pulse is taken to repeat."""
+    _recall(forecaster, cue)
+    outlook, total = forecaster.outlook, 0.0
+    outlook[:] = 0.0
+    for index in range(_EXPERTS):
+        expert = forecaster.experts[index]
+        context, means = (
+            forecaster.contexts[index, expert.slot],
+            forecaster.means[index, expert.slot],
+        )
+        if context.tag == expert.tag and context.visits:
+            record = (context.earned + _PRIOR_TRIALS * expert.merit) / (
+                context.trials + _PRIOR_TRIALS
+            )
+            evidence = context.visits if index == _MODE else min(context.visits, 1.0 / _FAST_STEP)
+            weight = np.float32(
+                math.sqrt(evidence) * math.exp(_SHARPNESS * (record + expert.merit) / 2)
+            )
+            total += weight
+            for choice in range(len(outlook)):
+                outlook[choice] += weight * means[choice]
+    if total == 0.0:
+        _score_all(forecaster.menu, last.span, last, outlook)
+    else:
+        for choice in range(len(outlook)):
+            outlook[choice] *= np.float32(1.0 / total)
+
+
+@rule
+def pick(values: Array, menu: Menu, mode: int) -> int:
+    """Where in `values` a jamming mode's best choice is. Among equal neighbours, the middle one."""
+    first = last = unsigned(menu.starts[mode])
+    top = values[first]
+    for choice in range(first + unsigned(1), unsigned(menu.starts[mode + 1])):
+        if values[choice] > top:
+            first, last, top = choice, choice, values[choice]
+        elif values[choice] == top and choice == last + unsigned(1):
+            last = choice
+    return int(np.int64(first + last) // 2)
+
+
+@rule
+def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Reading) -> None:
+    """Score every choice against a pulse, judge the experts in the held mode, and teach them."""
+    scores = forecaster.scores
+    _score_all(forecaster.menu, last_span, pulse, scores)
+    for index in range(_EXPERTS):
+        expert = forecaster.experts[index]
+        context, means = (
+            forecaster.contexts[index, expert.slot],
+            forecaster.means[index, expert.slot],
+        )
+        if context.tag == expert.tag and context.visits:
+            earned = scores[pick(means, forecaster.menu, mode)]
+            expert.merit += _MERIT_STEP * (earned - expert.merit)
+            kept = min(1.0, (_MAX_TRIALS - 1) / max(1.0, context.trials))
+            context.earned, context.trials = (
+                kept * context.earned + earned,
+                kept * context.trials + 1,
+            )
+        else:
+            context.tag, context.visits, context.trials, context.earned = expert.tag, 0, 0, 0
+        context.visits = min(context.visits + 1, 1.0 / _SLOW_STEP)
+        step = np.float32(max(1.0 / context.visits, 0.0 if index == _MODE else _FAST_STEP))
+        for choice in range(len(scores)):
+            means[choice] += step * (scores[choice] - means[choice])

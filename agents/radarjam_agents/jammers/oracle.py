@@ -1,0 +1,33 @@
+"""The jammer that scores 1 by definition."""
+
+from typing import Any
+
+from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.jammers.compiled import Jammer
+from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.adaptive.oracle import oracle_plan
+
+_HELD = FIELDS.index("jamming_mode")
+
+
+class Oracle(Jammer):
+    """Reads the radar's mode and place in its cycle, and plays the best action in expectation."""
+
+    name = "oracle"
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        world = env.unwrapped.world
+        if world.size != 1:
+            raise UnsupportedEnv("oracle plays a single environment, not a vector of them")
+        plan = oracle_plan(world.options)
+        self._actions, self._modes = plan.actions, plan.jsr.argmax(axis=1)
+        self._unit = float(self.equipment.receiver.unit[_HELD])
+
+    def act(self, observation: Any) -> Any:
+        world = self.env.unwrapped.world
+        if hasattr(world, "envs"):  # A round environment that hosts a Python agent.
+            world = world.envs[0].unwrapped.world
+        state, held = world.episodes.states[0], round(float(observation[_HELD]) * self._unit)
+        mode = self._modes[state["mode"]] if held == NONE else held
+        return self.express(self._actions.item(state["row"], mode))

@@ -1,0 +1,113 @@
+"""A table with a row for each state that has been met, so that it grows only with experience."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from radarjam_envs.adaptive.indexing import TableIndex, state_index
+from radarjam_envs.core.jit import Array, Kernel, Record, record, rule, unsigned
+from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.streams import scramble
+
+ROW = record(key="i8", visits="i8", best="i4", runner_up="f4")
+"""`key` is `state index × groups + group`. The learner keeps the other fields."""
+
+HEAD = record(used="i8", groups="i8", row="i8", column="i8")
+"""`row` and `column` are those of the choice that awaits its reward."""
+
+MISSING = -1
+MAX_TABLE_BYTES = 2**32
+
+_SPARE_ROWS = 34
+"""More than one step can add: a row for each jamming mode, twice over."""
+
+
+class Table(NamedTuple):
+    """`slots` is a hash table from keys to rows. It holds `row + 1`, and 0 where it is empty."""
+
+    head: Array
+    digits: Array
+    slots: Array
+    rows: Array
+    cells: Array
+
+    @classmethod
+    def new(cls, index: TableIndex, groups: int, columns: int, cell: np.dtype[Any]) -> "Table":
+        """An empty table with a row for each state and group, such as a jamming mode."""
+        head = np.array([(0, groups, 0, 0)], HEAD)
+        rows, cells = np.zeros(0, ROW), np.zeros((0, columns), cell)
+        return cls(head, index.digits, np.zeros(0, np.int32), rows, cells).restored(rows, cells)
+
+    def saved(self) -> dict[str, Array]:
+        """The rows in use."""
+        used = self.head["used"][0]
+        return {"rows": self.rows[:used], "cells": self.cells[:used]}
+
+    def restored(self, rows: Array, cells: Array) -> "Table":
+        """This table with these rows in use, and as many again to spare."""
+        used, columns = len(rows), self.cells.shape[1]
+        if len(cells) != used or not ((rows["best"] >= 0) & (rows["best"] < columns)).all():
+            raise InputError("a table's rows do not match its cells")
+        capacity = 1 << (used + 2 * _SPARE_ROWS).bit_length()
+        if capacity * columns * cells.itemsize > MAX_TABLE_BYTES:
+            raise InputError(f"a table is past {MAX_TABLE_BYTES:,} bytes: use a coarser state")
+        table = self._replace(
+            slots=np.zeros(2 * capacity, np.int32),
+            rows=np.zeros(capacity, ROW),
+            cells=np.zeros((capacity, columns), cells.dtype),
+        )
+        table.head["used"], table.rows[:used], table.cells[:used] = used, rows, cells
+        _index_rows.call(table.slots, table.rows, used)
+        return table
+
+    def roomy(self) -> "Table":
+        """This table, or a larger copy if it is nearly full."""
+        full = self.head["used"][0] + _SPARE_ROWS > len(self.rows)
+        return self.restored(**self.saved()) if full else self
+
+
+def labelled_fields(fields: Sequence[str], labels: bool) -> list[str]:
+    """Where the receiver gives no label, a pulse's size is the nearest thing to the mode."""
+    if labels or "mode" not in fields:
+        return list(fields)
+    return list(dict.fromkeys(["bandwidth_mhz", "width_us", *fields]))
+
+
+@rule
+def _slot(slots: Array, rows: Array, key: int) -> Any:
+    mask = unsigned(len(slots) - 1)
+    slot = scramble(unsigned(key)) & mask
+    while slots[slot] and rows[slots[slot] - 1].key != key:
+        slot = (slot + unsigned(1)) & mask
+    return slot
+
+
+@Kernel
+def _index_rows(slots: Array, rows: Array, used: int) -> None:
+    for row in range(used):
+        slots[_slot(slots, rows, rows[row].key)] = row + 1
+
+
+@rule
+def _key(table: Table, observation: Array, group: int) -> int:
+    return int(state_index(table.digits, observation) * table.head[0].groups + group)
+
+
+@rule
+def find_row(table: Table, observation: Array, group: int) -> int:
+    """The row of an observation, or `MISSING`."""
+    return int(table.slots[_slot(table.slots, table.rows, _key(table, observation, group))] - 1)
+
+
+@rule
+def open_row(table: Table, mind: Record, observation: Array, group: int) -> int:
+    """The row of an observation, which is added if it is new."""
+    head, key = table.head[0], _key(table, observation, group)
+    slot = _slot(table.slots, table.rows, key)
+    if not table.slots[slot]:
+        table.rows[head.used].key = key
+        head.used += 1
+        table.slots[slot] = head.used
+        mind.cramped |= head.used + _SPARE_ROWS > len(table.rows)
+    return int(table.slots[slot] - 1)

@@ -1,0 +1,1 @@
+"""Benchmarks, reports, the papers' experiments and the `radarjam` command."""

@@ -1,0 +1,1 @@
+"""`radarjam speed`: every interface timed beside a peer, in one run."""
