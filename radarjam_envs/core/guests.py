@@ -41,5 +41,8 @@ def import_factory(role: str, given: str | Factory) -> Factory:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"{role}: cannot import {given!r}: {error}") from error
     if not callable(factory):
-        raise InputError(f"{role}: {given!r} is not built in, a factory or a 'module:Class'")
+        raise InputError(
+            f"{role}: {given!r} is not a factory(env, seed) or a 'module:Class'; "
+            "for a built-in agent, pass radarjam_agents.factory(name)"
+        )
     return factory  # type: ignore[no-any-return]

@@ -31,8 +31,8 @@ class HostedWorld(World):
         """Give `env` a new guest."""
 
     @abstractmethod
-    def checked(self, actions: Any) -> Array:
-        """A batch of actions as an array, or an error if any is bad."""
+    def checked(self, actions: Any) -> Any:
+        """A batch of actions, each ready to play, or an error if any is bad."""
 
     def seed(self, indices: Array, seeds: Array) -> None:
         self._seeds |= zip(indices.tolist(), seeds.tolist(), strict=True)
@@ -68,6 +68,9 @@ class HostedWorld(World):
         if self._done[0]:
             raise ResetNeeded(EPISODE_OVER)
         return self._step(0, action)
+
+    def parts(self) -> list[Any]:
+        return [env.unwrapped.world for env in self.envs]
 
     def draw(self, index: int) -> Array:
         return np.asarray(self.envs[index].unwrapped.world.draw(0))

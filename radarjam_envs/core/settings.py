@@ -3,6 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -79,3 +80,14 @@ class Settings(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise InputError(explain(error)) from None
+
+
+class MissingExtra(InputError, ImportError):
+    """A feature needs an optional dependency."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say what to install if one of an extra's modules is absent."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise MissingExtra(f"{module} is not installed: run pip install 'radarjam[{extra}]'")

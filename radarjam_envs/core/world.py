@@ -36,7 +36,7 @@ class Outputs(NamedTuple):
 class World(ABC):
     """`size` episodes side by side. The single and the vector environment both adapt this."""
 
-    info_type: ClassVar[np.dtype[np.void]]
+    info_type: np.dtype[np.void]
     """The keys of `info`, as a structured dtype of float64, int64 and bool fields."""
 
     observation_space: Space[Any]
@@ -70,6 +70,10 @@ class World(ABC):
     @abstractmethod
     def describe(self, index: int) -> str:
         """An episode as text."""
+
+    def parts(self) -> list[Any]:
+        """The compiled worlds that hold the episodes' state, in order."""
+        return [self]
 
     def new_observations(self) -> Array:
         """An unfilled row for each episode."""

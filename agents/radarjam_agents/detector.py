@@ -1,0 +1,70 @@
+"""Is the jammer a utility maximiser? A test for answers that are seen through Gaussian noise."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize, stats
+
+from radarjam_agents.afriat import SolverFailure, checked_rounds
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.settings import InputError
+from radarjam_envs.pap.moves import best_response
+
+_ROUNDING = 1e-6
+"""The noise assumed where there is none: observations are float32."""
+
+
+class Verdict(NamedTuple):
+    """The detector's answer, with the θ that fits best."""
+
+    maximiser: bool
+    p_value: float
+    theta: Array
+
+
+def detect(
+    probes: Any,
+    answers: Any,
+    noise: float,
+    false_alarm: float = 0.05,
+    *,
+    coupling: float = 0.5,
+    theta_max: float = 1.0,
+) -> Verdict:
+    """Test whether the answers are best responses under some θ, plus noise of deviation `noise`.
+
+    At the true θ the squared residuals, in units of the noise, sum to a χ² variable with one
+    degree of freedom for each number observed. The best θ leaves no more than that, so a
+    maximiser is rejected with probability at most `false_alarm`, however the probes were chosen.
+    """
+    alpha, beta = checked_rounds(probes, answers)
+    if not (0 <= noise < np.inf and 0 < false_alarm < 1 and 0 < theta_max < np.inf):
+        raise InputError("noise must be from 0 up, false_alarm within (0, 1), theta_max positive")
+    if not len(alpha):
+        raise InputError("the detector needs at least one round")
+    if (alpha < 0).any() or (np.linalg.norm(alpha, axis=1) > 1 + _ROUNDING).any():
+        raise InputError("probes must be those that were sent: non-negative, of norm at most 1")
+
+    def residuals(theta: Array) -> Array:
+        return (best_response(alpha, theta, coupling) - beta).ravel() / max(noise, _ROUNDING)
+
+    # The first-order condition gives θ + ν, so each start takes a different share off for ν.
+    gains = (alpha * beta).sum(axis=0) / np.maximum((alpha**2).sum(axis=0), 1e-300)
+    inverted = coupling / 2 / np.maximum(gains, coupling / 2 / theta_max)
+    starts = (
+        inverted,
+        inverted - 0.9 * inverted.min(),
+        inverted / 10,
+        np.full_like(gains, theta_max / 2),
+    )
+    fits = [
+        optimize.least_squares(
+            residuals, start.clip(0, theta_max), bounds=(0, theta_max), x_scale="jac"
+        )
+        for start in starts
+    ]
+    if not any(fit.success for fit in fits):
+        raise SolverFailure(f"no fit of θ converged: {fits[0].message}")
+    best = min(fits, key=lambda fit: fit.cost)
+    p_value = float(stats.chi2.sf(2 * best.cost, beta.size))
+    return Verdict(p_value >= false_alarm, p_value, best.x)

@@ -1,0 +1,1 @@
+"""Radars and jammers for the principal-agent game."""

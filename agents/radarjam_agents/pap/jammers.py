@@ -1,0 +1,63 @@
+"""Jammers that know their θ. The jammer that maximises nothing is `random`."""
+
+from typing import Any
+
+import numpy as np
+
+from radarjam_agents.pap.player import Player
+from radarjam_envs.core.game import JAMMER
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.settings import NonNegative, Settings, Share
+from radarjam_envs.pap.moves import best_response
+from radarjam_envs.pap.observation import read
+
+
+class BestResponse(Player):
+    """Equation 4."""
+
+    name, role = "best-response", JAMMER
+
+    def act(self, observation: Any) -> Array:
+        parts = read(observation, self.terms)
+        return best_response(parts.probe, self.professed(parts.theta), self.terms.coupling)
+
+    def professed(self, theta: Array) -> Array:
+        """The θ that it answers by."""
+        return theta
+
+
+class NoisySettings(Settings):
+    """`noise` is a standard deviation on each channel."""
+
+    noise: NonNegative = 0.05
+
+
+class NoisyResponse(BestResponse):
+    """The best response plus Gaussian noise, which it really transmits and is paid for."""
+
+    name = "noisy-response"
+    settings_type = NoisySettings
+
+    def act(self, observation: Any) -> Array:
+        noise = self.settings.noise * self.random.standard_normal(self.terms.channels)
+        return np.clip(super().act(observation) + noise, 0.0, 1.0)
+
+
+class ShadingSettings(Settings):
+    """Other channels are made to look `shade` cheaper than the cheapest, as a share of it."""
+
+    shade: Share = 0.2
+
+
+class Shading(BestResponse):
+    """Makes its cheapest channel look the dearest, which draws a learning radar's probes there.
+
+    It answers truthfully on that channel, and too strongly on the others.
+    """
+
+    name = "shading"
+    settings_type = ShadingSettings
+
+    def professed(self, theta: Array) -> Array:
+        cheapest = np.arange(len(theta)) == theta.argmin()
+        return np.asarray(theta.min() * np.where(cheapest, 1.0, 1.0 - self.settings.shade))

@@ -1,0 +1,1 @@
+"""The principal-agent game of the adaptive ECCM paper."""

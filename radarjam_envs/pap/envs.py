@@ -1,0 +1,89 @@
+"""`Probe-v0`, `Respond-v0` and `pap-v0`: thin adapters over the principal-agent game."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from radarjam_envs.core.game import JAMMER, RADAR, Role, Seat, SeatedWorld
+from radarjam_envs.core.guests import import_factory
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.multi_agent import GameAECEnv, GameParallelEnv
+from radarjam_envs.core.single import WorldEnv
+from radarjam_envs.core.vector import WorldVectorEnv
+from radarjam_envs.core.viewer import metadata
+from radarjam_envs.core.world import World
+from radarjam_envs.pap.game import PapGame
+from radarjam_envs.pap.options import Terms
+from radarjam_envs.pap.worlds import ProbeWorld, RespondWorld
+
+_COMPILED = {RADAR: ("best-response", ProbeWorld), JAMMER: ("informed", RespondWorld)}
+"""For each role, its default opponent and the world that has it built in."""
+
+
+class _Pap:
+    world: Any
+    metadata = metadata(fps=4)
+
+    @property
+    def terms(self) -> Terms:
+        """What both players know of the game."""
+        return self.world.parts()[0].terms  # type: ignore[no-any-return]
+
+    def _thetas(self) -> Array:
+        return np.concatenate([part.sim.theta for part in self.world.parts()])
+
+    @property
+    def theta(self) -> Array:
+        """The jammer's true θ in this episode. A vector env gives a row for each env."""
+        return self._thetas() if isinstance(self, WorldVectorEnv) else self._thetas()[0]
+
+
+class PapSeat(_Pap, Seat):
+    """One side of the game, with any agent on the other."""
+
+
+def _world(role: Role, size: int, drawn: bool, /, opponent: Any = None, **settings: Any) -> World:
+    default, compiled = _COMPILED[role]
+    if opponent is None or (isinstance(opponent, str) and opponent.casefold() == default):
+        return compiled(size, drawn, **settings)
+    seats = [PapSeat(PapGame(drawn, **settings), role) for _ in range(size)]
+    return SeatedWorld(seats, import_factory("opponent", opponent))
+
+
+class ProbeEnv(_Pap, WorldEnv[Any]):
+    """`RadarJam/Probe-v0`."""
+
+    build, role = partial(_world, RADAR), RADAR
+
+
+class ProbeVectorEnv(_Pap, WorldVectorEnv[Any]):
+    """`RadarJam/Probe-v0`, natively batched."""
+
+    build, role = partial(_world, RADAR), RADAR
+
+
+class RespondEnv(_Pap, WorldEnv[Any]):
+    """`RadarJam/Respond-v0`."""
+
+    build, role = partial(_world, JAMMER), JAMMER
+
+
+class RespondVectorEnv(_Pap, WorldVectorEnv[Any]):
+    """`RadarJam/Respond-v0`, natively batched."""
+
+    build, role = partial(_world, JAMMER), JAMMER
+
+
+class PapAECEnv(_Pap, GameAECEnv):
+    """`radarjam/pap-v0` in its true form: the jammer moves after seeing the probe."""
+
+    build = PapGame
+    metadata = _Pap.metadata | {"name": "pap_v0", "is_parallelizable": False}
+
+
+class PapParallelEnv(_Pap, GameParallelEnv):
+    """`radarjam/pap-v0` at two steps a round. The observation shows the phase."""
+
+    build = PapGame
+    metadata = _Pap.metadata | {"name": "pap_v0"}

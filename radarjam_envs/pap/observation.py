@@ -1,0 +1,72 @@
+"""The observation, which has one layout for both players. What a player may not see is 0."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from radarjam_envs.core.jit import Array, rule
+from radarjam_envs.core.settings import InputError
+from radarjam_envs.pap.options import Terms
+
+NOISE_REACH = 8.0
+"""A noisy answer is clipped this many deviations outside [0, 1]."""
+
+
+class Parts(NamedTuple):
+    """Views into one observation."""
+
+    progress: Array
+    """One value: the share of the rounds that have been played."""
+    phase: Array
+    """One value: 1 while a probe awaits its answer."""
+    covariance: Array
+    """Position variance as `P / (P + σ²)`, the correlation, and velocity variance likewise."""
+    theta: Array
+    probe: Array
+    """The probe that awaits its answer."""
+    probes: Array
+    """`history` past probes end to end, newest first."""
+    answers: Array
+    """The answers to them, as the radar saw them."""
+
+
+@rule
+def split(observation: Array, channels: int) -> Parts:
+    """Name the parts of an observation."""
+    past = 5 + 2 * channels
+    answers = past + (len(observation) - past) // 2
+    return Parts(
+        observation[:1],
+        observation[1:2],
+        observation[2:5],
+        observation[5 : 5 + channels],
+        observation[5 + channels : past],
+        observation[past:answers],
+        observation[answers:],
+    )
+
+
+def observation_size(terms: Terms) -> int:
+    """How many values an observation holds."""
+    return 5 + 2 * terms.channels * (1 + terms.history)
+
+
+def read(observation: Any, terms: Terms) -> Parts:
+    """The parts of an observation from a game with these terms, as float64."""
+    values = np.array(observation, np.float64)
+    if values.shape != (observation_size(terms),):
+        raise InputError(f"expected an observation of {observation_size(terms)} values")
+    return split(values, terms.channels)
+
+
+def observation_space(terms: Terms) -> spaces.Box:
+    """The space of both players' observations."""
+    bounds = (
+        np.zeros(observation_size(terms), np.float32),
+        np.ones(observation_size(terms), np.float32),
+    )
+    low, high = (split(each, terms.channels) for each in bounds)
+    margin = NOISE_REACH * terms.response_noise
+    high.theta[:], low.answers[:], high.answers[:] = terms.theta_max, -margin, 1 + margin
+    return spaces.Box(*bounds)

@@ -1,0 +1,88 @@
+"""The last round's probe and answer beside the tracker's error, as a picture or as text."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from radarjam_envs.core import canvas
+from radarjam_envs.core.canvas import write
+from radarjam_envs.core.jit import Array
+from radarjam_envs.pap.rules import TRACE_LENGTH
+
+_TOP, _BOTTOM = 84, 326
+
+
+def traced_track(world: Any, index: int = 0) -> Array:
+    """The latest filter steps, oldest first. The world must have a render mode."""
+    steps = int(world.sim.states["round"][index]) * world.options.tracker.steps
+    places = np.arange(max(0, steps - TRACE_LENGTH), steps) % TRACE_LENGTH
+    return np.array(world.sim.traces[index, places])
+
+
+def _errors_m(tracks: Array) -> Array:
+    axes = tracks["axes"]
+    return np.asarray(np.linalg.norm(axes["position_m"] - axes["estimate_m"], axis=-1))
+
+
+def _status(world: Any, index: int) -> str:
+    state = world.sim.states[index]
+    return (
+        f"round {state['round']}/{world.terms.rounds}   radar utility {state['radar_utility']:.3f}"
+        f"   jammer utility {state['jammer_utility']:.3f}"
+        f"   tracking error {_errors_m(state['track']):.1f} m"
+    )
+
+
+def _signals(world: Any, index: int) -> dict[str, Array]:
+    sim = world.sim
+    return {"probe": sim.alpha[index], "answer": sim.beta[index], "theta": sim.theta[index]}
+
+
+def _bars(image: Image.Image, signals: dict[str, Array], theta_max: float) -> None:
+    pen, slot = ImageDraw.Draw(image), 270 / len(signals["theta"])
+    styles = (canvas.RADAR, 1.0), (canvas.JAMMER, 1.0), (canvas.MUTED, theta_max)
+    for order, (name, (colour, top)) in enumerate(zip(signals, styles, strict=True)):
+        write(image, 30 + 70 * order, _TOP - 30, name, colour, 14)
+        for channel, value in enumerate(signals[name].tolist()):
+            left = 30 + slot * (channel + 0.28 * order)
+            height = (_BOTTOM - _TOP) * value / top
+            pen.rectangle([left, _BOTTOM - height, left + 0.24 * slot, _BOTTOM], colour)
+    write(image, 140, _BOTTOM + 10, "channel")
+
+
+def _error_plot(image: Image.Image, tracks: Array, sigma_m: float) -> None:
+    expected_m, errors_m = np.sqrt(3 * tracks["covariance"]["position"]), _errors_m(tracks)
+    highest = max(errors_m.max(initial=0.0), expected_m.max(initial=0.0), 3 * sigma_m)
+    top_m = 2.0 ** np.ceil(np.log2(highest))
+    pen, xs = ImageDraw.Draw(image), np.linspace(370, 622, TRACE_LENGTH)
+    for share in (0.0, 0.5, 1.0):
+        y = _BOTTOM - share * (_BOTTOM - _TOP)
+        pen.line([370, y, 622, y], canvas.GRID)
+        write(image, 325, y - 7, f"{share * top_m:.4g} m")
+    for x, name, curve, colour in (
+        (370, "tracking error", errors_m, canvas.GOOD),
+        (480, "filter's expectation", expected_m, canvas.RADAR),
+    ):
+        write(image, x, _TOP - 30, name, colour, 14)
+        ys = _BOTTOM - (_BOTTOM - _TOP) * curve / top_m
+        pen.line(list(zip(xs.tolist(), ys.tolist(), strict=False)), colour)
+    write(image, 440, _BOTTOM + 10, "latest filter steps")
+
+
+def draw(world: Any, index: int) -> Array:
+    """An RGB frame."""
+    image = canvas.blank()
+    write(image, 30, 14, _status(world, index), canvas.TEXT, 15)
+    _bars(image, _signals(world, index), world.terms.theta_max)
+    _error_plot(image, traced_track(world, index), world.options.tracker.sigma_m)
+    return np.array(image)
+
+
+def describe(world: Any, index: int) -> str:
+    """The status, then the probe, the answer and θ by channel."""
+    rows = (
+        f"{name:7}" + " ".join(f"{value:.3f}" for value in signal)
+        for name, signal in _signals(world, index).items()
+    )
+    return "\n".join([_status(world, index), *rows]) + "\n"
