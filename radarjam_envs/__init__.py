@@ -3,16 +3,27 @@
 import gymnasium
 import pettingzoo
 
-for _name, _stem in {
-    "Pulse": "adaptive.envs:Pulse",
-    "PulseFlat": "adaptive.envs:PulseFlat",
-    "Round": "adaptive.envs:Round",
-}.items():
+GYMNASIUM_IDS = {
+    "RadarJam/Pulse-v0": "adaptive.envs:Pulse",
+    "RadarJam/PulseFlat-v0": "adaptive.envs:PulseFlat",
+    "RadarJam/Round-v0": "adaptive.envs:Round",
+    "RadarJam/Probe-v0": "pap.envs:Probe",
+    "RadarJam/Respond-v0": "pap.envs:Respond",
+    "RadarJam/DuelRadar-v0": "duel.envs:DuelRadar",
+    "RadarJam/DuelJammer-v0": "duel.envs:DuelJammer",
+}
+PETTINGZOO_IDS = {"radarjam/pap-v0": "pap.envs:Pap", "radarjam/duel-v0": "duel.envs:Duel"}
+
+for _id, _stem in GYMNASIUM_IDS.items():
     # The environments check their own input and call order, so `gym.make` adds no wrapper.
     gymnasium.register(
-        f"RadarJam/{_name}-v0",
-        entry_point=f"radarjam_envs.{_stem}Env",
-        vector_entry_point=f"radarjam_envs.{_stem}VectorEnv",
+        _id,
+        entry_point=f"{__name__}.{_stem}Env",
+        vector_entry_point=f"{__name__}.{_stem}VectorEnv",
         order_enforce=False,
         disable_env_checker=True,
     )
+
+for _id, _stem in PETTINGZOO_IDS.items():
+    pettingzoo.register("aec", _id, f"{__name__}.{_stem}AECEnv")
+    pettingzoo.register("parallel", _id, f"{__name__}.{_stem}ParallelEnv")

@@ -97,7 +97,8 @@ class Receiver:
         modes = [mode for radar in radars for mode in radar.modes]
         seen = {name: [extent(getattr(mode, name)) for mode in modes] for name in PARAMETERS}
         for name, grid in zip(("carrier_mhz", "pri_us"), jammer.unions(), strict=False):
-            seen[name].append((grid[0], grid[-1]))
+            grids = grid, *(mode.choices(name) for mode in modes if getattr(mode.duel, name))
+            seen[name] += [(each[0], each[-1]) for each in grids]
         self.ranges = {
             name: _with_margin(np.min(ends), np.max(ends)) for name, ends in seen.items()
         }
@@ -112,12 +113,13 @@ class Receiver:
 
         self._last_mode = len(jammer.modes) - 1
         dwell_ms = max(level.dwell_ms for radar in radars for level in radar.levels)
+        pulses = min(MAX_PULSES, 1 + 1000 * dwell_ms // self.ranges["pri_us"][0])
         tops = dict.fromkeys(FIELDS, 1.0) | {
             "mode": max(1, len(radars[0].modes) - 1),
             "level": max(1, len(radars[0].levels) - 1),
             "carrier_run": self.run_cap,
             "pri_run": self.run_cap,
-            "pulses": min(MAX_PULSES, 1 + 1000 * dwell_ms // self.ranges["pri_us"][0]),
+            "pulses": max(pulses, *(mode.duel.pulses or 0 for mode in modes)),
             "jamming_mode": max(1, self._last_mode),
             "last_jamming_mode": max(1, self._last_mode),
             "last_duration_ms": 2 * dwell_ms,

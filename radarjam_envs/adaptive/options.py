@@ -62,15 +62,18 @@ def _start_kind(given: Any) -> str:
     return "<word>" if isinstance(given, str) else "<number>"
 
 
+StartMode = Annotated[
+    Annotated[Index, Tag("<number>")] | Annotated[Literal["random"], Tag("<word>")],
+    Discriminator(_start_kind),
+]
+
+
 class Options(Settings):
     """What `gym.make` takes, besides `render_mode`."""
 
     scenario: GivenScenario = Field(default="paper", validate_default=True)  # type: ignore[assignment]
     rounds: Count = 20
-    start_mode: Annotated[
-        Annotated[Index, Tag("<number>")] | Annotated[Literal["random"], Tag("<word>")],
-        Discriminator(_start_kind),
-    ] = 0
+    start_mode: StartMode = 0
     reward: Literal["jamming", "effectiveness"] = "jamming"
     evaluation: Evaluation = Field(default_factory=Evaluation)
     intercept: Intercept = Field(default_factory=Intercept)

@@ -10,9 +10,18 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from radarjam_envs.adaptive.patterns import MAX_GRID, Grid, Magnitude, Pattern, cycle, grid_values
+from radarjam_envs.adaptive.patterns import (
+    MAX_GRID,
+    Grid,
+    Magnitude,
+    Pattern,
+    cycle,
+    extent,
+    grid_values,
+    spread,
+)
 from radarjam_envs.core.jit import Array
-from radarjam_envs.core.settings import InputError, Real, Settings
+from radarjam_envs.core.settings import Count, InputError, Real, Settings
 
 MAX_PULSES = 10_000
 MAX_MODES = 256
@@ -51,6 +60,15 @@ class Link(Settings):
         return math.pow(10, (gains_db - losses_db) / 10) * self.polarization * spreading
 
 
+class Agility(Settings):
+    """What a radar may choose from in the duel. The defaults are its patterns' own values."""
+
+    carrier_mhz: Grid | None = None
+    pri_us: Grid | None = None
+    pulses: Annotated[Count, Field(ge=2, le=MAX_PULSES)] | None = None
+    """In a round, pulse 0 included. The default is what the patterns fit in the dwell."""
+
+
 class Mode(Settings):
     """One of the radar's work modes: a pattern for each parameter of its pulses."""
 
@@ -59,6 +77,15 @@ class Mode(Settings):
     pri_us: Pattern
     width_us: Pattern
     power_kw: Pattern
+    duel: Agility = Field(default_factory=Agility)
+
+    def choices(self, parameter: str) -> Array:
+        """The carriers or PRIs open to this mode in the duel. A jitter gives seven even steps."""
+        pattern, grid = getattr(self, parameter), getattr(self.duel, parameter, None)
+        if grid is not None:
+            return grid_values(grid)
+        values = np.linspace(*extent(pattern), 7) if spread(pattern) else cycle(pattern)
+        return np.unique(values.round(9))
 
 
 def pulses_in_dwell(pri_cycle_us: Array, dwell_ms: float) -> Array:

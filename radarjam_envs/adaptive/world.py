@@ -40,7 +40,21 @@ def compile_steps(legal: Legal, play: Play, play_plain: Play, observe: Observe) 
     return Steps(Kernel(step_one), *batches)
 
 
-class AdaptiveWorld(CompiledWorld):
+class Pictured:
+    """Rendering for any world built on these rules. Pillow is imported on first use."""
+
+    def draw(self, index: int) -> Array:
+        from radarjam_envs.adaptive.rendering import draw
+
+        return draw(self, index)
+
+    def describe(self, index: int) -> str:
+        from radarjam_envs.adaptive.rendering import describe
+
+        return describe(self, index)
+
+
+class AdaptiveWorld(Pictured, CompiledWorld):
     """The adaptive radar, whatever a step is."""
 
     info_type = INFO
@@ -78,13 +92,3 @@ class AdaptiveWorld(CompiledWorld):
             "round_jsr_db": jsr_db,
         }
         return observation, reward, False, truncated, info
-
-    def draw(self, index: int) -> Array:
-        from radarjam_envs.adaptive.rendering import draw
-
-        return draw(self, index)
-
-    def describe(self, index: int) -> str:
-        from radarjam_envs.adaptive.rendering import describe
-
-        return describe(self, index)

@@ -1,0 +1,1 @@
+"""Agents for either side of the duel, and its exact one-pulse solution."""

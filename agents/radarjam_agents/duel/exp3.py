@@ -1,0 +1,16 @@
+"""Exp3: it learns only from what its own choice earned."""
+
+from radarjam_agents.duel.learner import Learner, exp3_chances, exp3_update
+from radarjam_envs.core.jit import Array
+
+
+class Exp3(Learner):
+    """The adversarial bandit, in each situation."""
+
+    name = "exp3"
+
+    def chances(self, tallies: Array) -> Array:
+        return exp3_chances(tallies)
+
+    def update(self, tallies: Array, chances: Array, index: int, gains: Array) -> None:
+        exp3_update(tallies, chances, index, gains[index])

@@ -1,0 +1,162 @@
+"""The frame of the duel's no-regret learners: one learner for each situation."""
+
+import json
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from radarjam_agents.duel.player import Duellist
+from radarjam_agents.duel.stage import Stage, stages
+from radarjam_envs.adaptive.equipment import nearest
+from radarjam_envs.adaptive.indexing import TableIndex
+from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.core.game import JAMMER, RADAR
+from radarjam_envs.core.jit import Array, record
+from radarjam_envs.core.settings import InputError, Settings
+from radarjam_envs.duel.opponents import situation
+
+TALLY = record(score="f8", played="f8")
+"""For one choice: the learner's running score, and the sum of the chances that it was given."""
+
+_ROUND_START, _LAST_RESULT = FIELDS.index("round_start"), FIELDS.index("last_result")
+_THEIRS = [FIELDS.index("scored_carrier_mhz"), FIELDS.index("scored_pri_us")]
+
+
+class LearnerSettings(Settings):
+    """`state` names observation fields that split each situation further, as memory does."""
+
+    state: tuple[str, ...] = ()
+
+
+class _Choice(NamedTuple):
+    tallies: Array
+    chances: Array
+    index: int  # type: ignore[assignment]
+
+
+def exp3_chances(tallies: Array) -> Array:
+    """Exponential weights on estimated losses, at the rate that suits any horizon."""
+    size, losses = len(tallies), tallies["score"]
+    rate = np.sqrt(2 * np.log(size) / (size * (1 + tallies["played"].sum())))
+    weights = np.exp(-rate * (losses - losses.min()))
+    return np.asarray(weights / weights.sum())
+
+
+def exp3_update(tallies: Array, chances: Array, index: int, gain: float) -> None:
+    """Charge the choice that was played its importance-weighted loss."""
+    tallies["score"][index] += (1.0 - gain) / chances[index]
+
+
+class Learner(Duellist):
+    """A situation is a radar mode and a held jamming mode. The jammer picks its mode by Exp3.
+
+    It learns from observations, and ignores the reward and so any hop cost. After `eval` it plays
+    its average strategy.
+    """
+
+    settings_type = LearnerSettings
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        self._stages = stages(self.arena.scenario)
+        self._index = TableIndex(self.arena.equipment, self.settings.state)
+        self._grids = [
+            (mode.choices("carrier_mhz"), mode.choices("pri_us"))
+            if self.role == JAMMER
+            else mode.grids()[:2]
+            for mode in (
+                self.arena.scenario.radar.modes
+                if self.role == JAMMER
+                else self.arena.equipment.modes
+            )
+        ]
+        self._tallies: dict[tuple[int, ...], Array] = {}
+        self._learning = True
+        self.reset()
+
+    @abstractmethod
+    def chances(self, tallies: Array) -> Array:
+        """The present strategy."""
+
+    @abstractmethod
+    def update(self, tallies: Array, chances: Array, index: int, gains: Array) -> None:
+        """Learn from a pulse on which each choice would have earned its `gains`, from 0 to 1."""
+
+    def reset(self) -> None:
+        """An episode starts."""
+        self._pulse: tuple[int, _Choice] | None = None
+        self._round: _Choice | None = None
+
+    def eval(self) -> None:
+        """Stop learning."""
+        self._learning = False
+
+    def _choose(self, key: tuple[int, ...], size: int, rule: Any) -> _Choice:
+        if (tallies := self._tallies.get(key)) is None:
+            tallies = self._tallies[key] = np.zeros(size, TALLY)
+        chances = rule(tallies) if self._learning else _average(tallies)
+        return _Choice(tallies, chances, self.draw(chances))
+
+    def act(self, observation: Any) -> Array:
+        mode, held = situation(self.arena, observation)
+        if held == NONE and self.role == JAMMER:
+            self._round = self._choose((mode,), len(self._stages[mode]), exp3_chances)
+            held = self._round.index
+        carriers, times = self.own(mode, held)
+        key = mode, held, self._index(observation)
+        self._pulse = mode, self._choose(key, len(carriers) * len(times), self.chances)
+        return self.express(mode, held, self._pulse[1].index)
+
+    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+        """Learn from the other side's choice, which the observation now shows."""
+        if self._pulse is None or not self._learning:
+            return
+        (mode, choice), self._pulse = self._pulse, None
+        seen = self.arena.equipment.receiver
+        values = seen.offset + seen.unit * observation
+        held = round(
+            values[FIELDS.index("last_jamming_mode" if values[_ROUND_START] else "jamming_mode")]
+        )
+        theirs = self._grids[mode if self.role == JAMMER else held]
+        carrier, time = (
+            nearest(grid, values[at]) for grid, at in zip(theirs, _THEIRS, strict=True)
+        )
+        self.update(*choice, self._gains(self._stages[mode][held], carrier, time))
+        choice.tallies["played"] += choice.chances
+        if self._round and values[_ROUND_START]:
+            exp3_update(*self._round, values[_LAST_RESULT])
+            self._round.tallies["played"] += self._round.chances
+            self._round = None
+
+    def _gains(self, stage: Stage, carrier: Array, time: Array) -> Array:
+        if self.role == RADAR:
+            return np.asarray(
+                1.0 - np.outer(stage.frequency[:, carrier], stage.time[:, time]).ravel()
+            )
+        return np.outer(stage.frequency[carrier], stage.time[time]).ravel()
+
+    def average_strategy(self, radar_mode: int, jamming_mode: int) -> Array:
+        """Its average strategy so far in one situation, as `Stage.exploitability` takes it."""
+        shape = self._stages[radar_mode][jamming_mode].shape(self.role)
+        total = np.zeros(shape[0] * shape[1], TALLY)
+        for key, tallies in self._tallies.items():
+            if key[:2] == (radar_mode, jamming_mode):
+                total["played"] += tallies["played"]
+        return _average(total).reshape(shape)
+
+    def arrays(self) -> dict[str, Array]:
+        tallies = {json.dumps(key): value for key, value in self._tallies.items()}
+        return super().arrays() | tallies | {"learning": np.array(self._learning)}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        super().restore(arrays)
+        self._learning = bool(arrays["learning"])
+        self._tallies = {tuple(json.loads(k)): v for k, v in arrays.items() if k.startswith("[")}
+        if any(tallies.dtype != TALLY for tallies in self._tallies.values()):
+            raise InputError("its tallies do not fit this agent")
+
+
+def _average(tallies: Array) -> Array:
+    played = tallies["played"] if tallies["played"].any() else np.ones(len(tallies))
+    return np.asarray(played / played.sum())

@@ -1,0 +1,84 @@
+"""The duel's arguments, and what both players know of it: every mode's choices."""
+
+from functools import lru_cache
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from pydantic import Field
+
+from radarjam_envs.adaptive.equipment import Equipment, nearest
+from radarjam_envs.adaptive.options import Options, StartMode
+from radarjam_envs.adaptive.patterns import MAX_GRID
+from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
+from radarjam_envs.adaptive.tables import Tables, compile_tables
+from radarjam_envs.core.jit import Array, record
+from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
+
+PICK = record(carrier_mhz="f8", pri_us="f8")
+
+TERMS = record(hop_cost="f8", sizes=("i8", 3), jammer_sizes=("i8", 3))
+"""`sizes` is the action space that both players share. It may be larger than the jammer's own."""
+
+
+class DuelOptions(Settings):
+    """What the duel takes, besides `render_mode`."""
+
+    scenario: GivenScenario = Field(default="duel", validate_default=True)  # type: ignore[assignment]
+    rounds: Count = 20
+    start_mode: StartMode = 0
+    hop_cost: Annotated[NonNegative, Field(le=1e6)] = 0.0
+    """What the radar pays for a round in which it changes carrier on every pulse."""
+
+    def pulse_options(self) -> Options:
+        """The options of the `Pulse-v0` that this duel is built on."""
+        return Options.parse({key: value for key, value in self if key != "hop_cost"})
+
+
+class Arena(NamedTuple):
+    """The public rules, at `env.unwrapped.arena`."""
+
+    scenario: Scenario
+    equipment: Equipment
+    carriers_mhz: Array
+    pris_us: Array
+    """What a radar action's indices run over: the sorted union of all modes' grids."""
+    own: list[tuple[Array, Array]]
+    """For each radar mode, the indices of its own carriers and PRIs."""
+
+    def action_space(self) -> spaces.MultiDiscrete[np.int64]:
+        """Jamming mode, carrier and delay; for the radar, nothing, carrier and PRI."""
+        radar_sizes = 1, len(self.carriers_mhz), len(self.pris_us)
+        return spaces.MultiDiscrete(np.maximum(self.equipment.sizes[:3], radar_sizes))
+
+    def radar_action(self, carrier_mhz: float, pri_us: float) -> Array:
+        """The radar's action that is nearest to these values."""
+        return np.array([0, nearest(self.carriers_mhz, carrier_mhz), nearest(self.pris_us, pri_us)])
+
+
+@lru_cache(maxsize=8)
+def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Array, Array]:
+    """The arena; the tables with its pulse counts; `picks[mode, index]`; and its `TERMS`."""
+    tables, equipment = compile_tables(options.pulse_options())
+    if equipment.chosen[3:].any():
+        raise InputError("the duel needs a single bandwidth_ratio and width_ratio a jamming mode")
+    modes, names = options.scenario.radar.modes, PICK.names or ()
+    grids = [[mode.choices(name) for name in names] for mode in modes]
+    carriers, pris = (np.unique(np.concatenate(axis)) for axis in zip(*grids, strict=True))
+    if max(len(carriers), len(pris)) > MAX_GRID:
+        raise InputError(
+            f"the duel's carrier_mhz or pri_us is past the limit of {MAX_GRID:,} values"
+        )
+    own = [(nearest(carriers, each[0]), nearest(pris, each[1])) for each in grids]
+    arena = Arena(options.scenario, equipment, carriers, pris, own)
+
+    sizes, rows = arena.action_space().nvec, tables.rows.copy()
+    picks = np.zeros((len(modes), sizes.max()), PICK)
+    for number, mode in enumerate(modes):
+        for name, union, grid in zip(names, (carriers, pris), grids[number], strict=True):
+            meant = union[np.arange(sizes.max()).clip(max=len(union) - 1)]
+            picks[name][number] = grid[nearest(grid, meant)]
+        if mode.duel.pulses:
+            rows["pulses"][tables.modes["first_row"][number]] = mode.duel.pulses
+    terms = np.array([(options.hop_cost, sizes, equipment.sizes[:3])], TERMS)
+    return arena, tables._replace(rows=rows), picks, terms

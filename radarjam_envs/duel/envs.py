@@ -1,0 +1,140 @@
+"""`duel-v0`, its two single-agent views, and its batched form."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from radarjam_envs.adaptive.equipment import Equipment
+from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Role, Seat, SeatedWorld
+from radarjam_envs.core.guests import import_factory
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.multi_agent import GameAECEnv, GameParallelEnv, check_names
+from radarjam_envs.core.single import WorldEnv
+from radarjam_envs.core.vector import WorldVectorEnv
+from radarjam_envs.core.viewer import metadata
+from radarjam_envs.core.world import World
+from radarjam_envs.duel.arena import Arena
+from radarjam_envs.duel.game import DuelGame, DuelWorld
+from radarjam_envs.duel.opponents import UniformOpponent
+
+
+class _Duel:
+    world: Any
+    metadata = metadata()
+
+    @property
+    def arena(self) -> Arena:
+        """What both players know: every mode's choices, and the jammer's equipment."""
+        return self.world.parts()[0].arena  # type: ignore[no-any-return]
+
+
+class _Side(_Duel):
+    role: Role
+    form = "pulse"
+
+    @property
+    def equipment(self) -> Equipment | None:
+        """On the jammer's side, what `Pulse-v0` has, so that its agents play here unchanged."""
+        return self.arena.equipment if self.role == JAMMER else None
+
+
+class DuelSeat(_Side, Seat):
+    """One side of the duel, with any agent on the other."""
+
+
+def _world(
+    role: Role, size: int, drawn: bool, /, opponent: Any = "uniform", **settings: Any
+) -> World:
+    default = isinstance(opponent, str) and opponent.casefold() == "uniform"
+    factory = UniformOpponent if default else import_factory("opponent", opponent)
+    return SeatedWorld([DuelSeat(DuelGame(drawn, **settings), role) for _ in range(size)], factory)
+
+
+class DuelRadarEnv(_Side, WorldEnv[Any]):
+    """`RadarJam/DuelRadar-v0`."""
+
+    build, role = partial(_world, RADAR), RADAR
+
+
+class DuelRadarVectorEnv(_Side, WorldVectorEnv[Any]):
+    """`RadarJam/DuelRadar-v0`, with an opponent for each env."""
+
+    build, role = partial(_world, RADAR), RADAR
+
+
+class DuelJammerEnv(_Side, WorldEnv[Any]):
+    """`RadarJam/DuelJammer-v0`."""
+
+    build, role = partial(_world, JAMMER), JAMMER
+
+
+class DuelJammerVectorEnv(_Side, WorldVectorEnv[Any]):
+    """`RadarJam/DuelJammer-v0`, with an opponent for each env."""
+
+    build, role = partial(_world, JAMMER), JAMMER
+
+
+class DuelParallelEnv(_Duel, GameParallelEnv):
+    """`radarjam/duel-v0`."""
+
+    build = DuelGame
+    metadata = _Duel.metadata | {"name": "duel_v0"}
+
+
+class DuelAECEnv(_Duel, GameAECEnv):
+    """`radarjam/duel-v0`, one agent at a time. The radar's choice stays hidden from the jammer."""
+
+    build = DuelGame
+    metadata = _Duel.metadata | {"name": "duel_v0", "is_parallelizable": True}
+
+
+class _Games(WorldVectorEnv[DuelWorld]):
+    build = DuelWorld
+
+
+class DuelBatch:
+    """Many duels in one compiled call. Each agent's entry in a dictionary has a row for each game.
+
+    It takes `duel-v0`'s arguments, and seeds and resets as a Gymnasium vector env does.
+    """
+
+    def __init__(self, num_envs: int = 1, **settings: Any) -> None:
+        self._games = _Games(num_envs, **settings)
+        self.num_envs, self.agents = self._games.num_envs, list(AGENT_NAMES)
+        self.arena = self._games.world.arena
+        self.single_observation_space = self.arena.equipment.receiver.space()
+        self.single_action_space = self._games.single_action_space
+        self.action_space = self._games.action_space
+
+    def reset(self, **keywords: Any) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Takes `seed` and `options`. Returns observations by agent, and the shared infos."""
+        observations, infos = self._games.reset(**keywords)
+        return _by_agent(observations), infos
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Observations and rewards by agent; then terminations, truncations and infos, shared.
+
+        An entry of `infos["final_obs"]` has the radar's row and then the jammer's.
+        """
+        check_names(actions, (RADAR, JAMMER))
+        step = self._games.step([actions[name] for name in AGENT_NAMES])
+        observations, reward, terminated, truncated, infos = step
+        radar_reward = np.negative(reward) - infos["hop_cost"]
+        if "final_info" in infos:
+            radar_reward -= infos["final_info"]["hop_cost"]
+        rewards = dict(zip(AGENT_NAMES, (radar_reward, reward), strict=True))
+        return _by_agent(observations), rewards, terminated, truncated, infos
+
+    def render(self) -> Any:
+        """A frame or a text for each game."""
+        return self._games.render()
+
+    def close(self) -> None:
+        """Close any window."""
+        self._games.close()
+
+
+def _by_agent(observations: Array) -> dict[str, Array]:
+    return {name: observations[:, role] for role, name in enumerate(AGENT_NAMES)}
