@@ -2,7 +2,7 @@
 
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.hierarchical import Hierarchical
-from radarjam_agents.registry import AGENTS, load, make
+from radarjam_agents.registry import AGENTS, factory, load, make
 from radarjam_agents.training import train
 from radarjam_envs.core.guests import Agent
 
@@ -12,6 +12,7 @@ __all__ = [
     "BuiltinAgent",
     "Hierarchical",
     "UnsupportedEnv",
+    "factory",
     "load",
     "make",
     "train",

@@ -1,12 +1,16 @@
 """What the built-in agents share: validated settings, a seed and checkpoints."""
 
+import json
 from abc import ABC, abstractmethod
 from os import PathLike
 from typing import Any, ClassVar
 
+import numpy as np
+
 from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError, Settings
+from radarjam_envs.core.streams import spawn_seed
 
 
 class UnsupportedEnv(InputError):
@@ -45,3 +49,17 @@ class BuiltinAgent(ABC):
         Checkpoint(
             agent=self.name, seed=self.seed, settings=settings, env=describe_env(self.env)
         ).write(path, self.arrays())
+
+
+class SamplingAgent(BuiltinAgent):
+    """A built-in agent that draws from a NumPy generator, whose state its checkpoints keep."""
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        self.random = np.random.default_rng(spawn_seed(self.seed, 0))
+
+    def arrays(self) -> dict[str, Array]:
+        return {"random": np.array(json.dumps(self.random.bit_generator.state))}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        self.random.bit_generator.state = json.loads(arrays["random"].item())

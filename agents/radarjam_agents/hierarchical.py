@@ -1,12 +1,11 @@
 """Any round-level agent over any pulse-level agent, as one agent for the pulse environments."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.registry import make
+from radarjam_agents.registry import factory
 from radarjam_agents.training import Course, train
 from radarjam_envs.adaptive.levels import ROUND_START, PulseLevel, RoundLevel, Seam
 from radarjam_envs.core.guests import Factory, import_factory, optional
@@ -15,7 +14,7 @@ from radarjam_envs.core.streams import spawn_seed
 
 def _factory(role: str, given: str | Factory) -> Factory:
     if isinstance(given, str) and ":" not in given:
-        return partial(make, given)
+        return factory(given)
     return import_factory(role, given)
 
 

@@ -9,6 +9,8 @@ from radarjam_envs.core.guests import Agent, optional
 from radarjam_envs.core.jit import Array
 from radarjam_envs.core.streams import spawn_seed
 
+CURVE_POINTS = 20
+
 
 class Course:
     """An agent's place in its environment, so that two calls of `learn` add up to one."""
@@ -71,7 +73,9 @@ class Ledger(gym.Wrapper[Any, Any, Any, Any]):
     and report through `enter`.
     """
 
-    def __init__(self, env: gym.Env[Any, Any], budget: int, seed: int, points: int = 20) -> None:
+    def __init__(
+        self, env: gym.Env[Any, Any], budget: int, seed: int, points: int = CURVE_POINTS
+    ) -> None:
         super().__init__(env)
         self.budget, self.spent = budget, 0
         self._rewards, self._rounds = np.zeros(points), np.zeros(points)

@@ -31,14 +31,14 @@ Population = Annotated[Count, Field(ge=2, le=1000)]
 
 
 class ChaosGASettings(Settings):
-    """A population breeds with chance `patience / (patience + trials)`, else replays its best."""
+    """`patience` is about how many trials a population stays young for."""
 
     state: tuple[str, ...] = ("mode", "carrier_mhz", "carrier_run", "pri_us", "pri_run")
     bin_widths: dict[str, Positive] = Field(default_factory=dict)
-    population: Population = 4
+    population: Population = 2
     patience: NonNegative = 100.0
     mode_population: Population = 2
-    mode_patience: NonNegative = 10.0
+    mode_patience: NonNegative = 1.0
     mutation: Share = 0.8
     mutation_reach: Share = 0.5
 
@@ -59,8 +59,6 @@ _MIND = record(
     mutation_reach="f8",
     outer_chose="?",
 )
-
-_PERFECT = 0.999
 
 
 class Brain(NamedTuple):
@@ -105,6 +103,12 @@ def _inherit(mind: Record, mother: float, father: float) -> float:
 
 
 @rule
+def _restlessness(shortfall: float, trials: int, patience: float) -> float:
+    """The chance of breeding. It is high while the population is young or its best is poor."""
+    return shortfall * max(shortfall, patience / (patience + trials))
+
+
+@rule
 def _nominate(
     table: Table, mind: Record, observation: Array, group: int, patience: float
 ) -> Record:
@@ -120,7 +124,7 @@ def _nominate(
     genome = table.cells[head.row, head.column]
     if trials < child:
         genome.frequency, genome.time = _chaos(mind), _chaos(mind)
-    elif genome.fitness < _PERFECT and uniform(mind) * (patience + trials) < patience:
+    elif uniform(mind) < _restlessness(1.0 - genome.fitness, trials, patience):
         mother, father = _tournament(people, mind), _tournament(people, mind)
         head.column, genome = child, table.cells[head.row, child]
         genome.frequency = _inherit(mind, mother.frequency, father.frequency)

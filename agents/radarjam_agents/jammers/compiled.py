@@ -11,7 +11,7 @@ from radarjam_envs.adaptive import intercept
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.levels import form_of
 from radarjam_envs.adaptive.observation import checked_observation
-from radarjam_envs.adaptive.pulses import play_flat
+from radarjam_envs.adaptive.pulses import PulseFlatWorld, PulseWorld, play_flat
 from radarjam_envs.adaptive.state import INFO, Sim
 from radarjam_envs.core.jit import Array, Kernel, record
 from radarjam_envs.core.settings import InputError
@@ -156,16 +156,21 @@ class CompiledJammer(Jammer):
         """Train for `steps` steps, going on from the last call. It equals `act` and `observe`."""
         if steps != int(steps) or steps < 0:
             raise InputError(f"steps must be a whole number from 0 up, got {steps}")
-        if self.form == "round" or not is_bare(self.env):
+        if not self._can_play_compiled():
             self._course.run(self, int(steps))
         else:
             self._play(int(steps), None)
 
     def play(self, rounds: int) -> Array:
         """Train for `rounds` rounds on a bare pulse environment, and return a `ROUND` for each."""
-        if self.form == "round" or not is_bare(self.env):
+        if not self._can_play_compiled():
             raise InputError("play needs Pulse-v0 or PulseFlat-v0 without wrappers; use learn")
         return self._play(2**62, np.zeros(rounds, ROUND))
+
+    def _can_play_compiled(self) -> bool:
+        return is_bare(self.env) and isinstance(
+            self.env.unwrapped.world, PulseWorld | PulseFlatWorld
+        )
 
     def _play(self, steps: int, log: Array | None) -> Array:
         env, ledger = self.env.unwrapped, self.env if isinstance(self.env, Ledger) else None

@@ -18,16 +18,17 @@ class Oracle(Jammer):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         world = env.unwrapped.world
-        if world.size != 1:
-            raise UnsupportedEnv("oracle plays a single environment, not a vector of them")
-        plan = oracle_plan(world.options)
-        self._actions, self._modes = plan.actions, plan.jsr.argmax(axis=1)
+        if world.size != 1 or hasattr(env.unwrapped, "role"):
+            raise UnsupportedEnv("oracle plays one environment, against a radar with patterns")
         self._unit = float(self.equipment.receiver.unit[_HELD])
+        self._options = None
 
     def act(self, observation: Any) -> Any:
-        world = self.env.unwrapped.world
-        if hasattr(world, "envs"):  # A round environment that hosts a Python agent.
-            world = world.envs[0].unwrapped.world
+        (world,) = self.env.unwrapped.world.parts()
+        if world.options is not self._options:
+            plan = oracle_plan(world.options)
+            self._options, self._actions = world.options, plan.actions
+            self._modes = plan.jsr.argmax(axis=1)
         state, held = world.episodes.states[0], round(float(observation[_HELD]) * self._unit)
         mode = self._modes[state["mode"]] if held == NONE else held
         return self.express(self._actions.item(state["row"], mode))

@@ -20,6 +20,7 @@ from radarjam_envs.adaptive.equipment import Kit, menu_size
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.scenario import PARAMETERS
 from radarjam_envs.core.jit import Array, rare_rule, rule
+from radarjam_envs.core.settings import NonNegative
 from radarjam_envs.core.streams import below, uniform
 
 
@@ -32,6 +33,9 @@ class QLearningSettings(TabularSettings):
 
     state: tuple[str, ...] = ("mode", "carrier_mhz", "carrier_run", "pri_us", "pri_run")
     round_credit: bool = True
+    # Joint tables fill slowly, so a mode needs more rounds before it can be judged.
+    bonus: NonNegative = 0.5
+    outer_bonus: NonNegative = 2.0
 
 
 @rule

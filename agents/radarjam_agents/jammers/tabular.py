@@ -169,7 +169,7 @@ class Tabular(CompiledJammer):
 
     def build(self, states: Sequence[Sequence[str]], sizes: Array, groups: Array) -> None:
         """Make the brain. `sizes[mode, table]` counts a mode's actions in each inner table."""
-        settings, options = self.settings, self.env.unwrapped.world.options
+        settings, options = self.settings, self.env.unwrapped.world.parts()[0].options
         modes, optimistic = len(self.equipment.modes), settings.exploration == "optimism"
         mind = self.new_mind(_MIND)
         for level, prefix in (("inner", ""), ("outer", "outer_")):

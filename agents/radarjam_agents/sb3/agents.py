@@ -1,0 +1,189 @@
+"""Stable-Baselines3's algorithms as agents, with tuned settings from `settings.toml`."""
+
+import inspect
+import tomllib
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import sb3_contrib
+import stable_baselines3 as sb3
+import torch
+from gymnasium import spaces
+from gymnasium.wrappers import TransformReward
+from pydantic import Field
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.sb3.vec_env import NativeVecEnv
+from radarjam_agents.training import Ledger, is_bare
+from radarjam_envs.adaptive.levels import form_of
+from radarjam_envs.core.jit import Array
+from radarjam_envs.core.settings import Count, InputError, Positive, Settings, unknown
+
+TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
+
+
+class SB3Settings(Settings):
+    """`algorithm` goes to SB3's constructor. Pass its keys as settings of their own."""
+
+    n_envs: Count = 1
+    reward_scale: Positive = 1.0
+    anneal: bool = False
+    """Lower the learning rate to 0 over each call of `learn`."""
+    algorithm: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Training(NativeVecEnv):
+    """Copies of the agent's env, whose steps count against its ledger if it has one."""
+
+    def __init__(self, env: Any, n_envs: int, reward_scale: float) -> None:
+        spec = env.unwrapped.spec
+        super().__init__(spec.id, n_envs, **spec.kwargs | {"render_mode": None})
+        self._ledger = env if isinstance(env, Ledger) else None
+        self._scale, self._round_rewards = reward_scale, np.zeros(n_envs)
+
+    def reset(self) -> Array:
+        self._round_rewards[:] = 0.0
+        if self._ledger:
+            seed = self._ledger.training_seed
+            self._seeds = [None if asked is None else seed(asked) for asked in self._seeds]
+        return super().reset()
+
+    def on_step(self, rewards: Array, records: Array) -> None:
+        if self._ledger:
+            self._round_rewards += rewards
+            pulses = "round_over" in (records.dtype.names or ())
+            over = np.flatnonzero(records["round_over"]) if pulses else np.arange(self.num_envs)
+            self._ledger.enter(self.num_envs, over, self._round_rewards[over])
+            self._round_rewards[over] = 0.0
+        rewards *= self._scale
+
+
+class _StopAt(BaseCallback):
+    """SB3 would finish its last rollout, and so overspend."""
+
+    def __init__(self, timesteps: float) -> None:
+        super().__init__()
+        self._timesteps = timesteps
+
+    def _on_step(self) -> bool:
+        return self.num_timesteps < self._timesteps
+
+
+def _family(env: Any) -> str:
+    """Which block of the tuned settings suits this env."""
+    if hasattr(env.unwrapped, "terms"):
+        return "pap"
+    return (
+        "round" if form_of(env) == "round" else "pulse" if hasattr(env.unwrapped, "world") else ""
+    )
+
+
+class SB3Agent(BuiltinAgent):
+    """On a bare radarjam env it trains on `n_envs` native copies; under a wrapper, on that env."""
+
+    settings_type = SB3Settings
+    algorithm: ClassVar[Any]
+    policy = "MlpPolicy"
+    action_spaces: ClassVar[tuple[type[Any], ...]] = (
+        spaces.Discrete,
+        spaces.MultiDiscrete,
+        spaces.Box,
+    )
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        if not isinstance(env.action_space, self.action_spaces):
+            raise UnsupportedEnv(
+                f"{self.name} cannot take {type(env.action_space).__name__} actions"
+            )
+        given = TUNED[self.name].get(_family(env), {}) | settings.pop("algorithm", {}) | settings
+        own = {key: given.pop(key) for key in SB3Settings.model_fields if key in given}
+        known = inspect.signature(self.algorithm).parameters.keys() - {"policy", "env", "seed"}
+        for key in given.keys() - known:
+            raise unknown("setting", key, sorted(known | SB3Settings.model_fields.keys()))
+        super().__init__(env, seed, **own, algorithm=given)
+
+        arguments, n_envs = {"device": "cpu"} | deepcopy(given), self.settings.n_envs
+        scale = self.settings.reward_scale
+        if is_bare(env) and env.unwrapped.spec is not None:
+            envs: VecEnv = _Training(env, n_envs, scale)
+        else:
+            envs = DummyVecEnv([lambda: TransformReward(env, lambda reward: scale * float(reward))])
+            for key in {"n_steps", "train_freq"} & arguments.keys():  # The same data an update.
+                arguments[key] *= n_envs
+        if self.settings.anneal:
+            arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
+        self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
+        if not (self.model.verbose or self.model.tensorboard_log):
+            self.model.set_logger(Logger(None, []))  # The default makes a folder for each run.
+        self._deterministic, self._memory = False, None
+
+    def act(self, observation: Any) -> Any:
+        action, self._memory = self.model.predict(
+            observation, self._memory, None, self._deterministic
+        )
+        return action
+
+    def reset(self) -> None:
+        """Clear a recurrent policy's memory."""
+        self._memory = None
+
+    def eval(self) -> None:
+        """Take the most likely action from now on."""
+        self._deterministic = True
+
+    def learn(self, steps: int) -> None:
+        """Train for `steps` steps, rounded down to a multiple of the envs."""
+        model, n_envs = self.model, self.model.n_envs
+        steps = int(steps) // n_envs * n_envs
+        rollout = n_envs * (getattr(model, "n_steps", None) or model.train_freq.frequency)
+        if steps > 0:
+            stop = _StopAt(model.num_timesteps + steps if steps % rollout else np.inf)
+            model._last_obs = None  # Start from a reset: the env may have been used meanwhile.
+            model.learn(steps, stop, log_interval=None, reset_num_timesteps=False)
+
+    def arrays(self) -> dict[str, Array]:
+        weights = {name: w.cpu().numpy() for name, w in self.model.policy.state_dict().items()}
+        return weights | {"deterministic": np.array(self._deterministic)}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        self._deterministic = bool(arrays.pop("deterministic"))
+        try:
+            self.model.policy.load_state_dict({k: torch.as_tensor(w) for k, w in arrays.items()})
+        except RuntimeError as error:
+            raise InputError(f"its weights do not fit: {error}") from error
+
+
+class PPO(SB3Agent):
+    """Proximal policy optimisation."""
+
+    name, algorithm = "ppo", sb3.PPO
+
+
+class A2C(SB3Agent):
+    """Advantage actor-critic."""
+
+    name, algorithm = "a2c", sb3.A2C
+
+
+class DQN(SB3Agent):
+    """Deep Q-learning."""
+
+    name, algorithm, action_spaces = "dqn", sb3.DQN, (spaces.Discrete,)
+
+
+class SAC(SB3Agent):
+    """Soft actor-critic."""
+
+    name, algorithm, action_spaces = "sac", sb3.SAC, (spaces.Box,)
+
+
+class RecurrentPPO(SB3Agent):
+    """PPO with an LSTM."""
+
+    name, algorithm, policy = "recurrent-ppo", sb3_contrib.RecurrentPPO, "MlpLstmPolicy"

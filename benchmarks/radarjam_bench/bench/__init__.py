@@ -1,0 +1,1 @@
+"""Score any agent on the tasks, and keep the results."""

@@ -1,0 +1,166 @@
+"""One run: train one agent on one task from one seed, then test it."""
+
+import random
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import cloudpickle
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import radarjam_agents
+from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.training import BudgetSpent, Ledger, train
+from radarjam_bench.bench.entrants import Entrant
+from radarjam_bench.bench.isolation import Failure, isolated
+from radarjam_bench.bench.results import Run, versions
+from radarjam_bench.bench.tasks import Task
+from radarjam_envs.core.guests import Agent, Factory, optional
+from radarjam_envs.core.streams import spawn_seed
+
+Result = TypeVar("Result")
+
+_AGENT, _TRAINING, _TEST = 0, 1, 2
+
+
+class Job(NamedTuple):
+    """All that a worker needs."""
+
+    task: Task
+    entrant: Entrant
+    seed: int
+    timeout_s: float
+
+    def blank(self) -> Run:
+        """The record of this run, before it has any outcome."""
+        return Run(
+            task=self.task.name,
+            task_version=self.task.version,
+            task_digest=self.task.digest(),
+            task_settings=self.task.model_dump(mode="json"),
+            agent=self.entrant.name,
+            agent_digest=self.entrant.digest,
+            seed=self.seed,
+        )
+
+
+def episode_seeds(seed: int, episodes: int) -> list[int]:
+    """The seeds of a run's test episodes. They are odd, and a ledger's are even."""
+    return [spawn_seed(seed, _TEST, episode) // 4 * 2 + 1 for episode in range(episodes)]
+
+
+def play_episode(agent: Agent, env: Any, seed: int, hides: bool = False) -> float:
+    """The return of one episode. The agent gets no `info`, and no reward if the task `hides`."""
+    observation, total, over = env.reset(seed=seed)[0], 0.0, False
+    optional(agent, "reset")()
+    observe = optional(agent, "observe")
+    while not over:
+        observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
+        observe(observation, 0.0 if hides else reward, terminated, truncated)
+        total, over = total + reward, terminated or truncated
+    return float(total)
+
+
+def _survives_fork() -> bool:
+    torch: Any = sys.modules.get("torch")
+    on_gpu = torch and (torch.cuda.is_initialized() or torch.backends.mps.is_available())
+    return not (on_gpu or {"jax", "tensorflow"} & sys.modules.keys())
+
+
+def without_trace(work: Callable[[], Result], deadline: float) -> Result:
+    """`work()` on a copy of everything that it uses, so that nothing it learns is kept."""
+    if _survives_fork():
+        # A little short of the run's own limit, so that a hang is reported where it happens.
+        return isolated(work, max(0.1, deadline - time.monotonic() - 0.25))
+    return cloudpickle.loads(cloudpickle.dumps(work))()  # type: ignore[no-any-return]
+
+
+def seed_everything(seed: int) -> None:
+    """Make agents that use global random state repeatable, on one thread."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+
+
+def _build(factory: Factory, job: Job, seed: int) -> tuple[Agent, Ledger, str]:
+    """The agent on the first form of the task that it supports."""
+    wanted, refusal = getattr(factory, "action_space", None), ""
+    for env_id in job.task.envs:
+        env = Ledger(job.task.make(env_id), job.task.budget, spawn_seed(job.seed, _TRAINING))
+        try:
+            if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
+                raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
+            return factory(env, seed), env, env_id
+        except UnsupportedEnv as error:
+            refusal = str(error)
+    raise UnsupportedEnv(refusal)
+
+
+def _train_and_test(job: Job) -> dict[str, Any]:
+    task, deadline = job.task, time.monotonic() + job.timeout_s
+    seed = spawn_seed(job.seed, _AGENT) % 2**31
+    with job.entrant.loaded() as factory, threadpool_limits(1):
+        seed_everything(seed)
+        try:
+            agent, ledger, env_id = _build(factory, job, seed)
+        except UnsupportedEnv as error:
+            return {"status": "unsupported", "message": str(error)}
+        with suppress(BudgetSpent):
+            train(agent, ledger, task.budget, seed)
+        optional(agent, "eval")()
+        curve = ledger.curve() * _rounds(ledger)
+        # The agent's env becomes the test env, which an oracle reads and nobody else can step.
+        ledger.env, ledger.budget = task.make(env_id, test=True), ledger.spent
+        returns = [
+            without_trace(partial(play_episode, agent, ledger.env, each, task.hides), deadline)
+            for each in episode_seeds(job.seed, task.episodes)
+        ]
+    settings = agent.settings.model_dump(mode="json") if job.entrant.built_in else {}  # type: ignore[attr-defined]
+    outcome = {"env": env_id, "steps": ledger.spent, "returns": returns, "curve": curve.tolist()}
+    return outcome | {"status": "done", "agent_settings": settings, "versions": versions()}
+
+
+def _rounds(env: Any) -> int:
+    return int(env.unwrapped.world.parts()[0].options.rounds)
+
+
+_ANCHORS: dict[tuple[str, int], dict[str, float]] = {}
+
+
+def _anchors(task: Task, seed: int) -> dict[str, float]:
+    """The mean returns that score 0 and 1, on the very episodes that test the agent."""
+    if (key := (task.digest(), seed)) not in _ANCHORS:
+        env, means = task.make(task.envs[0], test=True), {}
+        for field, name in (("random_return", "random"), ("best_return", task.best)):
+            agent = radarjam_agents.make(name, env, spawn_seed(seed, _TEST) % 2**31)
+            returns = [
+                play_episode(agent, env, each) for each in episode_seeds(seed, task.episodes)
+            ]
+            means[field] = float(np.mean(returns))
+        _ANCHORS[key] = means
+    return _ANCHORS[key]
+
+
+def preload(entrant: Entrant) -> None:
+    """Import a built-in agent once in the worker, and not again in each run's child."""
+    if entrant.built_in:
+        radarjam_agents.registry.agent_class(entrant.name)
+
+
+def run_job(job: Job) -> Run:
+    """Whatever the agent does, this returns a record."""
+    started = time.monotonic()
+    preload(job.entrant)
+    try:
+        outcome = isolated(partial(_train_and_test, job), job.timeout_s)
+    except Failure as failure:
+        outcome = {"status": "failed", "message": str(failure)}
+    if outcome["status"] == "done":
+        outcome |= _anchors(job.task, job.seed)
+    return job.blank().model_copy(update=outcome | {"seconds": time.monotonic() - started})
