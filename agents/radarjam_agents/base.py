@@ -27,6 +27,9 @@ class BuiltinAgent(ABC):
     preset: ClassVar[dict[str, Any]] = {}
     """Settings that differ from the type's defaults."""
 
+    gains_from_practice: ClassVar[bool] = True
+    """False where nothing carries over between episodes, so that training can be skipped."""
+
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         self.env = env
         self.seed = int(seed)

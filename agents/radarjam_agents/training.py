@@ -55,10 +55,12 @@ class Course:
 
 
 def train(agent: Agent, env: Any, steps: int, seed: int = 0) -> None:
-    """Train any agent: by its own `learn` if it has one, or else online."""
+    """Train any agent: by its own `learn`, or else online if it has `observe`."""
+    if not getattr(agent, "gains_from_practice", True):
+        return
     if hasattr(agent, "learn"):
         agent.learn(steps)
-    else:
+    elif hasattr(agent, "observe"):
         Course(env, seed).run(agent, steps)
 
 

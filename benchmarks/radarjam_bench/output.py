@@ -1,12 +1,11 @@
 """How commands show progress and write tables and figures."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich import box
@@ -29,14 +28,6 @@ def with_progress(results: Iterable[Result], total: int, label: str) -> Iterator
     )
 
 
-def in_parallel(
-    function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], workers: int, label: str
-) -> list[Result]:
-    """`function(*job)` for each job, in order, on `workers` processes (-1 for every core)."""
-    results = Parallel(workers, return_as="generator")(delayed(function)(*job) for job in jobs)
-    return list(with_progress(results, len(jobs), label))
-
-
 def _as_text(cell: Any) -> Any:
     """Keep a spreadsheet from running a name as a formula."""
     if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
@@ -44,8 +35,20 @@ def _as_text(cell: Any) -> Any:
     return cell
 
 
+def literal(text: str) -> str:
+    """Keep Matplotlib from reading a name as mathematics."""
+    return text.replace("$", r"\$")
+
+
+_LATEX = str.maketrans(
+    {char: rf"\{char}" for char in "&%$#_{}"}
+    | {char: rf"\symbol{{{ord(char)}}}" for char in "\\^~"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+)
+
+
 class Table(NamedTuple):
-    """Rows under a title. Give numbers as numbers: text that starts like a formula is quoted."""
+    """Rows under a title. A cell that is a tuple is an interval: a value, its low and its high."""
 
     title: str
     columns: Sequence[str]
@@ -69,15 +72,39 @@ class Table(NamedTuple):
         (console if console.is_terminal else Console(width=200)).print(table)
 
     def write_csv(self, path: Path) -> None:
-        """Save as CSV, at full precision."""
+        """Save as CSV, at full precision and with three columns for an interval."""
+        header = [
+            (name, f"{name} low", f"{name} high") if isinstance(cell, tuple) else name
+            for name, cell in zip(
+                self.columns, self.rows[0] if self.rows else self.columns, strict=True
+            )
+        ]
         with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(map(_as_text, row) for row in (self.columns, *self.rows))
+            csv.writer(file).writerows(
+                [
+                    _as_text(part)
+                    for cell in row
+                    for part in (cell if isinstance(cell, tuple) else [cell])
+                ]
+                for row in (header, *self.rows)
+            )
 
     def markdown(self) -> str:
         """The table as Markdown."""
         lines = [self.columns, ["---"] * len(self.columns), *self.cells()]
         return "".join(
             f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |\n" for line in lines
+        )
+
+    def latex(self) -> str:
+        """The table as a `tabular`, which needs the booktabs package."""
+        header, *body = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+            for row in (self.columns, *self.cells())
+        )
+        begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
+        return "\n".join(
+            [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
         )
 
 

@@ -9,28 +9,26 @@ from radarjam_envs.adaptive.state import Sim
 from radarjam_envs.adaptive.tables import Tables
 from radarjam_envs.core.jit import Array, Record, rule
 from radarjam_envs.core.simd import rescale
-from radarjam_envs.core.streams import below, normal, uniform
+from radarjam_envs.core.streams import below, normal, two_normals, uniform
 
 
 @rule
-def _reading(state: Record, value: float, error: float, centre: float, reach: float) -> float:
-    if error == 0.0:
-        return value
-    return min(max(value + error * normal(state), centre - reach), centre + reach)
+def _clipped(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
 @rule
 def measure(receiver: Record, state: Record, pulse: Pulse) -> Pulse:
     """A pulse with Gaussian error on each parameter, clipped to the receiver's range."""
-    error, mid, half = receiver.error, receiver.offset.latest, receiver.unit.latest
+    (a, b), (c, d), e = two_normals(state), two_normals(state), normal(state)
+    error, low, high = receiver.error, receiver.low, receiver.high
+    carrier_mhz, bandwidth_mhz, pri_us, width_us, power_kw = pulse
     return Pulse(
-        _reading(state, pulse.carrier_mhz, error.carrier_mhz, mid.carrier_mhz, half.carrier_mhz),
-        _reading(
-            state, pulse.bandwidth_mhz, error.bandwidth_mhz, mid.bandwidth_mhz, half.bandwidth_mhz
-        ),
-        _reading(state, pulse.pri_us, error.pri_us, mid.pri_us, half.pri_us),
-        _reading(state, pulse.width_us, error.width_us, mid.width_us, half.width_us),
-        _reading(state, pulse.power_kw, error.power_kw, mid.power_kw, half.power_kw),
+        _clipped(carrier_mhz + a * error.carrier_mhz, low.carrier_mhz, high.carrier_mhz),
+        _clipped(bandwidth_mhz + b * error.bandwidth_mhz, low.bandwidth_mhz, high.bandwidth_mhz),
+        _clipped(pri_us + c * error.pri_us, low.pri_us, high.pri_us),
+        _clipped(width_us + d * error.width_us, low.width_us, high.width_us),
+        _clipped(power_kw + e * error.power_kw, low.power_kw, high.power_kw),
     )
 
 

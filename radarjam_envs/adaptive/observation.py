@@ -79,6 +79,8 @@ RECEIVER = record(
     unit=PHYSICAL,
     per_unit=PHYSICAL,
     error=pulse_type("f8"),
+    low=pulse_type("f8"),
+    high=pulse_type("f8"),
     run_tolerance=pulse_type("f8"),
     run_cap="f8",
     last_mode="i8",
@@ -156,6 +158,7 @@ class Receiver:
         packed["offset"], packed["unit"] = self.offset.view(PHYSICAL), self.unit.view(PHYSICAL)
         packed["per_unit"] = (1 / self.unit).view(PHYSICAL)
         packed["error"] = self.errors
+        packed["low"], packed["high"] = zip(*self.ranges.values(), strict=True)
         # Two readings of one value differ by under three of their deviations 99.7% of the time.
         packed["run_tolerance"] = tuple(3 * 2**0.5 * error for error in self.errors)
         packed["run_cap"], packed["last_mode"] = self.run_cap, self._last_mode

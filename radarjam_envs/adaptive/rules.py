@@ -78,7 +78,9 @@ def _begin_round(sim: Sim, i: int, mode_index: int) -> None:
     seen.round_result, seen.round_start = 0.0, 1.0
     hold(state, NONE)
     identify(tables, state)
-    heard = measure(constants.receiver, state, emit(tables, state))
+    heard = emit(tables, state)
+    if constants.imperfect:
+        heard = measure(constants.receiver, state, heard)
     hear(constants.receiver, state, heard)
     if constants.effectiveness:
         tally(sim.meters[i], heard, constants.receiver.run_tolerance.carrier_mhz)

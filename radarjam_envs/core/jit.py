@@ -78,9 +78,11 @@ def rare_rule(function: Function) -> Function:
 
 
 @cache
-def _source_digest(package: str) -> bytes:
+def source_digest(package: str) -> bytes:
+    """Changes with any code or built-in data of an imported package."""
     folder = Path(inspect.getfile(sys.modules[package])).parent
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).digest()
+    files = sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")])
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
 
 
 def _cache_tag(function: Callable[..., Any]) -> str:
@@ -88,7 +90,7 @@ def _cache_tag(function: Callable[..., Any]) -> str:
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     names = [f"{callee.__module__}.{callee.__qualname__}" for callee in (function, *cells)]
     packages = sorted({"radarjam_envs", *(name.partition(".")[0] for name in names)})
-    digests = [_source_digest(name) for name in packages if name.startswith("radarjam_")]
+    digests = [source_digest(name) for name in packages if name.startswith("radarjam_")]
     return hashlib.sha256(repr((names, digests, _CHECKED)).encode()).hexdigest()[:16]
 
 

@@ -50,33 +50,47 @@ def _ziggurat_edges() -> Array:
 
 
 _EDGES = _ziggurat_edges()
+_INNER_EDGES = _EDGES[1:].copy()
 _HEIGHTS = np.exp(-(_EDGES**2) / 2)
+_RISES = np.diff(_HEIGHTS)
 
 
 @rule
-def _ziggurat_point(owner: Record) -> tuple[int, float]:
-    bits = np.int64(_bits(owner))
-    layer = int(bits & 255)
-    return layer, float(bits >> 11) * 2.0**-52 * _EDGES[layer]
+def _ziggurat_point(bits: Record) -> tuple[Record, float]:
+    """A layer from the low 8 of 32 bits, and a signed place across it from the other 24."""
+    layer = bits & np.uint64(255)
+    return layer, float(np.int32(bits) >> 8) * 2.0**-23 * _EDGES[layer]
 
 
 @rare_rule
 def _normal_from_fringe(owner: Record, layer: int, x: float) -> float:
-    while abs(x) >= _EDGES[layer + 1]:
+    while abs(x) >= _INNER_EDGES[layer]:
         if layer == 0:
             excess = -math.log(1.0 - uniform(owner)) / _EDGES[1]
             if -2.0 * math.log(1.0 - uniform(owner)) > excess * excess:
                 return math.copysign(_EDGES[1] + excess, x)
             continue
-        height = _HEIGHTS[layer] + uniform(owner) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+        height = _HEIGHTS[layer] + uniform(owner) * _RISES[layer]
         if height < math.exp(-0.5 * x * x):
             break
-        layer, x = _ziggurat_point(owner)
+        layer, x = _ziggurat_point(_bits(owner))
     return x
 
 
 @rule
+def _normal_from(owner: Record, bits: Record) -> float:
+    layer, x = _ziggurat_point(bits)
+    return x if abs(x) < _INNER_EDGES[layer] else _normal_from_fringe(owner, layer, x)
+
+
+@rule
 def normal(owner: Record) -> float:
-    """Standard normal, exactly, by the ziggurat method."""
-    layer, x = _ziggurat_point(owner)
-    return x if abs(x) < _EDGES[layer + 1] else _normal_from_fringe(owner, layer, x)
+    """Standard normal, by the ziggurat method, at the resolution of a float32."""
+    return _normal_from(owner, _bits(owner))
+
+
+@rule
+def two_normals(owner: Record) -> tuple[float, float]:
+    """Two independent standard normals from the halves of one draw."""
+    bits = _bits(owner)
+    return _normal_from(owner, bits), _normal_from(owner, bits >> np.uint64(32))

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
+from numba import config
+
 from radarjam_envs.core.jit import Kernel
 
 SPLIT_FROM = 16_384
@@ -19,7 +21,7 @@ def _helper(process_id: int) -> ThreadPoolExecutor:
 
 def _may_use_two_cores() -> bool:
     # joblib and Ray set OMP_NUM_THREADS in their workers, each of which has a core's worth.
-    return os.environ.get("OMP_NUM_THREADS") != "1" and (os.cpu_count() or 1) > 1
+    return os.environ.get("OMP_NUM_THREADS") != "1" and vars(config)["NUMBA_NUM_THREADS"] > 1
 
 
 def split_over_threads(kernel: Kernel, size: int, *arguments: Any) -> int:

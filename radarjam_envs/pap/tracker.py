@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from radarjam_envs.core.jit import Array, Record, record, rule
-from radarjam_envs.core.streams import normal
+from radarjam_envs.core.streams import normal, two_normals
 from radarjam_envs.pap.options import Tracker
 
 AXIS = record(
@@ -71,9 +71,9 @@ def track_step(motion: Record, state: Record, sigma_m: float) -> None:
     p.velocity = max(0.0, velocity - velocity_gain * cross)
 
     for axis in state.track.axes:
-        push = normal(state)
+        push, kick = two_normals(state)
         axis.position_m += t * axis.velocity + root.position * push
-        axis.velocity += root.cross * push + root.velocity * normal(state)
+        axis.velocity += root.cross * push + root.velocity * kick
         axis.measured_m = axis.position_m + sigma_m * normal(state)
         predicted_m = axis.estimate_m + t * axis.estimate_velocity
         axis.estimate_m = predicted_m + position_gain * (axis.measured_m - predicted_m)

@@ -11,6 +11,7 @@ class Player(SamplingAgent):
     """An agent for one side of the game."""
 
     role: ClassVar[Role]
+    gains_from_practice = False
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)

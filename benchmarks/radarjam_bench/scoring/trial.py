@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 import radarjam_agents
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.training import BudgetSpent, Ledger, train
-from radarjam_bench.bench.entrants import Entrant
-from radarjam_bench.bench.isolation import Failure, isolated
-from radarjam_bench.bench.results import Run, versions
-from radarjam_bench.bench.tasks import Task
+from radarjam_bench.scoring.entrants import Entrant
+from radarjam_bench.scoring.isolation import Failure, isolated
+from radarjam_bench.scoring.results import Run, versions
+from radarjam_bench.scoring.tasks import Task
 from radarjam_envs.core.guests import Agent, Factory, optional
 from radarjam_envs.core.streams import spawn_seed
 
@@ -55,6 +55,7 @@ def episode_seeds(seed: int, episodes: int) -> list[int]:
 
 def play_episode(agent: Agent, env: Any, seed: int, hides: bool = False) -> float:
     """The return of one episode. The agent gets no `info`, and no reward if the task `hides`."""
+    _seed_everything(spawn_seed(seed, _AGENT) % 2**31, agent)
     observation, total, over = env.reset(seed=seed)[0], 0.0, False
     optional(agent, "reset")()
     observe = optional(agent, "observe")
@@ -79,8 +80,11 @@ def without_trace(work: Callable[[], Result], deadline: float) -> Result:
     return cloudpickle.loads(cloudpickle.dumps(work))()  # type: ignore[no-any-return]
 
 
-def seed_everything(seed: int) -> None:
-    """Make agents that use global random state repeatable, on one thread."""
+def _seed_everything(seed: int, agent: object = None) -> None:
+    """Seed the global generators and the agent's own, so that no two episodes share their luck."""
+    for place, value in enumerate(getattr(agent, "__dict__", {}).values()):
+        if isinstance(value, np.random.Generator):
+            value.bit_generator.state = type(value.bit_generator)([seed, place]).state
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -88,42 +92,51 @@ def seed_everything(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-def _build(factory: Factory, job: Job, seed: int) -> tuple[Agent, Ledger, str]:
+def build(factory: Factory, env: Any, seed: int) -> Agent:
+    """The agent, or `UnsupportedEnv` if its class's `action_space` names another kind of space."""
+    wanted = getattr(factory, "action_space", None)
+    if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
+        raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
+    _seed_everything(seed)
+    return factory(env, seed)
+
+
+def coach(agent: Agent, ledger: Ledger, seed: int) -> None:
+    """Train an agent within its budget, then close the ledger to any further step."""
+    with suppress(BudgetSpent):
+        train(agent, ledger, ledger.budget, seed)
+    optional(agent, "eval")()
+    ledger.budget = ledger.spent
+
+
+def _enrol(factory: Factory, job: Job, seed: int) -> tuple[Agent, Ledger, str]:
     """The agent on the first form of the task that it supports."""
-    wanted, refusal = getattr(factory, "action_space", None), ""
     for env_id in job.task.envs:
         env = Ledger(job.task.make(env_id), job.task.budget, spawn_seed(job.seed, _TRAINING))
         try:
-            if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
-                raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
-            return factory(env, seed), env, env_id
-        except UnsupportedEnv as error:
-            refusal = str(error)
-    raise UnsupportedEnv(refusal)
+            return build(factory, env, seed), env, env_id
+        except UnsupportedEnv:
+            if env_id == job.task.envs[-1]:
+                raise
+    raise UnsupportedEnv("the task has no environment")
 
 
 def _train_and_test(job: Job) -> dict[str, Any]:
     task, deadline = job.task, time.monotonic() + job.timeout_s
     seed = spawn_seed(job.seed, _AGENT) % 2**31
     with job.entrant.loaded() as factory, threadpool_limits(1):
-        seed_everything(seed)
-        try:
-            agent, ledger, env_id = _build(factory, job, seed)
-        except UnsupportedEnv as error:
-            return {"status": "unsupported", "message": str(error)}
-        with suppress(BudgetSpent):
-            train(agent, ledger, task.budget, seed)
-        optional(agent, "eval")()
+        agent, ledger, env_id = _enrol(factory, job, seed)
+        coach(agent, ledger, seed)
         curve = ledger.curve() * _rounds(ledger)
         # The agent's env becomes the test env, which an oracle reads and nobody else can step.
-        ledger.env, ledger.budget = task.make(env_id, test=True), ledger.spent
+        ledger.env = task.make(env_id, test=True)
         returns = [
             without_trace(partial(play_episode, agent, ledger.env, each, task.hides), deadline)
             for each in episode_seeds(job.seed, task.episodes)
         ]
     settings = agent.settings.model_dump(mode="json") if job.entrant.built_in else {}  # type: ignore[attr-defined]
     outcome = {"env": env_id, "steps": ledger.spent, "returns": returns, "curve": curve.tolist()}
-    return outcome | {"status": "done", "agent_settings": settings, "versions": versions()}
+    return outcome | {"agent_settings": settings}
 
 
 def _rounds(env: Any) -> int:
@@ -138,7 +151,7 @@ def _anchors(task: Task, seed: int) -> dict[str, float]:
     if (key := (task.digest(), seed)) not in _ANCHORS:
         env, means = task.make(task.envs[0], test=True), {}
         for field, name in (("random_return", "random"), ("best_return", task.best)):
-            agent = radarjam_agents.make(name, env, spawn_seed(seed, _TEST) % 2**31)
+            agent = radarjam_agents.make(name, env, 0)
             returns = [
                 play_episode(agent, env, each) for each in episode_seeds(seed, task.episodes)
             ]
@@ -153,14 +166,26 @@ def preload(entrant: Entrant) -> None:
         radarjam_agents.registry.agent_class(entrant.name)
 
 
-def run_job(job: Job) -> Run:
-    """Whatever the agent does, this returns a record."""
+def attempt(work: Callable[[], dict[str, Any]], timeout_s: float) -> dict[str, Any]:
+    """The fields that `work` returns, run apart, with its status. Whatever it does, this returns."""
+
+    def classified() -> dict[str, Any]:
+        try:
+            return work() | {"status": "done", "versions": versions()}
+        except UnsupportedEnv as error:
+            return {"status": "unsupported", "message": str(error)}
+
     started = time.monotonic()
-    preload(job.entrant)
     try:
-        outcome = isolated(partial(_train_and_test, job), job.timeout_s)
+        outcome = isolated(classified, timeout_s)
     except Failure as failure:
         outcome = {"status": "failed", "message": str(failure)}
-    if outcome["status"] == "done":
-        outcome |= _anchors(job.task, job.seed)
-    return job.blank().model_copy(update=outcome | {"seconds": time.monotonic() - started})
+    return outcome | {"seconds": round(time.monotonic() - started, 2)}
+
+
+def run_job(job: Job) -> Run:
+    """Do one run."""
+    preload(job.entrant)
+    anchors = _anchors(job.task, job.seed)  # First, so that the child inherits compiled kernels.
+    outcome = attempt(partial(_train_and_test, job), job.timeout_s)
+    return job.blank().model_copy(update=outcome | anchors)

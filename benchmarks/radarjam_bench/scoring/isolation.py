@@ -3,7 +3,6 @@
 import faulthandler
 import os
 import pickle
-import random
 import signal
 import sys
 import tempfile
@@ -56,12 +55,11 @@ def isolated(work: Callable[[], Result], seconds: float | None = None) -> Result
     """`work()` in a copy of this process, given at most `seconds`. Raise `Failure` if it fails."""
     sys.stdout.flush()
     sys.stderr.flush()
-    parent, random_state = os.getpid(), random.getstate()
+    parent = os.getpid()
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child = os.fork()  # Python warns if there are other threads, as workers have.
         if child == 0:
-            random.setstate(random_state)  # Python reseeds it on a fork.
             threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
             _child(work, seconds, out, log)
         try:

@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
-from importlib.metadata import version
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from modulefinder import ModuleFinder
 from pathlib import Path
@@ -18,6 +17,7 @@ import cloudpickle
 
 from radarjam_agents.registry import AGENTS, agent_class
 from radarjam_envs.core.guests import Factory, import_factory
+from radarjam_envs.core.jit import source_digest
 from radarjam_envs.core.settings import InputError, look_up
 
 
@@ -144,4 +144,4 @@ def find_entrant(given: str | Factory) -> Entrant:
     if given.endswith(".py"):
         raise InputError(f"agent {given!r}: name its class too, as in {given}:MyAgent")
     name = look_up("agent", given, {name: name for name in AGENTS})
-    return Entrant(name, _digest(name, version("radarjam")))
+    return Entrant(name, _digest(name, *map(source_digest, ("radarjam_envs", "radarjam_agents"))))

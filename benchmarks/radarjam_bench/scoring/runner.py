@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from radarjam_bench.bench.backends import BACKENDS
-from radarjam_bench.bench.entrants import Entrant, find_entrant
-from radarjam_bench.bench.results import AnySaved, Run, refuse_mixtures
-from radarjam_bench.bench.tasks import TASKS, Task, find_task
-from radarjam_bench.bench.trial import Job, preload, run_job
 from radarjam_bench.output import with_progress
+from radarjam_bench.scoring.backends import BACKENDS
+from radarjam_bench.scoring.entrants import Entrant, find_entrant
+from radarjam_bench.scoring.results import AnySaved, Run, refuse_mixtures
+from radarjam_bench.scoring.tasks import TASKS, Task, find_task
+from radarjam_bench.scoring.trial import Job, preload, run_job
 from radarjam_envs.core.guests import Factory
 from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up
 

@@ -1,0 +1,178 @@
+"""The `radarjam` command. Each subcommand imports what it needs, so that `--help` stays quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+_STYLE: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
+app = typer.Typer(
+    help="Reinforcement-learning environments for radar-versus-jammer research.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    **_STYLE,
+)
+reproduce = typer.Typer(help="A paper's figures, and its claims beside ours.", **_STYLE)
+scenario = typer.Typer(help="Work with scenario files.", **_STYLE)
+app.add_typer(reproduce, name="reproduce")
+app.add_typer(scenario, name="scenario")
+
+_AGENT = "A built-in name, file.py:Class or module:Class. Repeat it for more."
+
+Out = Annotated[Path, Option(help="The folder to write to.", file_okay=False)]
+Runs = Annotated[int, Option(min=2, max=100_000, help="Independent runs.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same data.")]
+Seeds = Annotated[int, Option(min=1, help="Runs of each pairing.")]
+Workers = Annotated[int | None, Option(min=1, help="Processes.  [default: all cores]")]
+Backend = Annotated[str, Option(help="joblib or ray.")]
+Timeout = Annotated[float, Option(help="Seconds after which a run fails.")]
+
+
+@app.command()
+def demo(out: Out = Path("results/demo"), runs: Runs = 100, seed: Seed = 0) -> None:
+    """Train dual and standard Q-learning against the paper's radar, and plot them."""
+    from radarjam_bench.papers import dql
+
+    dql.demo(out, runs, seed)
+    print(f"The plots are in {out}")
+
+
+@app.command("list")
+def list_everything() -> None:
+    """Show the environments, agents, tasks and scenarios."""
+    from radarjam_bench.listing import catalogue
+
+    for table in catalogue():
+        table.show()
+
+
+@reproduce.command("dql")
+def reproduce_dql(
+    out: Out = Path("results/dql"), runs: Runs = 500, seed: Seed = 0, workers: Workers = None
+) -> None:
+    """The dual Q-learning paper: Figures 5 to 8, its claims, and an ablation."""
+    from radarjam_bench.papers import dql
+
+    dql.reproduce(out, runs, seed, workers or -1)
+    print(f"The figures and their data are in {out}")
+
+
+@reproduce.command("eccm")
+def reproduce_eccm(
+    out: Out = Path("results/eccm"), runs: Runs = 100, seed: Seed = 0, workers: Workers = None
+) -> None:
+    """The adaptive ECCM paper: Figure 3, regret, sweeps and the detector."""
+    from radarjam_bench.papers import eccm
+
+    eccm.reproduce(out, runs, seed, workers or -1)
+    print(f"The figures and their data are in {out}")
+
+
+@app.command()
+def bench(
+    agent: Annotated[list[str], Option(help=_AGENT)],
+    task: Annotated[
+        list[str] | None, Option(help="A task or a scenario file. Repeatable.  [default: all]")
+    ] = None,
+    seeds: Seeds = 10,
+    out: Out = Path("results/bench"),
+    budget: Annotated[int | None, Option(min=1, help="Steps, in place of each task's own.")] = None,
+    workers: Workers = None,
+    backend: Backend = "joblib",
+    timeout: Timeout = 3600.0,
+) -> None:
+    """Train and score agents, then report. Run it again to resume. Exits 1 if a run failed."""
+    import radarjam_bench
+
+    schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
+    runs = radarjam_bench.bench(
+        agent, task or radarjam_bench.TASKS, out=out, budget=budget, **schedule
+    )
+    report(out)
+    raise typer.Exit(any(run.status == "failed" for run in runs))
+
+
+@app.command()
+def report(
+    folder: Annotated[
+        Path | None, Argument(help="What bench wrote.  [default: the shipped baselines]")
+    ] = None,
+    out: Annotated[Path | None, Option(help="[default: FOLDER/report]", file_okay=False)] = None,
+    baselines: Annotated[bool, Option(help="Show the shipped results alongside.")] = True,
+) -> None:
+    """Print tables from saved results, and write them as HTML, CSV and LaTeX."""
+    import radarjam_bench
+
+    out = out or (folder or Path("results/baselines")) / "report"
+    summary = radarjam_bench.report(folder, out, baselines)
+    for table in summary.tables().values():
+        table.show()
+    print(*summary.notes(), f"The report is {out / 'report.html'}", sep="\n")
+
+
+@app.command()
+def tournament(
+    game: Annotated[str, Option(help="duel or pap.")] = "duel",
+    radar: Annotated[list[str] | None, Option(help=_AGENT)] = None,
+    jammer: Annotated[list[str] | None, Option(help=_AGENT)] = None,
+    seeds: Seeds = 10,
+    out: Out = Path("results/tournament"),
+    practice: Annotated[int | None, Option(min=0, help="Steps before a match.")] = None,
+    scenario: Annotated[str | None, Option(help="The duel's scenario.")] = None,
+    workers: Workers = None,
+    backend: Backend = "joblib",
+    timeout: Timeout = 3600.0,
+) -> None:
+    """Play every radar against every jammer. Run it again to resume. Exits 1 if a match failed."""
+    import radarjam_bench
+
+    schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
+    result = radarjam_bench.tournament(
+        game, radar, jammer, out=out, practice=practice, scenario=scenario, **schedule
+    )
+    for side in ("radar", "jammer"):
+        result.table(side).show()
+    refusals = sorted({each.message for each in result.matches if each.status == "unsupported"})
+    print(*refusals, f"The heat map and its data are in {out / game.casefold()}", sep="\n")
+    raise typer.Exit(any(each.status == "failed" for each in result.matches))
+
+
+@scenario.command("check")
+def check_scenario(
+    file: Annotated[str, Argument(help="A TOML file or a built-in name.")],
+    out: Out = Path("results/scenarios"),
+) -> None:
+    """Validate a scenario, plot it, and say what the oracle reaches in each mode."""
+    from radarjam_bench.scenario_check import check
+
+    print(f"The scenario is valid. Its patterns are drawn in {check(file, out)}")
+
+
+@app.command()
+def speed(
+    everything: Annotated[
+        bool, Option("--all", help="Every interface, not just the targets.")
+    ] = False,
+    only: Annotated[str, Option(help="Only the rows whose name holds this text.")] = "",
+    seconds: Annotated[float, Option(min=0.01, max=600, help="For each side of a row.")] = 0.5,
+    out: Annotated[Path | None, Option(help="Also write the table here.", file_okay=False)] = None,
+) -> None:
+    """Time the suite beside its peers, in one run."""
+    from radarjam_bench.speed.report import run
+
+    run(everything, only, seconds, out)
+
+
+def main() -> None:
+    """Run the command. Bad usage exits 2 with one message."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        from radarjam_envs.core.settings import InputError
+
+        if not isinstance(error, InputError | OSError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

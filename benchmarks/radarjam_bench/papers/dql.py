@@ -1,0 +1,120 @@
+"""`radarjam reproduce dql` and `radarjam demo`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from radarjam_agents.jammers.dql import DQLSettings, PaperDQL
+from radarjam_agents.training import Course
+from radarjam_bench.papers import dql_claims, dql_figures
+from radarjam_bench.papers.findings import Findings, over_runs
+from radarjam_bench.papers.jamming_runs import Setup, play_all
+from radarjam_bench.variations import finer_grids
+from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.core.canvas import GOOD, write
+
+LEARNERS = {
+    "dql-paper": Setup("dql-paper"),
+    "q-learning-paper": Setup("q-learning-paper"),
+    "chaos-ga": Setup("chaos-ga"),
+    # With ε held at 1 it draws every action at random, on the compiled path.
+    "random": Setup("q-learning-paper", {"decay": 0.0}),
+    "dql": Setup("dql"),
+    "q-learning": Setup("q-learning"),
+    "counterfactual": Setup("counterfactual"),
+}
+
+CHANGES = {
+    "state": ("frequency_state", "time_state"),
+    "what ε counts": ("epsilon_counts",),
+    "exploration": ("exploration",),
+    "step size": ("averaging", "step_size", "outer_step_size"),
+    "discount": ("discount",),
+    "rewards": ("outer_reward",),
+    "one delay table": ("share_tables",),
+}
+"""All that separates `dql-paper` from `dql`."""
+
+FINER = 1, 2, 4, 8, 12
+"""Figure 8 divides each grid's step by these."""
+
+
+def ablation() -> dict[str, Setup]:
+    """Each change added in turn to `dql-paper`, then each taken alone from `dql`."""
+    ours, printed = dict(DQLSettings()), PaperDQL.preset
+    added: dict[str, Any] = {}
+    setups = {}
+    for change, keys in CHANGES.items():
+        added = added | {key: ours[key] for key in keys}
+        setups[f"… and {change}"] = Setup("dql-paper", added)
+    for change, keys in CHANGES.items():
+        setups[f"dql without {change}"] = Setup("dql", {key: printed[key] for key in keys})
+    return setups
+
+
+def scaled_setups() -> dict[tuple[str, int], Setup]:
+    """Figure 8's runs. State bins stay as on the paper's grids, so only the actions multiply."""
+    setups, paper = {}, load_scenario("paper")
+    bins = {"bin_widths": {"carrier_mhz": 500, "pri_us": 100}}
+    for factor in FINER:
+        scenario = finer_grids(paper, factor)
+        actions = sum(math.prod(map(len, mode.grids())) for mode in scenario.jammer.modes)
+        for agent in ("dql-paper", "q-learning-paper", "dql", "q-learning"):
+            setups[agent, actions] = Setup(agent, bins, {"scenario": scenario})
+        setups["counterfactual", actions] = Setup("counterfactual", {}, {"scenario": scenario}, 30)
+    return setups
+
+
+def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
+    """Figures 5 to 8, the claims and the ablation. Figure 8 uses a fifth of the runs."""
+    findings, steps = Findings(out), ablation()
+    everything = play_all(LEARNERS | steps, runs, seed, workers)
+    results = {name: everything[name] for name in LEARNERS}
+    scaled = play_all(scaled_setups(), max(2, runs // 5), seed, workers, "Scaling")
+    agents = {name: name for name in ("dql-paper", "dql")}
+    learned = over_runs(dql_claims.learned_modes, agents, runs, seed, workers, "Choosing modes")
+    choices = {name: modes for name, (modes,) in learned.items()}
+
+    findings.figure("figure5", *dql_figures.time_frequency(seed))
+    findings.figure("figure6", *dql_figures.jsr_curves(results))
+    findings.figure("figure7", *dql_figures.threat_curves(results))
+    findings.figure("figure8", *dql_figures.scaling(scaled))
+    findings.table("learners", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results))
+    findings.table("claims", dql_claims.claims(results, choices))
+    path = {name: everything[name] for name in ("dql-paper", *steps)}
+    findings.table("ablation", dql_claims.outcomes("From dql-paper to dql", "settings", path))
+
+
+def demo(out: Path, runs: int, seed: int) -> None:
+    """Dual and standard Q-learning against the paper's radar."""
+    findings, agents = Findings(out), ("dql", "q-learning")
+    results = play_all({name: Setup(name) for name in agents}, runs, seed, workers=1)
+    hard = play_all(
+        {f"{name} from mode 7": Setup(name, env={"start_mode": 7}) for name in agents},
+        runs,
+        seed,
+        1,
+    )
+    findings.figure("jsr", *dql_figures.jsr_curves(results))
+    findings.figure("threat", *dql_figures.threat_curves(results))
+    findings.table(
+        "comparison", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
+    )
+    _animate(out / "learning.gif", seed)
+
+
+def _animate(path: Path, seed: int) -> None:
+    """`dql` in its first pulses, and after 200 rounds."""
+    env, agent = Setup("dql", env={"render_mode": "rgb_array"}).start(seed, 0)
+    frames = []
+    for caption in ("before learning", "after 200 rounds"):
+        course = Course(env, seed)
+        course.run(agent, 7)
+        for _ in range(64):
+            course.run(agent, 1)
+            frames.append(Image.fromarray(env.render()))
+            write(frames[-1], 440, 32, caption, GOOD, 15)
+        agent.play(200)
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=110, loop=0)

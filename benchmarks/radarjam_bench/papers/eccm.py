@@ -1,0 +1,151 @@
+"""`radarjam reproduce eccm`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from radarjam_bench.output import Band, Table, new_figure
+from radarjam_bench.papers.findings import Findings, band_table, over_runs, verdict
+from radarjam_bench.papers.probing_runs import FALSE_ALARM, Draws, Setup, alarms, play
+
+_STALLED = "max-margin, no dither"
+RADARS = {
+    "max-margin": Setup("max-margin"),
+    _STALLED: Setup("max-margin", {"dither": 0.0}),
+    "first-order": Setup("first-order"),
+    "fixed-guess": Setup("fixed-guess"),
+    "random": Setup("random"),
+    "informed": Setup("informed"),
+}
+SWEEPS = {"delta": (0.0, 1.0, 2.0, 4.0, 8.0), "response_noise": (0.0, 0.01, 0.02, 0.05, 0.1)}
+LEARNERS = "max-margin", "first-order"
+JAMMERS = "best-response", "noisy-response", "shading", "random"
+
+_ERROR, _UTILITY, _REGRET = "error in θ", "jammer's utility", "total regret"
+
+
+def _draw(
+    axes: Axes, quantity: str, x_name: str, xs: Any, bands: Mapping[str, Band]
+) -> Sequence[Any]:
+    for name, band in bands.items():
+        band.plot(axes, xs, name, color=f"C{list(RADARS).index(name)}")
+    axes.set(xlabel=x_name, ylabel=quantity)
+    axes.legend(frameon=False)
+    return band_table(x_name, xs, {(quantity, name): band for name, band in bands.items()}).rows
+
+
+def _figure(
+    findings: Findings, name: str, panels: list[tuple[str, str, Any, dict[str, Band]]]
+) -> None:
+    figure, places = new_figure(-(-len(panels) // 2), min(2, len(panels)), 3.9)
+    rows = [
+        (panel[1], *row)
+        for axes, panel in zip(places, panels, strict=True)
+        for row in _draw(axes, *panel)
+    ]
+    findings.figure(
+        name, figure, Table("", ("against", "quantity", "radar", "x", "mean", "low", "high"), rows)
+    )
+
+
+def _figures(findings: Findings, results: Mapping[Any, Draws]) -> None:
+    rounds = range(1, results["informed"].regret.shape[1] + 1)
+
+    def bands(field: str, names: Any) -> dict[str, Band]:
+        return {name: Band.over(getattr(results[name], field)) for name in names}
+
+    for name, radars in (("figure3", LEARNERS), ("stall", ("max-margin", _STALLED))):
+        errors = _ERROR, "round", range(len(rounds) + 1), bands("error", radars)
+        _figure(
+            findings,
+            name,
+            [errors, (_UTILITY, "round", rounds, bands("jammer_utility", (*radars, "informed")))],
+        )
+    _figure(findings, "regret", [(_REGRET, "round", rounds, bands("regret", RADARS))])
+
+    panels = []
+    for argument, values in SWEEPS.items():
+        for quantity, field in ((f"final {_ERROR}", "error"), (_REGRET, "regret")):
+            finals = {
+                radar: np.column_stack(
+                    [getattr(results[radar, argument, v], field)[:, -1] for v in values]
+                )
+                for radar in LEARNERS
+            }
+            panels.append(
+                (quantity, argument, values, {k: Band.over(v) for k, v in finals.items()})
+            )
+    _figure(findings, "sweeps", panels)
+
+
+def _outcome(draws: Draws) -> tuple[Any, ...]:
+    errors = draws.error[:, [3, -1]].mean(axis=0).tolist()
+    shown = ["" if np.isnan(error) else float(f"{error:.2g}") for error in errors]
+    return (
+        *shown,
+        round(float(draws.jammer_utility[:, -1].mean()), 3),
+        round(float(draws.regret[:, -1].mean()), 2),
+    )
+
+
+def _claims(results: Mapping[Any, Draws]) -> Table:
+    """A fall is reproduced if the 95% interval of last less first lies below 0."""
+    rows = []
+    for claim, field in (
+        ("The error in θ falls", "error"),
+        ("The jammer's utility falls", "jammer_utility"),
+    ):
+        cells: list[str] = []
+        for radar in (_STALLED, "max-margin"):
+            values = getattr(results[radar], field)
+            falls = Band.over(values[:, -1] - values[:, 0]).high < -1e-9
+            cells += f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}", verdict(falls)
+        rows.append((claim, *cells))
+    return Table(
+        "The paper's claims", ("claim", "as printed", "verdict", "with dither", "verdict"), rows
+    )
+
+
+def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
+    """Figure 3, regret, the stall, the sweeps and the detector, over `runs` draws of θ."""
+    findings = Findings(out)
+    setups: dict[Any, Setup] = dict(RADARS)
+    for radar in LEARNERS:
+        setups |= {(radar, jammer): Setup(radar, jammer=jammer) for jammer in JAMMERS[1:]}
+        for argument, values in SWEEPS.items():
+            setups |= {(radar, argument, v): Setup(radar, env={argument: v}) for v in values}
+    results = {
+        key: Draws(*parts)
+        for key, parts in over_runs(play, setups, runs, seed, workers, "Probing").items()
+    }
+    _figures(findings, results)
+
+    labels: dict[Any, tuple[str, str]] = {name: (name, JAMMERS[0]) for name in RADARS}
+    labels |= {
+        (radar, "response_noise", 0.02): (radar, f"{JAMMERS[0]}, seen with noise 0.02")
+        for radar in LEARNERS
+    }
+    labels |= {(radar, jammer): (radar, jammer) for jammer in JAMMERS[1:] for radar in LEARNERS}
+    columns = "radar", "jammer", "error after 3 rounds", "final error", f"final {_UTILITY}", _REGRET
+    rows = [(*label, *_outcome(results[key])) for key, label in labels.items()]
+    findings.table("radars", Table(f"Means over {runs} draws of θ", columns, rows))
+    findings.table("claims", _claims(results))
+
+    noises = 0.02, 0.1
+    tests = {
+        (j, n): Setup("first-order", env={"response_noise": n}, jammer=j)
+        for j in JAMMERS
+        for n in noises
+    }
+    raised = over_runs(alarms, tests, 5 * runs, seed, workers, "Detecting")
+    rows = [
+        (jammer, *(f"{raised[jammer, noise][0].mean():.1%}" for noise in noises))
+        for jammer in JAMMERS
+    ]
+    title = f"Alarms in {5 * runs} episodes, at a false-alarm rate of {FALSE_ALARM:.0%}"
+    findings.table(
+        "detector", Table(title, ("jammer", *(f"noise {noise}" for noise in noises)), rows)
+    )

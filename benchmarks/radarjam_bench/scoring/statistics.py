@@ -1,0 +1,80 @@
+"""Statistics over runs, after Agarwal et al. (2021). Each sample is one task's scores, a run each."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from radarjam_bench.output import Band
+from radarjam_envs.core.jit import Array
+
+RESAMPLES = 2000
+ENOUGH_SEEDS = 10
+"""A nominal 95% interval covers about 75% of the time with 3 runs, and 93% with 10."""
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval, which is NaN if a task has only one run."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        value, low, high = (round(number, 2) + 0.0 for number in self)  # No negative zero.
+        return f"{value:.2f}" + ("" if np.isnan(low) else f" [{low:.2f}, {high:.2f}]")
+
+
+def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> Interval:
+    """A stratified percentile bootstrap: runs are resampled within each sample."""
+    value = float(statistic(*samples, axis=-1))
+    if min(map(len, samples)) < 2:
+        return Interval(value, np.nan, np.nan)
+    result = stats.bootstrap(
+        samples, statistic, n_resamples=RESAMPLES, batch=250, method="percentile", rng=0
+    )
+    return Interval(value, *map(float, result.confidence_interval))
+
+
+def iqm(samples: Sequence[Array]) -> Interval:
+    """The interquartile mean of all runs. Each task weighs the same, however many runs it has."""
+    weights = np.concatenate([np.full(len(each), 1 / len(each) / len(samples)) for each in samples])
+
+    def statistic(*resampled: Array, axis: int) -> Array:
+        scores = np.concatenate(resampled, axis=axis)
+        order = scores.argsort(axis=axis)
+        inside = np.diff(weights[order].cumsum(axis=axis).clip(0.25, 0.75), prepend=0.25, axis=axis)
+        return np.asarray(2 * (inside * np.take_along_axis(scores, order, axis)).sum(axis=axis))
+
+    return _bootstrap(statistic, samples)
+
+
+def mean(sample: Array) -> Interval:
+    """The mean of one sample, with Student's interval."""
+    centre, low, high = map(float, Band.over(sample))
+    return Interval(centre, low, high) if len(sample) > 1 else Interval(centre, np.nan, np.nan)
+
+
+def improvement(first: Sequence[Array], second: Sequence[Array]) -> Interval:
+    """The chance that a run of `first` beats a run of `second` on a random task. Ties count half."""
+
+    def statistic(*resampled: Array, axis: int) -> Array:
+        pairs = zip(resampled[: len(first)], resampled[len(first) :], strict=True)
+        signs = [np.sign((a[..., :, None] - b[..., None, :]).round(9)) for a, b in pairs]
+        return np.asarray(np.mean([(1 + each.mean(axis=(-2, -1))) / 2 for each in signs], axis=0))
+
+    return _bootstrap(statistic, [*first, *second])
+
+
+def profile(samples: Sequence[Array], thresholds: Array) -> tuple[Array, Array, Array]:
+    """The share of runs above each threshold, averaged over tasks, with a pointwise interval."""
+    random, shares, resampled = np.random.default_rng(0), [], []
+    for sample in samples:
+        above, count = (sample[:, None] > thresholds).astype(float), len(sample)
+        shares.append(above.mean(axis=0))
+        resampled.append(
+            random.multinomial(count, np.full(count, 1 / count), RESAMPLES) @ above / count
+        )
+    low, high = np.percentile(np.mean(resampled, axis=0), [2.5, 97.5], axis=0)
+    return np.mean(shares, axis=0), low, high
