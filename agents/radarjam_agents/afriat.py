@@ -183,7 +183,7 @@ class Inequalities:
         raise SolverFailure(f"the working set did not settle in {_MAX_PASSES} passes")
 
     def bounds(self) -> Array | None:
-        """Each θ_i's least and greatest feasible value, a row for each. None if the set is empty."""
+        """A row for each θ_i with its least and greatest feasible value. None if there is none."""
         if not self.max_margin().feasible:
             return None
         axes = np.eye(len(self.low))

@@ -46,7 +46,9 @@ def detect(
         raise InputError("probes must be those that were sent: non-negative, of norm at most 1")
 
     def residuals(theta: Array) -> Array:
-        return (best_response(alpha, theta, coupling) - beta).ravel() / max(noise, _ROUNDING)
+        return np.asarray(
+            (best_response(alpha, theta, coupling) - beta).ravel() / max(noise, _ROUNDING)
+        )
 
     # The first-order condition gives θ + ν, so each start takes a different share off for ν.
     gains = (alpha * beta).sum(axis=0) / np.maximum((alpha**2).sum(axis=0), 1e-300)

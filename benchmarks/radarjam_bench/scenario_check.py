@@ -1,4 +1,4 @@
-"""`radarjam scenario check`: what the oracle reaches in each mode, and a picture of the patterns."""
+"""`radarjam scenario check`: what the oracle reaches in each mode, and a plot of the patterns."""
 
 import math
 from pathlib import Path

@@ -177,4 +177,4 @@ class EffectivenessEvaluator:
         if not len(window):
             return np.zeros(len(INDICATORS))
         scores = np.array([_information(window, i, tolerance)[0] for i in range(len(INDICATORS))])
-        return scores / (scores.sum() or 1.0)
+        return np.asarray(scores / (scores.sum() or 1.0))

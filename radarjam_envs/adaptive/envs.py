@@ -42,7 +42,7 @@ class _Adaptive:
         if self.form == "round":
             return np.ones((self.world.size, len(self.equipment.modes)), np.bool_)
         masks = self.equipment.flat_masks if self.form == "flat" else self.equipment.pulse_masks
-        return masks.take(self.world.episodes.states["held"], axis=0)
+        return np.asarray(masks.take(self.world.episodes.states["held"], axis=0))
 
 
 class AdaptiveEnv(_Adaptive, WorldEnv[Any]):

@@ -203,7 +203,7 @@ class Equipment:
             own[nearest(union[own], value)]
             for union, own, value in zip(self.unions, self.own[number], values, strict=True)
         ]
-        return np.array([number, *indices])[self.chosen]
+        return np.asarray(np.array([number, *indices])[self.chosen])
 
     def _mode_number(self, mode: str | int) -> int:
         numbers = {each.name: number for number, each in enumerate(self.modes)}

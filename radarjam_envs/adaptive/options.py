@@ -71,7 +71,7 @@ StartMode = Annotated[
 class Options(Settings):
     """What `gym.make` takes, besides `render_mode`."""
 
-    scenario: GivenScenario = Field(default="paper", validate_default=True)  # type: ignore[assignment]
+    scenario: GivenScenario = Field(default="paper", validate_default=True)
     rounds: Count = 20
     start_mode: StartMode = 0
     reward: Literal["jamming", "effectiveness"] = "jamming"

@@ -1,4 +1,4 @@
-"""How one of a radar's parameters moves from pulse to pulse, and the grids a jammer chooses from."""
+"""How a radar's parameter moves from pulse to pulse, and the grids that a player chooses from."""
 
 import math
 from collections.abc import Mapping

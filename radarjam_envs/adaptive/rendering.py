@@ -16,7 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 332
 
 
 def traced_pulses(world: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
-    """Up to `count` of the latest scored pulses, oldest first. The world must have a render mode."""
+    """The latest scored pulses, oldest first. The world must have a render mode."""
     trace = world.episodes.traces[index]
     places = np.arange(max(0, trace["count"] - count), trace["count"]) % TRACE_LENGTH
     return np.array(trace["pulses"][places])
@@ -105,7 +105,8 @@ def draw(world: Any, index: int) -> Array:
 def describe(world: Any, index: int) -> str:
     """The status, then a line a pulse: `R` is the radar's band, `-` the jamming and `#` both."""
     pulses = traced_pulses(world, index, SHOWN)
-    edges = np.linspace(*world.equipment.receiver.ranges["carrier_mhz"], 41)
+    low_mhz, high_mhz = world.equipment.receiver.ranges["carrier_mhz"]
+    edges = np.linspace(low_mhz, high_mhz, 41)
     lines = ["   ".join(_status(world, index, pulses)[1:])]
     for pulse, *bands in zip(pulses, *boxes(pulses), strict=True):
         radar, jamming = ((band[1] < edges[1:]) & (band[3] > edges[:-1]) for band in bands)

@@ -50,9 +50,9 @@ class RoundSim(NamedTuple):
     states: Array
     episodes: Sim
     plan: Array
+    observations: Array
     first: Lookup
     second: Lookup
-    observations: Array
 
 
 @rule
@@ -117,4 +117,4 @@ class RoundWorld(AdaptiveWorld):
         else:
             raise InputError("inner: these tables were learned with another jammer or receiver")
         scratch = np.zeros((size, len(FIELDS)), np.float32)
-        self.sim = RoundSim(self.episodes.states, self.episodes, plan, *lookups[:2], scratch)  # type: ignore[call-arg]
+        self.sim = RoundSim(self.episodes.states, self.episodes, plan, scratch, *lookups)

@@ -23,9 +23,9 @@ class PhysicalObservation(
         gym.ObservationWrapper.__init__(self, env)
         self._receiver = env.unwrapped.equipment.receiver
         self._lows, self._highs = zip(*map(self._receiver.span, FIELDS), strict=True)
-        self.observation_space = spaces.Dict(
-            {field: spaces.Box(*self._receiver.span(field), (), np.float64) for field in FIELDS}
-        )
+        ranges = zip(FIELDS, self._lows, self._highs, strict=True)
+        boxes: Any = {field: spaces.Box(low, high, (), np.float64) for field, low, high in ranges}
+        self.observation_space = spaces.Dict(boxes)  # type: ignore[assignment]
 
     def observation(self, observation: Array) -> dict[str, Array]:
         values = list(self._receiver.physical(observation).values())

@@ -27,6 +27,11 @@ _CHECKED = bool(getattr(numba.config, "BOUNDSCHECK", False))
 _COMPILING = threading.Lock()
 
 
+def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`: a function that writes LLVM itself, for rules to call."""
+    return cast(Callable[..., Any], intrinsic(generator))
+
+
 def record(**fields: Any) -> np.dtype[np.void]:
     """An aligned structured dtype with the given fields, in order."""
     return np.dtype(list(fields.items()), align=True)
@@ -34,7 +39,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 def rule(function: Function) -> Function:
     """Let kernels and other rules call `function`, inlined. From Python it runs as written."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 @rule
@@ -49,7 +54,7 @@ def within(index: int, count: int) -> bool:
     return bool(unsigned(index) < unsigned(count))
 
 
-@intrinsic
+@instruction
 def _never_inline(typing_context: Any) -> Any:
     def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.function.attributes.add("noinline")
@@ -72,7 +77,7 @@ def rare_rule(function: Function) -> Function:
         return body(*arguments)
 
     compiled.__qualname__ = f"{function.__module__}.{function.__qualname__}"
-    options = _OPTIONS | {"forceinline": False}
+    options: Any = _OPTIONS | {"forceinline": False}
     overload(apart, jit_options=options, strict=False)(lambda *arguments: compiled)
     return cast(Function, apart)
 

@@ -32,10 +32,12 @@ class _GameEnv:
         self.world = self.game.world
         self.possible_agents = list(AGENT_NAMES)
         self.agents: list[str] = []
-        self.observation_spaces = {
+        self.observation_spaces: dict[str, Space[Any]] = {
             name: deepcopy(self.game.observation_space) for name in AGENT_NAMES
         }
-        self.action_spaces = {name: deepcopy(self.game.action_space) for name in AGENT_NAMES}
+        self.action_spaces: dict[str, Space[Any]] = {
+            name: deepcopy(self.game.action_space) for name in AGENT_NAMES
+        }
         seen: Any = self.game.observation_space
         self.state_space = spaces.Box(np.tile(seen.low, 2), np.tile(seen.high, 2))
         self._seeded = False

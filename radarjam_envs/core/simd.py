@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.jit import Array, instruction
 
 _CACHE_LINE = 64
 
@@ -19,7 +18,7 @@ def aligned_zeros(count: int, dtype: np.dtype[np.void]) -> Array:
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)
 
 
-@intrinsic
+@instruction
 def rescale(typing_context: Any, row: Any, values: Any, offset: Any, factor: Any) -> Any:
     """`row[:] = (values - offset) * factor`, from records of float64 to a float32 array."""
 

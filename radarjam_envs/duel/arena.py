@@ -24,7 +24,7 @@ TERMS = record(hop_cost="f8", sizes=("i8", 3), jammer_sizes=("i8", 3))
 class DuelOptions(Settings):
     """What the duel takes, besides `render_mode`."""
 
-    scenario: GivenScenario = Field(default="duel", validate_default=True)  # type: ignore[assignment]
+    scenario: GivenScenario = Field(default="duel", validate_default=True)
     rounds: Count = 20
     start_mode: StartMode = 0
     hop_cost: Annotated[NonNegative, Field(le=1e6)] = 0.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from radarjam_envs.adaptive.observation import FIELDS, NONE
-from radarjam_envs.core.game import RADAR
+from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.jit import Array
 from radarjam_envs.duel.arena import Arena
 
@@ -18,23 +18,26 @@ def situation(arena: Arena, observation: Array) -> tuple[int, int]:
     return round(observation[_MODE] * unit[_MODE]), round(observation[_HELD] * unit[_HELD])
 
 
+def uniform_action(arena: Arena, role: Role, observation: Array, random: Any) -> Array:
+    """Uniform over a mode's own choices. `random` is not, because other indices snap to them."""
+    (mode, held), draws = situation(arena, observation), random.random(3).tolist()
+    if role == RADAR:
+        held, (carriers, times) = 0, arena.own[mode]
+    else:
+        held = int(draws[0] * len(arena.equipment.own)) if held == NONE else held
+        carriers, times = arena.equipment.own[held][:2]
+    return np.array(
+        [held, carriers[int(draws[1] * len(carriers))], times[int(draws[2] * len(times))]]
+    )
+
+
 class UniformOpponent:
-    """Uniform over its mode's own choices. `random` is not, because other indices snap to them."""
+    """Plays `uniform_action`."""
 
     def __init__(self, env: Any, seed: int) -> None:
-        self.arena, self.role = env.unwrapped.arena, env.unwrapped.role
-        self.random = np.random.default_rng(seed)
+        self._arena, self._role = env.unwrapped.arena, env.unwrapped.role
+        self._random = np.random.default_rng(seed)
 
     def act(self, observation: Array) -> Array:
         """The action to take."""
-        (mode, held), (first, second, third) = (
-            situation(self.arena, observation),
-            self.random.random(3),
-        )
-        if self.role == RADAR:
-            held, own = 0, self.arena.own[mode]
-        else:
-            modes = self.arena.equipment.own
-            held = int(first * len(modes)) if held == NONE else held
-            own = modes[held]
-        return np.array([held, own[0][int(second * len(own[0]))], own[1][int(third * len(own[1]))]])
+        return uniform_action(self._arena, self._role, observation, self._random)

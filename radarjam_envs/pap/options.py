@@ -22,7 +22,7 @@ class Tracker(Settings):
     acceleration_density: Moderate = 1.0
     """In m²/s³ on each axis."""
     sigma_m: Scale = 10.0
-    """The deviation of a measurement at q = 1. Its variance is `sigma_m² / max(q, least_quality)`."""
+    """A measurement's variance is `sigma_m² / max(q, least_quality)`."""
     least_quality: Annotated[Scale, Field(le=1)] = 0.001
     start_sigma_m: Scale = 100.0
     start_sigma_m_per_s: Scale = 10.0

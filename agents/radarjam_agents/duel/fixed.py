@@ -11,7 +11,7 @@ from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.adaptive.patterns import cycle, spread
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.jit import Array
-from radarjam_envs.duel.opponents import UniformOpponent, situation
+from radarjam_envs.duel.opponents import situation, uniform_action
 
 _PULSES = FIELDS.index("pulses")
 
@@ -44,7 +44,9 @@ class Uniform(Duellist):
     """Uniform over its mode's own choices: the views' default opponent."""
 
     name = "uniform"
-    act = UniformOpponent.act  # type: ignore[assignment]
+
+    def act(self, observation: Any) -> Array:
+        return uniform_action(self.arena, self.role, observation, self.random)
 
 
 class Equilibrium(Duellist):

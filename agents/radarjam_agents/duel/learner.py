@@ -61,16 +61,10 @@ class Learner(Duellist):
         super().__init__(env, seed, **settings)
         self._stages = stages(self.arena.scenario)
         self._index = TableIndex(self.arena.equipment, self.settings.state)
-        self._grids = [
-            (mode.choices("carrier_mhz"), mode.choices("pri_us"))
-            if self.role == JAMMER
-            else mode.grids()[:2]
-            for mode in (
-                self.arena.scenario.radar.modes
-                if self.role == JAMMER
-                else self.arena.equipment.modes
-            )
-        ]
+        modes, jamming_modes = self.arena.scenario.radar.modes, self.arena.equipment.modes
+        self._their_grids = [mode.grids()[:2] for mode in jamming_modes]
+        if self.role == JAMMER:
+            self._their_grids = [[m.choices("carrier_mhz"), m.choices("pri_us")] for m in modes]
         self._tallies: dict[tuple[int, ...], Array] = {}
         self._learning = True
         self.reset()
@@ -118,7 +112,7 @@ class Learner(Duellist):
         held = round(
             values[FIELDS.index("last_jamming_mode" if values[_ROUND_START] else "jamming_mode")]
         )
-        theirs = self._grids[mode if self.role == JAMMER else held]
+        theirs = self._their_grids[mode if self.role == JAMMER else held]
         carrier, time = (
             nearest(grid, values[at]) for grid, at in zip(theirs, _THEIRS, strict=True)
         )

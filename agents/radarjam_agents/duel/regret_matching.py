@@ -14,7 +14,7 @@ class RegretMatching(Learner):
     def chances(self, tallies: Array) -> Array:
         regrets = np.maximum(tallies["score"], 0.0)
         total = regrets.sum()
-        return regrets / total if total > 0 else np.full(len(regrets), 1 / len(regrets))  # type: ignore[no-any-return]
+        return regrets / total if total > 0 else np.full(len(regrets), 1 / len(regrets))
 
     def update(self, tallies: Array, chances: Array, index: int, gains: Array) -> None:
         tallies["score"] += gains - gains @ chances

@@ -33,8 +33,8 @@ def solve_matrix(payoffs: Any) -> Solution:
     if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
         raise InputError("payoffs must be a finite matrix")
     mix, value = cp.Variable(matrix.shape[1], nonneg=True), cp.Variable()
-    guarantee = matrix @ mix >= value
-    problem = cp.Problem(cp.Maximize(value), [guarantee, cp.sum(mix) == 1])
+    guarantee: Any = matrix @ mix >= value
+    problem: Any = cp.Problem(cp.Maximize(value), [guarantee, mix.sum() == 1])
     problem.solve(solver=cp.HIGHS)
     if problem.status != cp.OPTIMAL:
         raise SolverFailure(f"the solver stopped with status {problem.status!r}")
@@ -93,7 +93,7 @@ def _shares(timed: bool, places: Array, span: float, aims: Array, ratio: float) 
     if len(places) * len(aims) > MAX_PAYOFFS:
         raise InputError(f"the two sides' grids are past the limit of {MAX_PAYOFFS:,} pairs")
     landed = [[overlap(timed, aim, ratio * span, at, span) for aim in aims] for at in places]
-    return np.array(landed) / (ratio * span)
+    return np.asarray(np.array(landed) / (ratio * span))
 
 
 @lru_cache(maxsize=8)

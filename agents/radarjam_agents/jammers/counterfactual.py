@@ -73,11 +73,11 @@ def _act(brain: Brain, observation: Array) -> int:
             result.this_round = 0.0
 
     last, heard = physical_pulse(receiver, seen.latest), seen.round_start or not seen.missed
-    place = mind.size, whole(seen.mode, unit.mode), whole(seen.pulses, unit.pulses)
+    label, number = whole(seen.mode, unit.mode), whole(seen.pulses, unit.pulses)
     carrier = state_index(brain.carrier_digits, observation) if heard else _UNHEARD
     pri = state_index(brain.pri_digits, observation) if heard else _UNHEARD
-    carrier_cue = Cue(*(place + (carrier, whole(seen.carrier_run, unit.carrier_run))))
-    pri_cue = Cue(*(place + (pri, whole(seen.pri_run, unit.pri_run))))
+    carrier_cue = Cue(mind.size, label, number, carrier, whole(seen.carrier_run, unit.carrier_run))
+    pri_cue = Cue(mind.size, label, number, pri, whole(seen.pri_run, unit.pri_run))
     forecast(brain.frequency, carrier_cue, read(last, False))
     forecast(brain.time, pri_cue, read(last, True))
 

@@ -32,7 +32,7 @@ def _act(brain: Brain, observation: Array) -> int:
     last, held = physical_pulse(kit.receiver[0], seen.latest), held_mode(kit.receiver[0], seen)
     action, best = 0, -1.0
     for mode in range(len(kit.strengths)):
-        if held == mode or held == NONE:
+        if held in (mode, NONE):
             f, x_f = _aim(kit.frequency, mode, read(last, False))
             t, x_t = _aim(kit.time, mode, read(last, True))
             result = mode_strength(kit, mode) * x_f * x_t

@@ -130,7 +130,7 @@ def forecast(forecaster: Forecaster, cue: Cue, last: Reading) -> None:
             weight = np.float32(
                 math.sqrt(evidence) * math.exp(_SHARPNESS * (record + expert.merit) / 2)
             )
-            total += weight
+            total += float(weight)
             for choice in range(len(outlook)):
                 outlook[choice] += weight * means[choice]
     if total == 0.0:

@@ -74,4 +74,4 @@ class FirstOrder(FixedGuess):
             return super().probe()
         channel = doubt.argmax()
         length = 2 * _AIMED_ANSWER * self.theta_hat[channel] / self.terms.coupling
-        return np.eye(len(doubt))[channel] * np.clip(length, min(1.0, 2 * noise), 1.0)
+        return np.asarray(np.eye(len(doubt))[channel] * np.clip(length, min(1.0, 2 * noise), 1.0))

@@ -40,7 +40,7 @@ class NoisyResponse(BestResponse):
 
     def act(self, observation: Any) -> Array:
         noise = self.settings.noise * self.random.standard_normal(self.terms.channels)
-        return np.clip(super().act(observation) + noise, 0.0, 1.0)
+        return np.asarray(np.clip(super().act(observation) + noise, 0.0, 1.0))
 
 
 class ShadingSettings(Settings):

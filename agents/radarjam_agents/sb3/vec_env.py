@@ -72,7 +72,7 @@ class NativeVecEnv(VecEnv):
         self.envs.close()
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.envs.render() if self.render_mode == "rgb_array" else [None] * self.num_envs  # type: ignore[no-any-return]
+        return self.envs.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         name = {

@@ -34,6 +34,10 @@ STYLES: dict[str, dict[str, Any]] = {
     "q-learning": {"color": "#d55e00"},
     "counterfactual": {"color": "#009e73"},
 }
+_SIGNALS: dict[str, dict[str, Any]] = {
+    "jamming": {"facecolor": "#e69f0055", "edgecolor": "#b97e00"},
+    "radar": {"facecolor": "#0072b2", "edgecolor": "#0072b2"},
+}
 _PULSES_SHOWN = 8
 
 
@@ -64,10 +68,8 @@ def time_frequency(seed: int) -> tuple[Figure, Table]:
     for stage, (agent, trained) in stages.items():
         for level, mode in zip(levels, first_modes, strict=False):
             axes, (held, radar, jamming) = next(places), _snapshot(agent, trained, mode, seed)
-            for signal, corners, style in (
-                ("jamming", jamming, {"facecolor": "#e69f0055", "edgecolor": "#b97e00"}),
-                ("radar", radar, {"facecolor": "#0072b2", "edgecolor": "#0072b2"}),
-            ):
+            for signal, corners in (("jamming", jamming), ("radar", radar)):
+                style = _SIGNALS[signal]
                 for start, low, end, high in (corners / 1000).tolist():
                     axes.add_patch(
                         Rectangle((start, low), end - start, high - low, label=signal, **style)
@@ -135,7 +137,7 @@ def _with_interval(measure: Callable[[Array], float], runs: Runs) -> list[float]
 
 
 def scaling(results: Mapping[tuple[str, int], Runs]) -> tuple[Figure, Table]:
-    """Figure 8, from runs by (agent, number of actions). A run that never gets there is at the top."""
+    """Figure 8, from runs by (agent, number of actions). "Never" is drawn at the top."""
     measures: dict[str, Callable[[Array], float]] = {
         "round at which the paper's test fires": settles,
         f"first round within {NEAR_DB} dB of the ceiling": partial(

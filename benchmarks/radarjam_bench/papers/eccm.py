@@ -102,7 +102,10 @@ def _claims(results: Mapping[Any, Draws]) -> Table:
         for radar in (_STALLED, "max-margin"):
             values = getattr(results[radar], field)
             falls = Band.over(values[:, -1] - values[:, 0]).high < -1e-9
-            cells += f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}", verdict(falls)
+            cells += (
+                f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}",
+                verdict(bool(falls)),
+            )
         rows.append((claim, *cells))
     return Table(
         "The paper's claims", ("claim", "as printed", "verdict", "with dither", "verdict"), rows

@@ -1,4 +1,4 @@
-"""Many independent runs of a jammer against the adaptive radar, and the paper's measures of them."""
+"""Independent runs of a jammer against the adaptive radar, and the paper's measures of them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

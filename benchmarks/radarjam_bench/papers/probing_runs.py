@@ -32,7 +32,7 @@ class Draws(NamedTuple):
     """The distance from the radar's estimate to θ: before any round, then after each."""
     jammer_utility: Array
     regret: Array
-    """Summed so far: what the informed radar earns against best responses, less what this one did."""
+    """Summed so far: the informed radar's utility against best responses, less this one's."""
 
 
 def _episode(setup: Setup, seed: int, draw: int) -> tuple[Any, Array, Array, Array]:
@@ -47,7 +47,8 @@ def _episode(setup: Setup, seed: int, draw: int) -> tuple[Any, Array, Array, Arr
         estimates.append(getattr(radar, "theta_hat", np.nan))
         utilities.append((info["radar_utility"], info["jammer_utility"]))
     errors = np.array([np.linalg.norm(each - env.unwrapped.theta) for each in estimates])
-    return radar, errors, *np.transpose(utilities)
+    radar_utility, jammer_utility = np.transpose(utilities)
+    return radar, errors, radar_utility, jammer_utility
 
 
 def play(setup: Setup, seed: int, draws: range) -> Draws:

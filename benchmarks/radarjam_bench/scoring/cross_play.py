@@ -89,7 +89,7 @@ class CrossPlay(NamedTuple):
         for axes, side in zip(panels, ("radar", "jammer"), strict=True):
             cells = self.matrix(side)
             values = [[getattr(cell, "value", np.nan) for cell in row] for row in cells]
-            image = axes.imshow(values, cmap="cividis", aspect="auto")
+            image: Any = axes.imshow(values, cmap="cividis", aspect="auto")
             for (row, column), value in np.ndenumerate(values):
                 cell = cells[row][column]
                 text = cell if isinstance(cell, str) else f"{value:.1f}\n±{cell.high - value:.1f}"

@@ -46,7 +46,7 @@ class Entrant(NamedTuple):
             yield cloudpickle.loads(self.pickled) if self.pickled else agent_class(self.name)
             return
         with tempfile.TemporaryDirectory() as spare:
-            # In place, it finds data files beside it. On another machine or after an edit, a copy runs.
+            # In place, it finds its data files. On another machine or after an edit, a copy runs.
             root = Path(self.root if self._unchanged() else spare)
             for path, source in self.sources if root == Path(spare) else ():
                 (root / path).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Statistics over runs, after Agarwal et al. (2021). Each sample is one task's scores, a run each."""
+"""Statistics over runs. A sample is one task's scores, with one value for each run."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def mean(sample: Array) -> Interval:
 
 
 def improvement(first: Sequence[Array], second: Sequence[Array]) -> Interval:
-    """The chance that a run of `first` beats a run of `second` on a random task. Ties count half."""
+    """The chance that a run of `first` tops a run of `second` on a random task. A tie is half."""
 
     def statistic(*resampled: Array, axis: int) -> Array:
         pairs = zip(resampled[: len(first)], resampled[len(first) :], strict=True)

@@ -167,7 +167,7 @@ def preload(entrant: Entrant) -> None:
 
 
 def attempt(work: Callable[[], dict[str, Any]], timeout_s: float) -> dict[str, Any]:
-    """The fields that `work` returns, run apart, with its status. Whatever it does, this returns."""
+    """Run `work` apart, and return its fields with a status, whatever it does."""
 
     def classified() -> dict[str, Any]:
         try:

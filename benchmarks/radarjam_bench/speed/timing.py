@@ -9,20 +9,26 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 Work: TypeAlias = Callable[[], float]
-"""Does a few milliseconds of work, and returns how many units (steps, frames, calls) that was."""
+"""Does a little work, and returns how many units (steps, frames, calls) that was."""
 
 ROUNDS = 7
 
 
-class Case(NamedTuple):
-    """One row of the speed table. `subject` and `peer` set the work up, outside the clock."""
+class Side(NamedTuple):
+    """Something to time. `prepare` sets the work up, outside the clock."""
 
     name: str
-    subject: Callable[[], Work]
-    peer_name: str
-    peer: Callable[[], Work]
+    prepare: Callable[[], Work]
+    missing: str = ""
+    """An optional package that it needs and lacks."""
+
+
+class Case(NamedTuple):
+    """One row of the speed table. `target` is the least ratio of rates that the project aims for."""
+
+    subject: Side
+    peer: Side
     target: float | None = None
-    """The least ratio of the subject's rate to the peer's that the project aims for."""
 
 
 class Measurement(NamedTuple):
@@ -43,7 +49,7 @@ def _rate(work: Work, seconds: float) -> float:
 
 def measure(case: Case, seconds: float) -> Measurement:
     """Warm both sides up, then give each about `seconds`, in turns."""
-    sides = case.subject(), case.peer()
+    sides = case.subject.prepare(), case.peer.prepare()
     for work in sides:
         work()
     pairs = [[_rate(work, seconds / ROUNDS) for work in sides] for _ in range(ROUNDS)]
@@ -56,7 +62,8 @@ def _draw(space: Any, count: int) -> list[Any]:
     return [space.sample() for _ in range(count)]
 
 
-def _require_progress(before: Any, after: Any) -> None:
+def require_progress(before: Any, after: Any) -> None:
+    """Refuse to report the speed of something that stands still."""
     if np.array_equal(before, after):
         raise RuntimeError("the environment's state did not advance while it was timed")
 
@@ -67,26 +74,21 @@ def stepping(env: Any) -> Work:
     env.reset(seed=0)
 
     def work() -> float:
+        before = observation = None
         for action in actions:
+            before = observation
             observation, _, terminated, truncated, _ = env.step(action)
             if terminated or truncated:
                 env.reset()
-        _require_progress(observation, _one_more_step(env, actions[0]))
-        return len(actions) + 1
+        require_progress(before, observation)
+        return len(actions)
 
     return work
 
 
-def _one_more_step(env: Any, action: Any) -> Any:
-    observation, _, terminated, truncated, _ = env.step(action)
-    if terminated or truncated:
-        env.reset()
-    return observation
-
-
 def vector_stepping(envs: Any) -> Work:
     """Step a Gymnasium vector env or an SB3 `VecEnv` with pre-drawn actions."""
-    size = envs.num_envs
+    size: int = envs.num_envs
     count = int(np.clip(200_000 // size, 16, 256))
     if hasattr(envs, "step_wait"):
         draws = np.array(_draw(envs.action_space, count * size))
@@ -101,7 +103,7 @@ def vector_stepping(envs: Any) -> Work:
     def work() -> float:
         for batch in batches[:-1]:
             before = envs.step(batch)[0]
-        _require_progress(before[:8], envs.step(batches[-1])[0][:8])
+        require_progress(before[:8], envs.step(batches[-1])[0][:8])
         return count * size
 
     return work
@@ -119,7 +121,7 @@ def parallel_stepping(env: Any) -> Work:
             env.step(action)
             if not env.agents:
                 env.reset()
-        _require_progress(before, env.state())
+        require_progress(before, env.state())
         return len(actions)
 
     return work
@@ -137,7 +139,7 @@ def aec_stepping(env: Any) -> Work:
             env.step(None if terminated or truncated else next(draws[env.agent_selection]))
             if not env.agents:
                 env.reset()
-        _require_progress(before, env.state())
+        require_progress(before, env.state())
         return 199
 
     return work
