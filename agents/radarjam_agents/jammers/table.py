@@ -17,7 +17,7 @@ HEAD = record(used="i8", groups="i8", row="i8", column="i8")
 """`row` and `column` are those of the choice that awaits its reward."""
 
 MISSING = -1
-MAX_TABLE_BYTES = 2**32
+MAX_TABLE_BYTES = 2**31
 
 _SPARE_ROWS = 34
 """More than one step can add: a row for each jamming mode, twice over."""

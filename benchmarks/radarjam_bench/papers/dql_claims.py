@@ -90,7 +90,7 @@ def claims(results: Mapping[str, Runs], choices: Mapping[str, Array]) -> Table:
     rows = [
         (claim, *printed, *ours) for claim, printed, ours in zip(stated, *measured, strict=True)
     ]
-    columns = "claim", *(name for pair in _PAIRS for name in (pair, "verdict"))
+    columns = "claim", *(name for pair in _PAIRS for name in (pair, f"{pair}: verdict"))
     return Table("The paper's claims", columns, rows)
 
 

@@ -108,7 +108,9 @@ def _claims(results: Mapping[Any, Draws]) -> Table:
             )
         rows.append((claim, *cells))
     return Table(
-        "The paper's claims", ("claim", "as printed", "verdict", "with dither", "verdict"), rows
+        "The paper's claims",
+        ("claim", "as printed", "as printed: verdict", "with dither", "with dither: verdict"),
+        rows,
     )
 
 

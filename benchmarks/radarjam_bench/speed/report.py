@@ -32,7 +32,7 @@ def run(everything: bool, only: str, seconds: float, out: Path | None) -> None:
     if not cases:
         raise InputError(f"no row's name holds {only!r}")
     rows = [_row(case, seconds) for case in with_progress(cases, len(cases), "Timing")]
-    columns = "what", "a second", "beside", "a second", "ratio", "target"
+    columns = "what", "a second", "beside", "its rate", "ratio", "target"
     table = Table("Speed: medians of alternating timings", columns, rows)
     table.show()
     judged = state_bytes(reward="effectiveness")

@@ -24,7 +24,7 @@ class Side(NamedTuple):
 
 
 class Case(NamedTuple):
-    """One row of the speed table. `target` is the least ratio of rates that the project aims for."""
+    """One row of the speed table. `target` is the least ratio of rates that is aimed for."""
 
     subject: Side
     peer: Side

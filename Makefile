@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# A requirement to install before the sb3 extra, such as a CPU-only build of torch.
+TORCH ?=
+
+.PHONY: demo test lint test-integrations docs
+
+demo: $(VENV)/.core
+	$(BIN)/radarjam demo
+
+test: lint
+	$(BIN)/pytest -n auto --dist worksteal
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto -m bounds
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/mkdocs build --strict --quiet
+
+docs: $(VENV)/.test
+	$(BIN)/mkdocs serve
+
+# RLlib pins the oldest Gymnasium that radarjam supports, so the core tests run on that one here.
+test-integrations: $(VENV)-integrations/.ready
+	$(VENV)-integrations/bin/pytest -n auto tests/envs tests/agents
+	$(VENV)-integrations/bin/pytest -o addopts=--import-mode=importlib tests/integrations
+
+$(VENV)/.core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test: $(VENV)/.core
+	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)')
+	$(BIN)/pip install --quiet --editable '.[sb3,ray,test]'
+	touch $@
+
+$(VENV)-integrations/.ready: pyproject.toml tests/integrations/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(if $(TORCH),$(@D)/bin/pip install --quiet '$(TORCH)')
+	$(@D)/bin/pip install --quiet --editable '.[sb3,ray,test]' -r tests/integrations/requirements.txt
+	touch $@

@@ -1,0 +1,126 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from radarjam_agents import afriat
+from radarjam_agents.detector import detect
+from radarjam_envs.pap.moves import best_response
+
+
+def data(seed, rounds=25, size=4):
+    random = np.random.default_rng(seed)
+    theta, probes = random.random(size), random.random((rounds, size))
+    probes /= np.maximum(1, np.linalg.norm(probes, axis=1, keepdims=True))
+    return theta, probes, best_response(probes, theta)
+
+
+def every_inequality(probes, answers):
+    """Rows of `matrix @ θ + offset >= 0`, written out from equation 11."""
+    pairs = [(t, s) for t in range(len(probes)) for s in range(len(probes)) if s != t]
+    matrix = np.array([answers[s] ** 2 - answers[t] ** 2 for t, s in pairs])
+    return matrix, np.array([0.5 * probes[t] @ (answers[t] - answers[s]) for t, s in pairs])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_against_one_full_linear_programme(seed):
+    theta, probes, answers = data(seed)
+    matrix, offset = every_inequality(probes, answers)
+    with_margin = np.column_stack([-matrix, np.ones(len(offset))])
+    best = linprog([0, 0, 0, 0, -1], with_margin, offset, bounds=[(0, 1)] * 4 + [(None, None)])
+    estimate = afriat.max_margin(probes, answers)
+    assert estimate.margin == pytest.approx(-best.fun, abs=1e-7)
+    assert estimate.margin == pytest.approx((matrix @ estimate.theta + offset).min())
+
+    ranges = afriat.bounds(probes, answers)
+    for i, axis in enumerate(np.eye(4)):
+        expected = [
+            sign * linprog(sign * axis, -matrix, offset, bounds=(0, 1)).fun for sign in (1, -1)
+        ]
+        assert ranges[i] == pytest.approx(expected, abs=1e-3)
+    assert ((ranges[:, 0] <= theta) & (theta <= ranges[:, 1])).all()
+
+
+def test_the_true_theta_is_always_feasible_and_a_wrong_one_is_not():
+    for seed in range(100):
+        theta, probes, answers = data(seed, 40, 2 + seed % 4)
+        assert afriat.is_feasible(probes.astype(np.float32), answers.astype(np.float32), theta)
+        assert not afriat.is_feasible(probes, answers, 1 + theta)
+
+
+def test_an_empty_set_is_a_result():
+    probes, answers = [[1, 0], [0, 1]], [[0, 1], [1, 0]]  # It always jams the other channel.
+    assert not afriat.is_feasible(probes, answers)
+    assert afriat.bounds(probes, answers) is None
+    assert afriat.max_margin(probes, answers)[1:] == (pytest.approx(-0.5), False)
+
+
+def test_what_no_inequality_touches_keeps_its_estimate():
+    probes, previous = np.array([[0.2, 0, 0], [0.3, 0, 0], [0.3, 0, 0]]), [0.1, 0.2, 0.9]
+    estimate = afriat.max_margin(probes, best_response(probes, [0.4, 0.5, 0.6]), previous)
+    assert estimate.theta == pytest.approx([0.4, 0.2, 0.9])
+    for nothing in (np.zeros((0, 3)), np.zeros((1, 3)), np.zeros((4, 3))):
+        assert afriat.max_margin(nothing, nothing, previous).theta.tolist() == previous
+        assert afriat.bounds(nothing, nothing).tolist() == [[0, 1]] * 3
+
+
+def test_another_utility_that_is_linear_in_theta():
+    """With a cost of θ₁ β³ + θ₂ β² on one channel, the answer solves a quadratic."""
+    probes = np.linspace(0.02, 1, 60)[:, None]
+    answers = (np.sqrt(0.4**2 + 3 * 1.5 * 0.5 * probes) - 0.4) / (3 * 1.5)
+    model = {"features": lambda beta: -np.hstack([beta**3, beta**2]), "box": (0, 2)}
+    assert afriat.max_margin(probes, answers, **model).theta == pytest.approx([1.5, 0.4], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"answers": np.zeros((3, 2))}, "shape"),
+        ({"probes": [0.1, 0.2]}, "shape"),
+        ({"answers": [[0, np.nan], [0, 0]]}, "finite"),
+        ({"box": (1, 0)}, "box"),
+        ({"previous": [0.5]}, "previous"),
+        ({"features": np.ravel}, "features"),
+        ({"probes": np.zeros((20_001, 1)), "answers": np.zeros((20_001, 1))}, "limit"),
+    ],
+)
+def test_bad_input_is_named(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        afriat.max_margin(**{"probes": np.eye(2), "answers": np.eye(2)} | arguments)
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+def test_a_solver_that_gives_up_gives_no_estimate(monkeypatch):
+    solve, (_, probes, answers) = cp.Problem.solve, data(0)
+    afriat.max_margin(probes, answers)  # Leaves values behind in the cached programme.
+    limits = {"simplex_iteration_limit": 0, "presolve": "off"}
+    monkeypatch.setattr(
+        cp.Problem, "solve", lambda self, **options: solve(self, **options | limits)
+    )
+    with pytest.raises(afriat.SolverFailure):
+        afriat.max_margin(probes, answers)
+
+
+def test_the_detector_keeps_its_false_alarm_rate_and_finds_a_random_jammer():
+    random, p_values, caught = np.random.default_rng(0), [], []
+    for seed in range(200):
+        _, probes, answers = data(seed, 20)
+        noise = 0.05 * random.standard_normal(answers.shape)
+        p_values.append(detect(probes, answers + noise, 0.05).p_value)
+        if seed < 20:
+            caught.append(
+                not detect(probes, random.random(answers.shape) / 2 + noise, 0.05).maximiser
+            )
+    assert all(caught)
+    for rate in (0.05, 0.2, 0.5):
+        assert rate / 10 <= np.mean(np.array(p_values) < rate) <= rate
+
+
+def test_the_detector_without_noise_and_with_zeros():
+    theta, probes, answers = data(3)
+    assert detect(probes, answers, 0).theta == pytest.approx(theta, abs=1e-5)
+    assert detect(probes, answers, 0).maximiser
+    assert not detect(probes, answers + 1e-3, 0).maximiser
+    assert detect(np.zeros((3, 2)), np.zeros((3, 2)), 0.1).p_value == 1
+    with pytest.raises(ValueError, match="false_alarm"):
+        detect(probes, answers, 0.1, false_alarm=5)

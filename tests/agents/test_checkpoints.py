@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import radarjam_agents as agents
+from support import assert_same, episode, make, total
+
+SEATS = {"probe": "Probe", "respond": "Respond", "duel": "DuelJammer", "Box actions": "Probe"}
+STORED = Path(__file__).parent / "data"
+
+
+@pytest.mark.parametrize("name", agents.AGENTS)
+def test_a_loaded_agent_goes_on_as_the_saved_one(name, tmp_path):
+    seat = SEATS.get(agents.AGENTS[name].plays, "PulseFlat")
+    env, other = make(seat, rounds=3), make(seat, rounds=3)
+    agent = agents.make(name, env, seed=5)
+    agents.train(agent, env, 2100)
+    if hasattr(agent, "model"):  # Torch's random state is global, and so is not saved.
+        agent.eval()
+    episode(env, agent)
+    path = tmp_path / "new folder" / "agent.ckpt"
+    agent.save(path)
+    assert list(path.parent.iterdir()) == [path]
+    with np.load(path, allow_pickle=False) as file:
+        assert json.loads(dict(file)["header"].tobytes())["format"] == 1
+    assert_same(episode(other, agents.load(path, other), 1), episode(env, agent, 1))
+
+
+def test_a_stored_format_1_checkpoint_still_plays():
+    env = make("Pulse", start_mode=7)
+    assert total(episode(env, agents.load(STORED / "dql-format-1.npz", env))) > 15
+
+
+def test_damaged_and_mismatched_files_are_refused_by_name(tmp_path):
+    content, path = (STORED / "dql-format-1.npz").read_bytes(), tmp_path / "broken.npz"
+    middle = len(content) // 2
+    for damaged in (
+        b"",
+        b"text",
+        content[:middle],
+        content[:middle] + bytes(9) + content[middle + 9 :],
+    ):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"broken\.npz.*damaged"):
+            agents.load(path, make("Pulse"))
+    path.write_bytes(content)
+    for env in (make("Pulse", scenario="fine-grid"), make("Pulse", scenario="duel"), make("Probe")):
+        with pytest.raises(ValueError, match=r"broken\.npz.*another"):
+            agents.load(path, env)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"header": np.frombuffer(b'{"format": 2}', np.uint8)}, "format 2"),
+        ({"first.cells": np.zeros(3)}, "first.cells does not fit"),
+        ({"stream": np.array([print], object)}, "damaged"),
+    ],
+)
+def test_foreign_contents_are_refused(tmp_path, change, cause):
+    with np.load(STORED / "dql-format-1.npz") as file:
+        np.savez(tmp_path / "odd.npz", **dict(file) | change)
+    with pytest.raises(ValueError, match=rf"odd\.npz.*{cause}"):
+        agents.load(tmp_path / "odd.npz", make("Pulse"))
+
+
+def test_a_failed_save_leaves_the_old_checkpoint(tmp_path, monkeypatch):
+    agent, path = agents.make("dql", make("Pulse")), tmp_path / "agent.npz"
+    agent.save(path)
+    before = path.read_bytes()
+    monkeypatch.setattr(agent, "arrays", lambda: {"a": np.ones(9), "b": np.array([print], object)})
+    with pytest.raises(ValueError, match="allow_pickle"):
+        agent.save(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])

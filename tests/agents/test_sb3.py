@@ -1,0 +1,109 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import radarjam_agents as agents
+from radarjam_agents.sb3 import NativeVecEnv
+from radarjam_agents.training import Ledger
+from support import assert_same, episode, make, python, short, total
+
+torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("Pulse", {"scenario": short(), "rounds": 2, "start_mode": "random"}),
+        ("PulseFlat", {"scenario": short(), "rounds": 2, "start_mode": "random"}),
+        ("Round", {"rounds": 4}),
+        ("Probe", {"rounds": 5}),
+    ],
+)
+def test_the_adapter_equals_dummy_vec_env(name, settings):
+    ours = NativeVecEnv(f"RadarJam/{name}-v0", 3, **settings)
+    theirs = DummyVecEnv([lambda: make(name, **settings)] * 3)
+    for envs in (ours, theirs):
+        envs.seed(4)
+    assert_same(ours.reset(), theirs.reset())
+    ended = 0
+    for _ in range(80):
+        actions = np.array([ours.action_space.sample() for _ in range(3)])
+        step = ours.step(actions)
+        assert_same(step, theirs.step(actions))
+        assert_same(ours.reset_infos, theirs.reset_infos)
+        if name != "Probe":
+            assert_same(ours.env_method("action_masks"), theirs.env_method("action_masks"))
+        ended += step[2].sum()
+    assert ended > 6
+
+
+@pytest.mark.filterwarnings("ignore:We recommend you to use a symmetric")
+@pytest.mark.parametrize("name", ["Pulse", "PulseFlat", "Round", "Probe", "Respond", "DuelRadar"])
+def test_stock_ppo_needs_no_wrapper(name):
+    env = make(name)
+    check_env(env)
+    model = sb3.PPO("MlpPolicy", env, n_steps=64, seed=0, device="cpu").learn(64)
+    assert model.predict(env.reset(seed=0)[0])[0] in env.action_space
+
+
+@pytest.mark.parametrize("name", ["ppo", "a2c", "dqn", "recurrent-ppo"])
+def test_each_learns_to_choose_the_jamming_mode(name):
+    env = make("Round", start_mode="random")
+    agent = agents.make(name, env)
+    agent.learn(10_000)
+    agent.eval()
+    found, best = (
+        np.mean([total(episode(env, each, seed)) for seed in range(10)])
+        for each in (agent, agents.make("oracle", env))
+    )
+    assert found > best - 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "seat"), [("ppo", "Pulse"), ("dqn", "PulseFlat"), ("sac", "Probe")]
+)
+def test_learning_spends_its_steps_and_no_more_with_or_without_a_wrapper(name, seat):
+    ledger = Ledger(make(seat), 10**6, 0)
+    agents.make(name, ledger).learn(2500)
+    assert 2500 - 64 < ledger.spent <= 2500
+    inner = Ledger(make(seat), 10**6, 0)
+    agents.make(name, gym.Wrapper(inner)).learn(300)
+    assert inner.spent == 300
+
+
+@pytest.mark.parametrize(("outer", "inner"), [("ppo", "dql"), ("oracle", "dqn"), ("a2c", "ppo")])
+def test_an_sb3_agent_can_be_either_level(outer, inner):
+    env = make("Pulse", scenario=short())
+    quick = {"ppo": {"n_envs": 1, "n_steps": 32, "batch_size": 32}, "a2c": {"n_envs": 1}}
+    quick["dqn"] = {"n_envs": 1, "learning_starts": 10, "train_freq": 50}
+    outer, inner = (agents.factory(name, **quick.get(name, {})) for name in (outer, inner))
+    agent = agents.Hierarchical(env, outer=outer, inner=inner)
+    levels = [level for level in (agent.outer, agent.inner) if hasattr(level, "model")]
+    before = [level.model.policy.parameters_to_vector() for level in levels]
+    agent.learn(3000)
+    for level, weights in zip(levels, before, strict=True):
+        assert (level.model.policy.parameters_to_vector() != weights).any()
+    assert len(episode(env, agent)) > 100
+
+
+def test_bad_pairings_and_settings_are_explained():
+    with pytest.raises(agents.UnsupportedEnv, match="MultiDiscrete"):
+        agents.make("dqn", make("Pulse"))
+    with pytest.raises(ValueError, match="did you mean 'gamma'"):
+        agents.make("ppo", make("Pulse"), gama=0.9)
+
+
+def test_a_missing_extra_says_what_to_install():
+    code = """
+import sys, radarjam_agents
+sys.modules["stable_baselines3"] = None
+try:
+    radarjam_agents.make("ppo", None)
+except ImportError as error:
+    print(error)
+"""
+    assert "pip install 'radarjam[sb3]'" in python("-c", code)

@@ -1,0 +1,110 @@
+import os
+import zipfile
+
+import gymnasium as gym
+import pytest
+
+from radarjam_agents import AGENTS
+from radarjam_bench import TASKS
+from radarjam_bench.speed import timing
+from radarjam_bench.speed.survey import survey_cases
+from radarjam_bench.speed.targets import target_cases
+from support import PAPER, ROOT, command, python
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", str(tmp_path), str(ROOT))
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    tops = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
+    assert tops == {"radarjam_envs", "radarjam_agents", "radarjam_bench"}
+    for data in (
+        "radarjam_agents/sb3/settings.toml",
+        "radarjam_bench/scoring/baselines.jsonl",
+        "radarjam_bench/scoring/report.html",
+    ):
+        assert (tmp_path / "site" / data).is_file()
+    code = """
+import sys
+from importlib.metadata import entry_points
+import radarjam_envs
+print(radarjam_envs.__file__)
+sys.argv = ["radarjam", "demo", "--runs", "3"]
+entry_points(group="console_scripts")["radarjam"].load()()
+"""
+    output = python(
+        "-c", code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    )
+    assert output.startswith(str(tmp_path / "site"))
+    assert (
+        next(line for line in output.splitlines() if line.strip().startswith("dql")).split()[1]
+        == "7.98"
+    )
+    assert {"jsr.png", "threat.png", "learning.gif"} <= {
+        path.name for path in (tmp_path / "results/demo").iterdir()
+    }
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, radarjam_bench.cli; print({'numpy', 'numba', 'gymnasium'} & sys.modules.keys())"
+    assert python("-c", code) == "set()\n"
+
+
+def test_list_names_everything():
+    words = set(command("list").stdout.split())
+    assert {"RadarJam/Pulse-v0", "radarjam/duel-v0", "paper", "duel", *AGENTS, *TASKS} <= words
+
+
+def test_scenario_check(tmp_path):
+    (tmp_path / "my radar.toml").write_text(PAPER.replace("search", "[bold]$x^$"))
+    done = command("scenario", "check", tmp_path / "my radar.toml", "--out", tmp_path)
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert ["0", "[bold]$x^$", "60", "7.98", "6.22", "0"] in lines
+    assert ["7", "guidance", "169", "5.15", "7.26", "4"] in lines
+    assert (tmp_path / "my radar.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("scenario check absent.toml", "absent.toml"),
+        ("bench --agent dlq", "did you mean 'dql'"),
+        ("bench --agent absent.py:Agent", "no file"),
+        ("bench --agent absent:Agent", "no module"),
+        ("bench --agent dql --task nosy", "did you mean 'noisy'"),
+        ("bench --agent dql --backend dask", "unknown backend"),
+        ("bench --agent dql --seeds 0", "--seeds"),
+        ("report absent", "holds no results"),
+        ("tournament --game chess", "unknown game"),
+        ("reproduce dql --out file/x", "Not a directory"),
+        ("speed --only nothing", "no row"),
+    ],
+)
+def test_bad_usage_exits_2_with_one_message(tmp_path, arguments, cause):
+    (tmp_path / "file").touch()
+    done = command(*arguments.split(), cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("Error:")) == (2, 1)
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_every_speed_row_does_work():
+    sides = {side.name: side for case in (*target_cases(), *survey_cases()) for side in case[:2]}
+    for side in sides.values():
+        assert side.prepare()() >= 1, side.name
+
+
+def test_speed_prints_a_ratio_and_a_verdict(tmp_path):
+    command("speed", "--only", "gym.make Pulse", "--seconds", 0.01, "--out", tmp_path)
+    row = (tmp_path / "speed.md").read_text().splitlines()[2].split(" | ")
+    ratio, verdict = float(row[4].removesuffix("×")), row[5]
+    assert abs(ratio - 3) < 0.01 or verdict == ("3×, met |" if ratio > 3 else "3×, MISSED |")
+
+
+def test_an_env_that_stands_still_is_not_timed():
+    env = gym.make("CartPole-v1")
+    still = gym.wrappers.TransformObservation(env, lambda seen: 0 * seen, env.observation_space)
+    with pytest.raises(RuntimeError, match="did not advance"):
+        timing.stepping(still)()

@@ -1,0 +1,156 @@
+"""Compilation, caching, workers and long runs."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import radarjam_envs
+from radarjam_bench.speed.targets import state_bytes
+from radarjam_envs.core import threads
+from support import assert_same, make_vec, python
+
+FIRST_STEP = """
+import gymnasium as gym
+env = gym.make("radarjam_envs:RadarJam/Pulse-v0")
+env.reset(seed=0)
+print(env.step([0, 1, 5])[4]["cover"])
+"""
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A copy of the package with no cache, and the keywords to run Python on it."""
+    source, ignore = Path(radarjam_envs.__file__).parent, shutil.ignore_patterns("__pycache__")
+    shutil.copytree(source, tmp_path / "radarjam_envs", ignore=ignore)
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    return {"cwd": tmp_path, "env": environment}
+
+
+def test_processes_share_a_cold_cache_and_an_edit_in_another_file_is_never_missed(installed):
+    command = [sys.executable, "-c", FIRST_STEP]
+    racing = [subprocess.Popen(command, stdout=subprocess.PIPE, **installed) for _ in range(3)]
+    assert [each.communicate()[0] for each in racing] == [b"1.0\n"] * 3
+
+    warm = f"""{FIRST_STEP}
+import sys
+from numba.core import event
+with event.install_recorder("numba:compile") as recorder:
+    other = gym.make("RadarJam/Pulse-v0", scenario="duel", reward="effectiveness", generator={{}})
+    other.reset(seed=0)
+    other.step([0, 0, 0])
+misses = env.world.steps.one.dispatcher.stats.cache_misses
+print(len(recorder.buffer), len(misses), {{"torch", "cvxpy", "matplotlib"}} & sys.modules.keys())
+"""
+    assert python("-c", warm, **installed) == "1.0\n0 0 set()\n"
+
+    link = installed["cwd"] / "radarjam_envs/adaptive/link.py"
+    link.write_text(link.read_text().replace("overlap_us / pulse.width_us", "0.25"))
+    assert python("-c", FIRST_STEP, **installed) == "0.25\n"
+
+
+def test_it_runs_where_no_cache_folder_can_be_made(installed):
+    # A file in each folder's place stops even root from writing there.
+    for folder in [path for path in installed["cwd"].rglob("*") if path.is_dir()]:
+        (folder / "__pycache__").touch()
+    blocked = str(installed["cwd"] / "radarjam_envs/__pycache__")
+    installed["env"] |= {"HOME": blocked, "XDG_CACHE_HOME": blocked}
+    assert python("-c", FIRST_STEP, **installed) == "1.0\n"
+    assert not list(installed["cwd"].rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])
+def test_worker_processes_equal_the_native_vector_env(context):
+    python(
+        "-c",
+        f"""
+import gymnasium as gym, numpy as np, radarjam_envs
+for name in ("RadarJam/Pulse-v0", "RadarJam/Probe-v0"):
+    native = gym.make_vec(name, 2)
+    workers = gym.make_vec(name, 2, "async", {{"context": "{context}"}})
+    assert np.array_equal(native.reset(seed=1)[0], workers.reset(seed=1)[0])
+    for _ in range(70):
+        action = native.action_space.sample()
+        assert np.array_equal(native.step(action)[0], workers.step(action)[0])
+    workers.close()
+""",
+        timeout=600,
+    )
+
+
+def test_two_threads_equal_one_and_refuse_a_bad_batch_whole(monkeypatch):
+    size = threads.SPLIT_FROM + 1
+    split, serial = (make_vec("Pulse", size, start_mode=7, rounds=1) for _ in "ab")
+    actions = split.action_space.sample()
+    bad = np.vstack([actions[:-1], [0, 0, 8]])
+    results = []
+    for envs, two in ((split, True), (serial, False)):
+        monkeypatch.setattr(threads, "_may_use_two_cores", lambda two=two: two)
+        envs.reset(seed=0)
+        with pytest.raises(ValueError, match=f"env {size - 1}"):
+            envs.step(bad)
+        results.append([envs.step(actions)[:4] for _ in range(171)][-3:])
+    assert results[0][0][3].all()
+    assert_same(*results)
+
+
+def test_threads_survive_a_fork():
+    code = """
+import os, gymnasium as gym, radarjam_envs
+from radarjam_envs.core import threads
+threads._may_use_two_cores = lambda: True
+envs = gym.make_vec("RadarJam/Pulse-v0", threads.SPLIT_FROM)
+envs.reset(seed=0)
+actions = envs.action_space.sample()
+envs.step(actions)
+os.fork() and os.wait()
+print(envs.step(actions)[1].sum())
+"""
+    child, parent = python("-W", "ignore", "-c", code, timeout=600).split()
+    assert child == parent
+
+
+def test_memory_is_flat_and_state_is_small():
+    assert state_bytes() < state_bytes(reward="effectiveness") < 1000
+    envs = make_vec("Pulse", 64, rounds=1, autoreset_mode="SameStep")
+    envs.reset(seed=0)
+    actions, held = envs.action_space.sample(), []
+    envs.step(actions)
+    tracemalloc.start()
+    for _ in range(2):
+        for _ in range(6000):
+            envs.step(actions)
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[1] - held[0] < 6000
+
+
+def test_ctrl_c_stops_a_compiled_learn():
+    code = """
+import gymnasium as gym, radarjam_agents
+agent = radarjam_agents.make("dql", gym.make("RadarJam/Pulse-v0", rounds=10**9))
+agent.learn(100_000)
+print(flush=True)
+agent.learn(10**14)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        try:
+            process.stdout.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.3)
+            process.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+def test_every_limit_holds_under_a_memory_cap():
+    python(str(Path(__file__).with_name("at_the_limits.py")), timeout=900)
