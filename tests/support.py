@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -124,3 +125,8 @@ def command(*arguments, **keywords):
     """Run `radarjam`."""
     full = [sys.executable, "-m", "radarjam_bench", *map(str, arguments)]
     return subprocess.run(full, capture_output=True, text=True, **keywords)
+
+
+def examples(page, language="python"):
+    """The fenced blocks of one language in a Markdown file."""
+    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.M | re.S)

@@ -33,8 +33,10 @@ Count = Annotated[int, BeforeValidator(_number), Field(ge=1, lt=2**31)]
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the `known` ones."""
     known = list(known)
-    close = difflib.get_close_matches(str(name).casefold(), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"expected one of: {', '.join(known)}"
+    close = difflib.get_close_matches(str(name).casefold(), known, n=2)
+    hint = f"did you mean {' or '.join(map(repr, close))}?"
+    if not close:
+        hint = f"expected one of: {', '.join(known)}" if known else "there are none to give"
     return InputError(f"unknown {kind} {name!r}; {hint}")
 
 

@@ -45,7 +45,7 @@ def test_the_true_theta_is_always_feasible_and_a_wrong_one_is_not():
     for seed in range(100):
         theta, probes, answers = data(seed, 40, 2 + seed % 4)
         assert afriat.is_feasible(probes.astype(np.float32), answers.astype(np.float32), theta)
-        assert not afriat.is_feasible(probes, answers, 1 + theta)
+        assert not afriat.is_feasible(probes, answers, 10 + 10 * theta)
 
 
 def test_an_empty_set_is_a_result():

@@ -179,7 +179,7 @@ def test_the_follower_aims_at_the_last_pulse():
 def test_bad_requests_are_explained():
     env = make("Pulse")
     for call, cause in (
-        (lambda: agents.make("dlq", env), "did you mean 'dql'"),
+        (lambda: agents.make("dlq", env), "did you mean .*'dql'"),
         (lambda: agents.make("dql", env, discout=0.5), "did you mean 'discount'"),
         (lambda: agents.make("dql", env, time_state=["pri"]), "unknown observation field 'pri'"),
         (lambda: agents.make("dql", make("Probe")), "plays only"),

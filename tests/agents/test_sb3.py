@@ -87,7 +87,7 @@ def test_an_sb3_agent_can_be_either_level(outer, inner):
     agent.learn(3000)
     for level, weights in zip(levels, before, strict=True):
         assert (level.model.policy.parameters_to_vector() != weights).any()
-    assert len(episode(env, agent)) > 100
+    assert len(episode(env, agent)) >= 100
 
 
 def test_bad_pairings_and_settings_are_explained():

@@ -1,4 +1,5 @@
 import os
+import re
 import zipfile
 
 import gymnasium as gym
@@ -37,10 +38,7 @@ entry_points(group="console_scripts")["radarjam"].load()()
         "-c", code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     )
     assert output.startswith(str(tmp_path / "site"))
-    assert (
-        next(line for line in output.splitlines() if line.strip().startswith("dql")).split()[1]
-        == "7.98"
-    )
+    assert re.search(r"dql +7.98 ", output)
     assert {"jsr.png", "threat.png", "learning.gif"} <= {
         path.name for path in (tmp_path / "results/demo").iterdir()
     }
@@ -69,7 +67,7 @@ def test_scenario_check(tmp_path):
     ("arguments", "cause"),
     [
         ("scenario check absent.toml", "absent.toml"),
-        ("bench --agent dlq", "did you mean 'dql'"),
+        ("bench --agent dlq", "'dql'?"),
         ("bench --agent absent.py:Agent", "no file"),
         ("bench --agent absent:Agent", "no module"),
         ("bench --agent dql --task nosy", "did you mean 'noisy'"),

@@ -160,7 +160,8 @@ def own_files(tmp_path):
         "class Mine:\n    def __init__(self, env, seed): pass\n"
         "    def act(self, observation): return [0, CARRIER, np.random.randint(8)]\n"
         "class Reads(Mine):\n"
-        "    def act(self, observation): return [0, 1, int(Path(__file__).with_name('choice.txt').read_text())]\n"
+        "    def act(self, observation):\n"
+        "        return [0, 1, int(Path(__file__).with_name('choice.txt').read_text())]\n"
     )
     return folder
 

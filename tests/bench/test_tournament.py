@@ -28,8 +28,8 @@ def test_the_duel_is_zero_sum_and_patterns_lose(tmp_path):
 
 def test_the_informed_radar_earns_its_closed_form_return(tmp_path):
     done = command(
-        "tournament", "--game", "pap", "--radar", "informed", "--radar", "sac", "--jammer", "best-response",
-        "--seeds", 1, "--practice", 64, "--workers", 1, "--out", tmp_path,
+        "tournament", "--game", "pap", "--radar", "informed", "--radar", "sac", "--out", tmp_path,
+        "--jammer", "best-response", "--seeds", 1, "--practice", 64, "--workers", 1,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
     informed, sac = Match.read_all(tmp_path)

@@ -174,8 +174,17 @@ def test_a_bad_action_raises_and_changes_nothing(name, settings, size):
 
 @pytest.mark.parametrize(
     "convert",
-    [list, tuple, np.uint8, np.int32, np.uint64, np.float32, lambda a: np.array(a, ">i8")]
-    + [lambda a: np.repeat(a, 2, axis=-1)[..., ::2], lambda a: np.broadcast_to(a, np.shape(a))],
+    [
+        list,
+        tuple,
+        np.uint8,
+        np.int32,
+        np.uint64,
+        np.float32,
+        lambda a: np.array(a, ">i8"),
+        lambda a: np.repeat(a, 2, axis=-1)[..., ::2],
+        lambda a: np.broadcast_to(a, np.shape(a)),
+    ],
 )
 def test_any_spelling_of_an_action_works(convert):
     for env, action in ((make("Pulse"), [0, 1, 5]), (make_vec("Pulse", 2), [[0, 1, 5], [1, 2, 3]])):

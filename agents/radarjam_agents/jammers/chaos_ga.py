@@ -187,6 +187,7 @@ class ChaosGA(CompiledJammer):
     name = "chaos-ga"
     settings_type = ChaosGASettings
     kernels = compile_jammer(_act, _observe)
+    kept = (*CompiledJammer.kept, "orbit")
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)

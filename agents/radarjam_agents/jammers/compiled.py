@@ -33,8 +33,6 @@ MIND = {
 }
 """`pulses` is False in the round environment. `cramped` asks Python for larger tables."""
 
-_KEPT = ("stream", "exploring", "rounds")
-
 ROUND = record(step="i8", radar_mode="i8", threat="i8", jamming_mode="i8", jsr_db="f8", reward="f8")
 """A row of the log that `play` returns. `step` is the round's last."""
 
@@ -114,6 +112,8 @@ class CompiledJammer(Jammer):
     """A jammer whose logic is two compiled rules over its `brain`."""
 
     kernels: ClassVar[Kernels]
+    kept: ClassVar[tuple[str, ...]] = ("stream", "exploring", "rounds")
+    """The fields of its mind that go into checkpoints."""
     brain: Brain
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
@@ -205,13 +205,13 @@ class CompiledJammer(Jammer):
         return {name: part for name, part in self.brain._asdict().items() if hasattr(part, "saved")}
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {name: self.brain.mind[name] for name in _KEPT}
+        arrays = {name: self.brain.mind[name] for name in self.kept}
         for name, memory in self._memories().items():
             arrays |= {f"{name}.{part}": array for part, array in memory.saved().items()}
         return arrays
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        for name in _KEPT:
+        for name in self.kept:
             self.brain.mind[name] = arrays[name]
         for name, memory in self._memories().items():
             saved = {part: arrays[f"{name}.{part}"] for part in memory.saved()}

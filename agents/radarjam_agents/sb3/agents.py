@@ -109,13 +109,13 @@ class SB3Agent(BuiltinAgent):
         super().__init__(env, seed, **own, algorithm=given)
 
         arguments, n_envs = {"device": "cpu"} | deepcopy(given), self.settings.n_envs
-        scale = self.settings.reward_scale
+        scale, self._off_policy = self.settings.reward_scale, "train_freq" in known
         if is_bare(env) and env.unwrapped.spec is not None:
             envs: VecEnv = _Training(env, n_envs, scale)
         else:
             envs = DummyVecEnv([lambda: TransformReward(env, lambda reward: scale * float(reward))])
-            for key in {"n_steps", "train_freq"} & arguments.keys():  # The same data an update.
-                arguments[key] *= n_envs
+            if (key := "train_freq" if self._off_policy else "n_steps") in arguments:
+                arguments[key] *= n_envs  # Each update still sees as many steps.
         if self.settings.anneal:
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
         self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
@@ -141,7 +141,7 @@ class SB3Agent(BuiltinAgent):
         """Train for `steps` steps, rounded down to a multiple of the envs."""
         model, n_envs = self.model, self.model.n_envs
         steps = int(steps) // n_envs * n_envs
-        rollout = n_envs * (getattr(model, "n_steps", None) or model.train_freq.frequency)
+        rollout = n_envs * (model.train_freq.frequency if self._off_policy else model.n_steps)
         if steps > 0:
             stop = _StopAt(model.num_timesteps + steps if steps % rollout else np.inf)
             model._last_obs = None  # Start from a reset: the env may have been used meanwhile.

@@ -20,10 +20,15 @@ class Failure(Exception):
     """The child raised, hung or died. The message holds its traceback."""
 
 
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+def die_with(parent: int) -> None:
+    """End this process when its parent ends, even if that is killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _child(
@@ -34,6 +39,7 @@ def _child(
         faulthandler.enable(log, all_threads=False)
         if seconds:
             # Both are C handlers, so they work even while the agent holds the GIL.
+            faulthandler.unregister(signal.SIGALRM)  # The parent may be such a child too.
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             faulthandler.register(signal.SIGALRM, log, all_threads=False, chain=True)
             signal.setitimer(signal.ITIMER_REAL, seconds)
@@ -60,7 +66,7 @@ def isolated(work: Callable[[], Result], seconds: float | None = None) -> Result
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             child = os.fork()  # Python warns if there are other threads, as workers have.
         if child == 0:
-            threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+            die_with(parent)
             _child(work, seconds, out, log)
         try:
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -1,0 +1,16 @@
+"""Each example on the integrations page, against the real library, in a process of its own."""
+
+import pytest
+
+from support import examples, python
+
+EXAMPLES = examples("docs/integrations.md")
+NAMES = "sb3", "maskable", "vector", "rllib", "rllib-duel", "torchrl", "supersuit", "minari"
+
+
+@pytest.mark.parametrize(("name", "code"), list(zip(NAMES, EXAMPLES, strict=True)), ids=NAMES)
+def test_example(name, code, tmp_path):
+    python("-c", code, cwd=tmp_path, timeout=900)
+    if name == "sb3":
+        (video,) = tmp_path.glob("videos/*.mp4")
+        assert video.stat().st_size > 1000
