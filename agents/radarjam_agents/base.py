@@ -33,7 +33,7 @@ class BuiltinAgent(ABC):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         self.env = env
         self.seed = int(seed)
-        self.settings: Any = self.settings_type.parse(self.preset | settings)
+        self.settings: Any = self.settings_type.from_keywords(self.preset | settings)
 
     @abstractmethod
     def act(self, observation: Any) -> Any:

@@ -92,7 +92,7 @@ class HostedRoundWorld(HostedWorld):
 
     def __init__(self, size: int, drawn: bool, inner: Factory, /, **settings: Any) -> None:
         self.inner = inner
-        self.options = Options.parse(settings)
+        self.options = Options.from_keywords(settings)
         mode = "rgb_array" if drawn else None
         pulse_envs = [PulseEnv(mode, **dict(self.options)) for _ in range(size)]
         self.equipment = pulse_envs[0].equipment

@@ -151,11 +151,11 @@ class Equipment:
             menus.append(Menu(choices, np.cumsum([0, *map(len, blocks)])))
         return Kit(self.receiver.compiled(), self.strengths, self.flat_starts, *menus)
 
-    def pulse_space(self) -> spaces.MultiDiscrete[np.int64]:
+    def pulse_space(self) -> "spaces.MultiDiscrete[np.int64]":
         """The action space of `Pulse-v0`."""
         return spaces.MultiDiscrete(self.sizes[self.chosen])
 
-    def flat_space(self) -> spaces.Discrete[np.int64]:
+    def flat_space(self) -> "spaces.Discrete[np.int64]":
         """The action space of `PulseFlat-v0`."""
         return spaces.Discrete(self.flat_starts[-1])
 

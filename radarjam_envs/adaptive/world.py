@@ -62,7 +62,7 @@ class AdaptiveWorld(Pictured, CompiledWorld):
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         self.size = size
-        self.options = Options.parse(settings)
+        self.options = Options.from_keywords(settings)
         self.tables, self.equipment = compile_tables(self.options)
         self.episodes = new_sim(self.tables, self.options, size, drawn)
         self.sim = self.episodes

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """Something that the user gave cannot be used. The message says what and why."""
 
 
+class UnknownArgument(InputError, TypeError):
+    """A misspelt keyword. TorchRL, for one, looks for the `TypeError` that Python would raise."""
+
+
 def _number(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise ValueError(f"expected a number, not {value}")
@@ -30,14 +34,16 @@ Index = Annotated[int, BeforeValidator(_number), Field(ge=0, lt=2**31)]
 Count = Annotated[int, BeforeValidator(_number), Field(ge=1, lt=2**31)]
 
 
+def _hint(name: object, known: Iterable[str]) -> str:
+    known = list(known)
+    if close := difflib.get_close_matches(str(name).casefold(), known, n=2):
+        return f"did you mean {' or '.join(map(repr, close))}?"
+    return f"expected one of: {', '.join(known)}" if known else "there are none to give"
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the `known` ones."""
-    known = list(known)
-    close = difflib.get_close_matches(str(name).casefold(), known, n=2)
-    hint = f"did you mean {' or '.join(map(repr, close))}?"
-    if not close:
-        hint = f"expected one of: {', '.join(known)}" if known else "there are none to give"
-    return InputError(f"unknown {kind} {name!r}; {hint}")
+    return InputError(f"unknown {kind} {name!r}; {_hint(name, known)}")
 
 
 def look_up(kind: str, name: str, known: Mapping[str, Value]) -> Value:
@@ -74,6 +80,16 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
         return given
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """`parse`, for what a caller passed as keyword arguments."""
+        for key in keywords:
+            if key not in cls.model_fields:
+                raise UnknownArgument(
+                    f"unexpected keyword argument {key!r}; {_hint(key, cls.model_fields)}"
+                )
+        return cls.parse(keywords)
 
     @classmethod
     def parse(cls, given: Any) -> Self:

@@ -46,7 +46,7 @@ class Arena(NamedTuple):
     own: list[tuple[Array, Array]]
     """For each radar mode, the indices of its own carriers and PRIs."""
 
-    def action_space(self) -> spaces.MultiDiscrete[np.int64]:
+    def action_space(self) -> "spaces.MultiDiscrete[np.int64]":
         """Jamming mode, carrier and delay; for the radar, nothing, carrier and PRI."""
         radar_sizes = 1, len(self.carriers_mhz), len(self.pris_us)
         return spaces.MultiDiscrete(np.maximum(self.equipment.sizes[:3], radar_sizes))

@@ -69,7 +69,7 @@ class DuelWorld(Pictured, CompiledWorld):
     )
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
-        given = DuelOptions.parse(settings)
+        given = DuelOptions.from_keywords(settings)
         self.size, self._drawn, self.options = size, drawn, given.pulse_options()
         self.arena, self.tables, picks, terms = compile_arena(given)
         self.equipment = self.arena.equipment

@@ -42,7 +42,7 @@ class PapWorld(CompiledWorld):
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         self.size = size
-        self.options = Options.parse(settings)
+        self.options = Options.from_keywords(settings)
         self.terms = self.options.terms()
         self.sim = rules.new_sim(self.options, size, drawn)
         self.shape = (self.terms.channels,)

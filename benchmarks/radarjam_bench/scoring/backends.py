@@ -19,7 +19,9 @@ Backend: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any], int], Iterat
 def on_joblib(work: Callable[[Any], Result], jobs: Sequence[Any], workers: int) -> Iterator[Result]:
     """Run on this machine's cores, with one thread a worker. `workers` is -1 for all cores."""
     # A single job at a time, so that a finished run never waits in a batch to be saved.
-    with parallel_config("loky", inner_max_num_threads=1, initializer=die_with, initargs=(os.getpid(),)):
+    with parallel_config(
+        "loky", inner_max_num_threads=1, initializer=die_with, initargs=(os.getpid(),)
+    ):
         pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
         yield from pool(delayed(work)(job) for job in jobs)
 

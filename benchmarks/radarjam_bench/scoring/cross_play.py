@@ -132,7 +132,7 @@ def tournament(
         if rules.name != "duel":
             raise InputError("only the duel takes a scenario")
         changes["settings"] = {"scenario": load_scenario(scenario).model_dump(mode="json")}
-    rules, plan = Rules.parse(dict(rules) | changes), Schedule.parse(schedule)
+    rules, plan = Rules.parse(dict(rules) | changes), Schedule.from_keywords(schedule)
     sides = find_entrants(radars or default_radars), find_entrants(jammers or default_jammers)
     fixtures = [
         Fixture(rules, radar, jammer, seed, plan.timeout_s)

@@ -86,7 +86,7 @@ def bench(
     `budget` replaces each task's own, for a quick look; the shipped baselines then do not apply.
     `schedule` is `seeds=10`, `workers` (all cores), `backend="joblib"` and `timeout_s=3600` a run.
     """
-    plan, entrants = Schedule.parse(schedule), find_entrants(agents)
+    plan, entrants = Schedule.from_keywords(schedule), find_entrants(agents)
     found = {task.digest(): task for task in map(find_task, listed(tasks))}.values()
     if len({task.name for task in found}) < len(found):
         raise InputError("two different tasks have the same name: rename a file")

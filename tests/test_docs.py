@@ -1,0 +1,50 @@
+"""The manual's examples run, each page's in order and from an empty folder."""
+
+import shlex
+
+import pytest
+
+from radarjam_envs.adaptive.observation import FIELDS
+from support import ROOT, command, examples, python
+
+PAGES = [
+    str(path.relative_to(ROOT))
+    for path in sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
+    if examples(path) and path.name != "integrations.md"
+]
+
+
+def run_shell_example(page, folder):
+    lines = examples(page, "sh")[0].splitlines()
+    results = [command(*shlex.split(line)[1:], cwd=folder) for line in lines]
+    assert [done.returncode for done in results] == [0] * len(lines), results[-1].stderr
+    return results[-1].stdout
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_python_examples(page, tmp_path):
+    output = python("-c", "\n".join(examples(page)), cwd=tmp_path)
+    assert page != "README.md" or output == "7.98 dB\n"
+
+
+def test_benchmark_your_agent(tmp_path):
+    (tmp_path / "my_agent.py").write_text(examples("docs/benchmark.md")[0])
+    rows = [line.split() for line in run_shell_example("docs/benchmark.md", tmp_path).splitlines()]
+    (mine,) = (row for row in rows if row[:3] == ["round", "my_agent.py:MyAgent", "10"])
+    assert float(mine[3]) > 0.9
+    assert ["round", "ppo", "*"] in [row[:3] for row in rows]
+    assert (tmp_path / "results/report/report.html").is_file()
+
+
+def test_the_example_scenario(tmp_path):
+    (tmp_path / "my_radar.toml").write_text(examples("docs/scenarios.md", "toml")[0])
+    assert "7.97" in run_shell_example("docs/scenarios.md", tmp_path)
+
+
+def test_the_observation_table_follows_the_fields():
+    page = (ROOT / "docs/environments/pulse.md").read_text("utf-8")
+    rows = page.partition("| Index |")[2].partition("\n\n")[0].splitlines()[2:]
+    for _, indices, names, *_ in (row.split("|") for row in rows):
+        first, listed = int(indices.replace("–", ",").split(",")[0]), names.split("`")[1::2]
+        assert list(FIELDS[first : first + len(listed)]) == listed
+    assert listed[-1] == FIELDS[-1]
