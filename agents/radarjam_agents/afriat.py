@@ -24,6 +24,7 @@ MAX_ROUNDS = 20_000
 TOLERANCE = 1e-6
 """A violation this small is put down to rounding: observations are float32."""
 
+_ACCURACY, _MOVE_COST = 1e-10, 1e-8
 _BLOCK_ENTRIES, _ROWS_ADDED, _MAX_PASSES = 250_000, 12, 1000
 _SOLVING = threading.Lock()
 
@@ -85,8 +86,8 @@ def _maximise(matrix: Array, offset: Array, **vectors: Array) -> Array:
             problem.solve(
                 solver=cp.HIGHS,
                 warm_start=False,
-                primal_feasibility_tolerance=1e-10,
-                dual_feasibility_tolerance=1e-10,
+                primal_feasibility_tolerance=_ACCURACY,
+                dual_feasibility_tolerance=_ACCURACY,
             )
         except cp.SolverError as error:
             raise SolverFailure(f"the solver failed: {error}") from error
@@ -149,38 +150,49 @@ class Inequalities:
         """Add the pairs whose slack is furthest under `floor`. Return whether any was new."""
         slacks, rivals = self.least_slacks(theta)
         worst = np.argsort(slacks)[:_ROWS_ADDED]
-        found = {(t, int(rivals[t])) for t in worst[slacks[worst] < floor - 1e-12].tolist()}
+        found = {(t, int(rivals[t])) for t in worst[slacks[worst] < floor - _ACCURACY].tolist()}
         before = len(self.working)
         self.working |= found | {(s, t) for t, s in found}
         return len(self.working) > before
 
     def max_margin(self, previous: Any = None) -> Estimate:
-        """Equations 13 and 14. A coordinate that no inequality touches keeps `previous`."""
-        theta = (self.low + self.high) / 2 if previous is None else np.array(previous, np.float64)
-        if theta.shape != self.low.shape or not np.isfinite(theta).all():
+        """Equations 13 and 14. Of equally good θ it takes the nearest to `previous`.
+
+        So a coordinate that no inequality touches keeps its estimate. The default is mid-box.
+        """
+        start = (self.low + self.high) / 2 if previous is None else np.array(previous, np.float64)
+        if start.shape != self.low.shape or not np.isfinite(start).all():
             raise InputError(f"previous must be {len(self.low)} finite numbers, got {previous}")
-        theta = theta.clip(self.low, self.high)
-        if not self._add_violated(theta, np.inf) and not self.working:
-            return Estimate(theta, np.inf, True)
-        touched = np.ptp(self._terms, axis=0) > 0
-        low, high = (np.where(touched, end, theta) for end in (self.low, self.high))
+        start = start.clip(self.low, self.high)
+        if not self._add_violated(start, np.inf) and not self.working:
+            return Estimate(start, np.inf, True)
         for _ in range(_MAX_PASSES):
             pairs, matrix, offset = self._rows()
-            reach = 1 + np.abs(offset).max() + np.abs(matrix).max(axis=0) @ np.maximum(-low, high)
-            *found, margin = _maximise(
-                np.column_stack([matrix, -np.ones(len(offset))]),
-                offset,
-                goal=np.append(np.zeros(len(low)), 1.0),
-                low=np.append(low, -reach),
-                high=np.append(high, reach),
-            )
-            theta = np.clip(found, low, high)
-            if not self._add_violated(theta, margin):
-                tightest = np.argsort(matrix @ theta + offset)[: 4 * len(theta)]
+            theta = self._widest(start, matrix, offset)
+            slacks = matrix @ theta + offset
+            if not self._add_violated(theta, slacks.min()):
+                tightest = np.argsort(slacks)[: 4 * len(theta)]
                 self.working = set(map(tuple, pairs[tightest].tolist()))
                 margin = float(self.least_slacks(theta)[0].min())
                 return Estimate(theta, margin, margin >= -TOLERANCE)
         raise SolverFailure(f"the working set did not settle in {_MAX_PASSES} passes")
+
+    def _widest(self, start: Array, matrix: Array, offset: Array) -> Array:
+        """Maximise these rows' least slack. A slight cost on moves from `start` breaks ties."""
+        room, slacks = (
+            np.concatenate([self.high - start, start - self.low]),
+            matrix @ start + offset,
+        )
+        reach = 1 + np.abs(slacks).max() + np.abs(matrix).max(axis=0) @ (self.high - self.low)
+        found = _maximise(
+            np.column_stack([matrix, -matrix, -np.ones(len(slacks))]),
+            slacks,
+            goal=np.append(np.full_like(room, -_MOVE_COST), 1.0),
+            low=np.append(np.zeros_like(room), -reach),
+            high=np.append(room, reach),
+        )
+        up, down = np.split(found[:-1], 2)
+        return np.asarray((start + up - down).clip(self.low, self.high))
 
     def bounds(self) -> Array | None:
         """A row for each θ_i with its least and greatest feasible value. None if there is none."""

@@ -12,6 +12,7 @@ from radarjam_bench.papers import dql_claims, dql_figures
 from radarjam_bench.papers.findings import Findings, over_runs
 from radarjam_bench.papers.jamming_runs import Setup, play_all
 from radarjam_bench.variations import finer_grids
+from radarjam_envs.adaptive.levels import ROUND_START
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.canvas import GOOD, write
 
@@ -68,11 +69,11 @@ def scaled_setups() -> dict[tuple[str, int], Setup]:
 
 
 def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
-    """Figures 5 to 8, the claims and the ablation. Figure 8 uses a fifth of the runs."""
+    """Figures 5 to 8, the claims and the ablation."""
     findings, steps = Findings(out), ablation()
     everything = play_all(LEARNERS | steps, runs, seed, workers)
     results = {name: everything[name] for name in LEARNERS}
-    scaled = play_all(scaled_setups(), max(2, runs // 5), seed, workers, "Scaling")
+    scaled = play_all(scaled_setups(), runs, seed, workers, "Scaling")
     agents = {name: name for name in ("dql-paper", "dql")}
     learned = over_runs(dql_claims.learned_modes, agents, runs, seed, workers, "Choosing modes")
     choices = {name: modes for name, (modes,) in learned.items()}
@@ -106,15 +107,23 @@ def demo(out: Path, runs: int, seed: int) -> None:
 
 
 def _animate(path: Path, seed: int) -> None:
-    """`dql` in its first pulses, and after 200 rounds."""
-    env, agent = Setup("dql", env={"render_mode": "rgb_array"}).start(seed, 0)
+    """`dql` in its first pulses against guidance, and after 200 rounds, driving the radar down."""
+    settings: dict[str, Any] = {"render_mode": "rgb_array", "start_mode": 6, "rounds": 5}
+    env, agent = Setup("dql", env=settings).start(seed, 0)
     frames = []
-    for caption in ("before learning", "after 200 rounds"):
-        course = Course(env, seed)
-        course.run(agent, 7)
-        for _ in range(64):
+
+    def film(course: Course, caption: str, pulses: int) -> None:
+        for _ in range(pulses):
             course.run(agent, 1)
             frames.append(Image.fromarray(env.render()))
             write(frames[-1], 440, 32, caption, GOOD, 15)
-        agent.play(200)
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=110, loop=0)
+
+    film(Course(env, seed), "before learning", 32)
+    agent.play(200)
+    agent.eval()
+    course = Course(env, seed)
+    for _ in range(settings["rounds"]):
+        film(course, "after 200 rounds", 18)
+        while not course.observation[ROUND_START]:
+            course.run(agent, 1)
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=140, loop=0)
