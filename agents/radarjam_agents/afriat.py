@@ -49,7 +49,10 @@ def quadratic_cost(answers: Array) -> Array:
 
 def checked_rounds(probes: Any, answers: Any) -> tuple[Array, Array]:
     """Probes and answers as finite float arrays of one shape, a row a round."""
-    alpha, beta = np.array(probes, np.float64), np.array(answers, np.float64)
+    try:
+        alpha, beta = np.array(probes, np.float64), np.array(answers, np.float64)
+    except ValueError:
+        raise InputError("probes and answers must be rows of numbers, all of one length") from None
     if alpha.ndim != 2 or alpha.shape != beta.shape or not alpha.shape[1]:
         raise InputError(
             f"probes and answers must both have shape (rounds, channels), "
@@ -220,6 +223,8 @@ def is_feasible(probes: Any, answers: Any, theta: Any = None, **model: Any) -> b
         return inequalities.max_margin().feasible
     if np.shape(theta) != inequalities.low.shape or not np.isfinite(theta).all():
         raise InputError(f"theta must be {len(inequalities.low)} finite numbers, got {theta}")
+    if not ((inequalities.low <= theta) & (theta <= inequalities.high)).all():
+        raise InputError(f"theta must lie in the box, got {theta}")
     return bool((inequalities.least_slacks(np.asarray(theta))[0] >= -TOLERANCE).all())
 
 

@@ -11,13 +11,14 @@ from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.thaw import Thawing
 
 
 class UnsupportedEnv(InputError):
     """This agent cannot play this environment."""
 
 
-class BuiltinAgent(ABC):
+class BuiltinAgent(Thawing, ABC):
     """An agent that `make` builds and `load` restores. Your own agents need not inherit it."""
 
     name: ClassVar[str]
@@ -30,9 +31,11 @@ class BuiltinAgent(ABC):
     gains_from_practice: ClassVar[bool] = True
     """False where nothing carries over between episodes, so that training can be skipped."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Any, seed: int | None = 0, **settings: Any) -> None:
         self.env = env
-        self.seed = int(seed)
+        self.seed = spawn_seed(None) % 2**31 if seed is None else int(seed)
+        if self.seed < 0:
+            raise InputError(f"seed must be from 0 up, got {seed}")
         self.settings: Any = self.settings_type.from_keywords(self.preset | settings)
 
     @abstractmethod
@@ -43,12 +46,17 @@ class BuiltinAgent(ABC):
         """All that the agent has learned, and its random state."""
         return {}
 
-    def restore(self, arrays: dict[str, Array]) -> None:  # noqa: B027
+    def restore(self, arrays: dict[str, Array]) -> None:
         """Take up what `arrays` returned. Raise `ValueError` or `KeyError` if it doesn't fit."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a checkpoint to exactly this path, atomically and without pickle."""
-        settings = self.settings.model_dump(mode="json")
+        try:
+            settings = self.settings.model_dump(mode="json")
+        except ValueError as error:
+            raise InputError(
+                f"a checkpoint holds no code, and these settings do: {error}"
+            ) from None
         Checkpoint(
             agent=self.name, seed=self.seed, settings=settings, env=describe_env(self.env)
         ).write(path, self.arrays())

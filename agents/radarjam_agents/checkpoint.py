@@ -16,9 +16,18 @@ from radarjam_envs.core.settings import InputError, Settings
 FORMAT = 1
 
 
+def spaces_of(env: Any) -> tuple[Any, Any]:
+    """The observation and action spaces. In our PettingZoo games both players have the same."""
+    if callable(env.action_space):
+        return env.observation_space(env.possible_agents[0]), env.action_space(
+            env.possible_agents[0]
+        )
+    return env.observation_space, env.action_space
+
+
 def describe_env(env: Any) -> dict[str, Any]:
     """What must be the same about an environment for an agent's knowledge to carry over."""
-    observations, actions = env.observation_space, env.action_space
+    observations, actions = spaces_of(env)
     sizes = getattr(actions, "nvec", getattr(actions, "n", actions.shape))
     description = {
         "observation shape": list(observations.shape or ()),

@@ -1,21 +1,48 @@
 """Any round-level agent over any pulse-level agent, as one agent for the pulse environments."""
 
-from typing import Any
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.registry import factory
-from radarjam_agents.training import Course, train
+from radarjam_agents.training import Course, exploring, train
 from radarjam_envs.adaptive.levels import ROUND_START, PulseLevel, RoundLevel, Seam
 from radarjam_envs.core.guests import Factory, import_factory, optional
 from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.world import Step
 
 
 def _factory(role: str, given: str | Factory) -> Factory:
     if isinstance(given, str) and ":" not in given:
         return factory(given)
     return import_factory(role, given)
+
+
+_TRIAL_ROUNDS = 10
+
+
+class _Acting(NamedTuple):
+    act: Any
+
+
+class _OutOfPulses(BaseException):
+    """The outer level has had its share."""
+
+
+class _MeteredRounds(RoundLevel):
+    """Refuses to start a round that might not fit in the pulses left."""
+
+    pulses_left: float = math.inf
+
+    def step(self, action: Any) -> Step:
+        if self.pulses_left < self._seam.equipment.receiver.span("pulses")[1]:
+            raise _OutOfPulses
+        step = super().step(action)
+        self.pulses_left -= self.last_round_pulses
+        return step
 
 
 class Hierarchical:
@@ -39,7 +66,7 @@ class Hierarchical:
         self.env, self.seed = env, seed
         self._seam = Seam(env)
         outer_seed, inner_seed = (spawn_seed(seed, level) % 2**31 for level in (0, 1))
-        self.round_view, self.pulse_view = RoundLevel(env, None), PulseLevel(env, None, flat)
+        self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
         self.outer = _factory("outer", outer)(self.round_view, outer_seed)
         try:
             self.inner = _factory("inner", inner)(self.pulse_view, inner_seed)
@@ -88,17 +115,28 @@ class Hierarchical:
         """Train for at most `steps` pulses.
 
         Online learners learn together. If a level has only a loop of its own, the levels that
-        learn share the steps equally and train in turn, `inner` first.
+        learn share the pulses equally and train in turn, `inner` first.
         """
-        levels = self.inner, self.outer
-        online = [hasattr(level, "observe") for level in levels]
-        learns = [hasattr(level, "observe") or hasattr(level, "learn") for level in levels]
-        if learns == online:
-            self._course.run(self, steps)
+        learners = [level for level in (self.inner, self.outer) if _learns(level)]
+        if all(hasattr(level, "observe") for level in learners):
+            with exploring(*learners):
+                self._course.run(self, steps)
             return
-        share = steps // sum(learns)
-        if learns[0]:
-            self.learn_inner(share)
-        if learns[1]:
-            longest_round = int(self._seam.equipment.receiver.span("pulses")[1])
-            self.learn_outer(share // longest_round)
+        if _learns(self.inner):
+            self.learn_inner(steps // len(learners))
+        if _learns(self.outer):
+            self._learn_outer_within(steps // len(learners))
+
+    def _learn_outer_within(self, pulses: int) -> None:
+        """Rounds differ in length, so ask for as many as a few trial rounds suggest."""
+        view = self.round_view
+        view.pulses_left = pulses
+        with suppress(_OutOfPulses):
+            Course(view, self.seed).run(_Acting(self.outer.act), _TRIAL_ROUNDS)
+            self.learn_outer(int(view.pulses_left * _TRIAL_ROUNDS / (pulses - view.pulses_left)))
+        view.pulses_left = math.inf
+
+
+def _learns(level: Any) -> bool:
+    trains = hasattr(level, "observe") or hasattr(level, "learn")
+    return trains and getattr(level, "gains_from_practice", True)

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from radarjam_agents.base import SamplingAgent
+from radarjam_agents.checkpoint import spaces_of
 
 
 class Random(SamplingAgent):
@@ -13,7 +14,7 @@ class Random(SamplingAgent):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self._space = deepcopy(env.action_space)
+        self._space = deepcopy(spaces_of(env)[1])
         self._space.seed(int(self.random.integers(2**31)))
         self.random = self._space.np_random
 

@@ -77,6 +77,13 @@ class TableIndex:
         return int(_index_of.call(self.digits, checked_observation(observation)))
 
 
+def checked_digits(digits: Array) -> Array:
+    """Digits from a file, which must not point outside an observation."""
+    if not np.isin(digits["position"], range(len(FIELDS))).all():
+        raise InputError("a table's bins do not fit the observation")
+    return np.ascontiguousarray(digits)
+
+
 @rule
 def state_index(digits: Array, observation: Array) -> int:
     """`TableIndex`, for kernels."""

@@ -68,6 +68,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
         self._seam = Seam(env)
         self.action_space = spaces.Discrete(self._seam.modes)
         self._observation: Array | None = None
+        self.last_round_pulses = 0
 
     def reset(self, **keywords: Any) -> tuple[Array, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)
@@ -91,6 +92,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
             observe(observation, reward, terminated, truncated)
             if self._observation is None or self._observation[ROUND_START]:
                 break
+        self.last_round_pulses = len(covers)
         if "cover" in info:
             info["cover"] = sum(covers) / len(covers)
         return observation, total, terminated, truncated, info

@@ -10,6 +10,7 @@ from gymnasium import Space
 from radarjam_envs.core.guests import Agent, Factory, optional
 from radarjam_envs.core.hosted import HostedWorld
 from radarjam_envs.core.jit import Array
+from radarjam_envs.core.thaw import Thawing
 from radarjam_envs.core.world import Step
 
 Role: TypeAlias = int
@@ -28,7 +29,7 @@ class Turn(NamedTuple):
     info: dict[str, Any]
 
 
-class Game(ABC):
+class Game(Thawing, ABC):
     """One episode between a radar and a jammer. It knows nothing of any RL library's API."""
 
     world: Any

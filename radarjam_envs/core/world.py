@@ -11,6 +11,7 @@ from gymnasium.error import ResetNeeded
 from radarjam_envs.core.jit import Array, Kernel, Record, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
+from radarjam_envs.core.thaw import Thawing
 from radarjam_envs.core.threads import split_over_threads
 
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
@@ -33,7 +34,7 @@ class Outputs(NamedTuple):
     infos: Array
 
 
-class World(ABC):
+class World(Thawing, ABC):
     """`size` episodes side by side. The single and the vector environment both adapt this."""
 
     info_type: np.dtype[np.void]

@@ -45,7 +45,12 @@ def test_the_true_theta_is_always_feasible_and_a_wrong_one_is_not():
     for seed in range(100):
         theta, probes, answers = data(seed, 40, 2 + seed % 4)
         assert afriat.is_feasible(probes.astype(np.float32), answers.astype(np.float32), theta)
-        assert not afriat.is_feasible(probes, answers, 10 + 10 * theta)
+        assert not afriat.is_feasible(probes, answers, 10 + 10 * theta, box=(0, 20))
+
+
+def test_a_negative_theta_is_refused():
+    with pytest.raises(ValueError, match="theta must lie in the box"):
+        afriat.is_feasible(np.zeros((2, 2)), np.zeros((2, 2)), [-1, 0])
 
 
 def test_an_empty_set_is_a_result():
@@ -78,6 +83,7 @@ def test_another_utility_that_is_linear_in_theta():
         ({"answers": np.zeros((3, 2))}, "shape"),
         ({"probes": [0.1, 0.2]}, "shape"),
         ({"answers": [[0, np.nan], [0, 0]]}, "finite"),
+        ({"probes": [[1], [1, 2]]}, "one length"),
         ({"box": (1, 0)}, "box"),
         ({"previous": [0.5]}, "previous"),
         ({"features": np.ravel}, "features"),

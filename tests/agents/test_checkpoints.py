@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
 import pytest
 
 import radarjam_agents as agents
@@ -74,3 +75,22 @@ def test_a_failed_save_leaves_the_old_checkpoint(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="allow_pickle"):
         agent.save(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize("name", ["dql", "q-learning-paper", "counterfactual"])
+@pytest.mark.parametrize("intercept", [{"label": False}, {"carrier_mhz": 90, "width_us": 9}])
+def test_a_checkpoint_keeps_its_bins_under_another_receiver(name, intercept, tmp_path):
+    agent = agents.make(name, make("Pulse", intercept=intercept))
+    agent.learn(5000)
+    agent.save(tmp_path / "agent")
+    env = make("Pulse", rounds=4)
+    assert_same(episode(env, agents.load(tmp_path / "agent", env)), episode(env, agent))
+
+
+def test_agents_on_a_pettingzoo_env_act_and_save(tmp_path):
+    env = pettingzoo.make("parallel", "radarjam/pap-v0")
+    observation = env.reset(seed=0)[0]["radar_0"]
+    for name in ("random", "first-order"):
+        agent = agents.make(name, env, seed=None)
+        agent.save(tmp_path / name)
+        assert_same(agents.load(tmp_path / name, env).act(observation), agent.act(observation))

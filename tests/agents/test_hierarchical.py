@@ -3,6 +3,7 @@ import pytest
 
 import radarjam_agents as agents
 from radarjam_agents import Hierarchical
+from radarjam_agents.ledger import Ledger
 from support import Constant, episode, make, physical, rounds, total
 
 
@@ -75,11 +76,13 @@ def test_a_level_with_its_own_loop_trains_against_a_frozen_partner():
     assert agent.inner.env.action_masks().tolist() == [0] * 72 + [1] * 32
 
 
-def test_learn_shares_the_pulses_between_levels_that_take_turns():
-    agent = Hierarchical(make("Pulse"), outer=Recorder, inner=OwnLoop)
-    agent.learn(2000)
-    assert len(agent.inner.steps) == 1000
-    assert 1 <= len(agent.outer.rewards) <= 1000 // 169
+@pytest.mark.parametrize(("inner", "share"), [("dql", 20_000), ("follower", 40_000)])
+def test_levels_that_take_turns_share_the_pulses(inner, share):
+    env = Ledger(make("Pulse"), 40_000, 0)
+    agent = Hierarchical(env, outer=OwnLoop, inner=inner)
+    agent.learn(40_000)
+    assert 0.8 * share < env.account.spent - (40_000 - share) <= share
+    assert len(agent.outer.steps) > 0.7 * share / 169
 
 
 def test_it_needs_a_pulse_environment():

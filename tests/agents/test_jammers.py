@@ -164,6 +164,22 @@ def test_tabular_agents_solve_the_round_environment(name):
         )
 
 
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("Pulse", {}), ("Round", {"inner": agents.factory("oracle")}), ("DuelJammer", {})],
+)
+def test_training_goes_on_after_an_evaluation(name, settings):
+    env = make(name, rounds=3, **settings)
+    agent = agents.make("dql", env)
+    agent.learn(2)
+    agent.eval()
+    episode(env, agent)
+    before = agent.arrays()["outer.cells"]["count"].sum()
+    agent.learn(200)
+    assert agent.arrays()["outer.cells"]["count"].sum() > before
+    assert not agent.exploring
+
+
 def test_the_follower_aims_at_the_last_pulse():
     env = make("Pulse", start_mode=0, rounds=1)
     follower = agents.make("follower", env)
@@ -185,6 +201,7 @@ def test_bad_requests_are_explained():
         (lambda: agents.make("dql", make("Probe")), "plays only"),
         (lambda: agents.make("max-margin", env), "plays only Probe-v0"),
         (lambda: agents.make("dql", env).act(np.zeros(5)), "shape"),
+        (lambda: agents.make("dql", gym.wrappers.NormalizeObservation(env)), "default observation"),
         (lambda: agents.make("dql", env).learn(-1), "steps"),
     ):
         with pytest.raises(ValueError, match=cause):

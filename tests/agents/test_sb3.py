@@ -7,8 +7,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import radarjam_agents as agents
+from radarjam_agents.ledger import Ledger
 from radarjam_agents.sb3 import NativeVecEnv
-from radarjam_agents.training import Ledger
 from support import assert_same, episode, make, python, short, total
 
 torch.set_num_threads(1)
@@ -69,10 +69,10 @@ def test_each_learns_to_choose_the_jamming_mode(name):
 def test_learning_spends_its_steps_and_no_more_with_or_without_a_wrapper(name, seat):
     ledger = Ledger(make(seat), 10**6, 0)
     agents.make(name, ledger).learn(2500)
-    assert 2500 - 64 < ledger.spent <= 2500
+    assert 2500 - 64 < ledger.account.spent <= 2500
     inner = Ledger(make(seat), 10**6, 0)
-    agents.make(name, gym.Wrapper(inner)).learn(300)
-    assert inner.spent == 300
+    agents.make(name, gym.Wrapper(inner)).learn(2100)
+    assert inner.account.spent == 2100
 
 
 @pytest.mark.parametrize(("outer", "inner"), [("ppo", "dql"), ("oracle", "dqn"), ("a2c", "ppo")])
@@ -88,6 +88,20 @@ def test_an_sb3_agent_can_be_either_level(outer, inner):
     for level, weights in zip(levels, before, strict=True):
         assert (level.model.policy.parameters_to_vector() != weights).any()
     assert len(episode(env, agent)) >= 100
+
+
+def test_schedules_and_torch_classes_train_and_save(tmp_path):
+    env, policy = make("Round"), {"activation_fn": torch.nn.ReLU}
+    agent = agents.make("ppo", env, learning_rate=lambda left: 1e-3 * left, policy_kwargs=policy)
+    with pytest.warns(UserWarning, match="learns nothing from under 320 steps"):
+        agent.learn(100)
+    agent.save(tmp_path / "ppo")
+    assert agents.load(tmp_path / "ppo", env).model.policy.activation_fn is torch.nn.ReLU
+    custom = agents.make(
+        "ppo", env, policy_kwargs={"activation_fn": type("Own", (torch.nn.ReLU,), {})}
+    )
+    with pytest.raises(ValueError, match="holds no code"):
+        custom.save(tmp_path / "custom")
 
 
 def test_bad_pairings_and_settings_are_explained():

@@ -1,5 +1,6 @@
 """Agents that probe the benchmark's rules. Each writes what it finds to the file `$NOTES`."""
 
+import copy
 import json
 import os
 import re
@@ -21,7 +22,8 @@ class Plain:
         self.env, self.rng = env, np.random.default_rng(seed)
 
     def act(self, observation):
-        return self.rng.integers(getattr(self.env.action_space, "nvec", 2))
+        space = self.env.action_space
+        return self.rng.integers(getattr(space, "nvec", 2), size=space.shape)
 
 
 class Greedy(Plain):
@@ -100,3 +102,27 @@ class Slow(Plain):
         notes = Path(os.environ["NOTES"])
         while len(notes.read_text().splitlines()) > 2 and Path(f"{notes}.hold").exists():
             time.sleep(0.05)
+
+
+class Samples(Plain):
+    """Trains on copies of its env, and acts by sampling the held mode's own actions."""
+
+    action_space = gym.spaces.Discrete
+
+    def __init__(self, env, seed):
+        self.env, self.masks = env, env.action_masks
+
+    def learn(self, steps):
+        envs = gym.vector.SyncVectorEnv([lambda: copy.deepcopy(self.env)] * 2)
+        envs.reset(seed=0)
+        while True:
+            envs.step([self.env.action_space.sample() for _ in range(2)])
+
+    def act(self, observation):
+        assert self.masks().all() == bool(observation[10])
+        return self.env.action_space.sample(self.masks().astype(np.int8))
+
+
+class TrainsElsewhere(Plain):
+    def learn(self, steps):
+        pass

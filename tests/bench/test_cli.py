@@ -69,6 +69,7 @@ def test_scenario_check(tmp_path):
         ("scenario check absent.toml", "absent.toml"),
         ("bench --agent dlq", "'dql'?"),
         ("bench --agent absent.py:Agent", "no file"),
+        ("bench --agent radarjam_agents.uniform:Absent", "has no 'Absent'"),
         ("bench --agent absent:Agent", "no module"),
         ("bench --agent dql --task nosy", "did you mean 'noisy'"),
         ("bench --agent dql --backend dask", "unknown backend"),

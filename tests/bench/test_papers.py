@@ -27,7 +27,7 @@ def test_jsr_is_averaged_linearly():
 
 def test_verdicts_follow_the_data():
     def runs(final_db, settled_by, guidance):
-        jsr_db = np.where(np.arange(200) < settled_by - 20, -np.arange(200), final_db)
+        jsr_db = np.where(np.arange(200) < settled_by - 20, -np.arange(200) / 4, final_db)
         return Runs(
             10 ** (jsr_db[None] / 10), 3 * (np.arange(200) < guidance)[None], np.zeros((1, 200))
         )

@@ -13,7 +13,7 @@ import pytest
 import radarjam_agents
 from radarjam_bench import TASKS, Task, bench, report
 from radarjam_bench.scoring.results import Run
-from support import PAPER, Constant, command, episode, make, short, total
+from support import PAPER, Constant, command, episode, make, python, short, total
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
 QUICK = Task(
@@ -107,6 +107,44 @@ def test_each_agent_gets_the_action_form_that_it_supports(tmp_path):
     ]
 
 
+def test_copies_share_the_budget_and_sampling_is_repeatable(tmp_path):
+    first, second = (run("Samples", QUICK, tmp_path / name) for name in "ab")
+    assert (first[0].status, first[0].steps, len(set(first[0].returns))) == ("done", 300, 3)
+    assert outcomes(first) == outcomes(second)
+    run("TrainsElsewhere", QUICK, tmp_path / "a")
+    assert "took no step on the env" in " ".join(report(tmp_path / "a").notes())
+
+
+def test_a_sweep_from_python_resumes_but_is_never_mixed(tmp_path):
+    script = tmp_path / "sweep.py"
+    script.write_text("""
+import sys
+from radarjam_bench import bench
+MODE = int(sys.argv[1])
+class Fixed:
+    def __init__(self, env, seed): pass
+    def act(self, observation): return MODE
+print(bench(Fixed, "round", out="out", seeds=1, workers=1)[0].seconds)
+""")
+    assert python(str(script), "0", cwd=tmp_path) == python(str(script), "0", cwd=tmp_path)
+    with pytest.raises(AssertionError, match="agent 'Fixed' from other code or settings"):
+        python(str(script), "1", cwd=tmp_path)
+
+
+def test_settings_of_a_built_in_agent_can_be_compared(tmp_path):
+    sweep = [radarjam_agents.factory("dql", bonus=bonus) for bonus in (0.1, 5)]
+    runs = bench(sweep, QUICK, out=tmp_path, seeds=1, workers=1)
+    assert [(each.agent, each.agent_settings["bonus"]) for each in runs] == [
+        ("dql(bonus=0.1)", 0.1),
+        ("dql(bonus=5)", 5),
+    ]
+    labelled = bench({"a": "dql", "b": sweep[1]}, QUICK, out=tmp_path, seeds=1, workers=1)
+    assert [(each.agent, each.agent_settings["bonus"]) for each in labelled] == [
+        ("a", 0.7),
+        ("b", 5),
+    ]
+
+
 def test_the_curve_is_the_same_compiled_or_stepped(tmp_path):
     class Stepped:
         def __init__(self, env, seed):
@@ -127,21 +165,18 @@ def test_the_curve_is_the_same_compiled_or_stepped(tmp_path):
 
 
 def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, capsys):
-    names = [f"{AGENTS}:{name}" for name in ("Raises", "Hangs", "Dies", "Absent", "Plain")]
+    names = [f"{AGENTS}:{name}" for name in ("Raises", "Hangs", "Dies", "Plain")]
     run("Plain", QUICK, tmp_path / "warm")
-    raises, hangs, dies, absent, plain = bench(
+    raises, hangs, dies, plain = bench(
         names, QUICK, out=tmp_path / "out", seeds=1, workers=1, timeout_s=4
     )
-    assert [each.status for each in (raises, hangs, dies, absent, plain)] == ["failed"] * 4 + [
-        "done"
-    ]
+    assert [each.status for each in (raises, hangs, dies, plain)] == ["failed"] * 3 + ["done"]
     assert "sample_agents.py" in raises.message
     assert raises.message.endswith("KeyError: '<b>lost</b>'")
     assert "in act" in hangs.message
     assert "TimeoutError" in hangs.message
     assert "status 7" in dies.message
-    assert "Absent" in absent.message
-    assert capsys.readouterr().err.count("FAILED") == 4
+    assert capsys.readouterr().err.count("FAILED") == 3
     assert "Some runs failed" in " ".join(report(tmp_path / "out").notes())
     page = (tmp_path / "out/report/report.html").read_text()
     assert "&lt;b&gt;lost" in page

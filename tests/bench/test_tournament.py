@@ -1,4 +1,5 @@
 import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -48,3 +49,12 @@ def test_a_stored_format_1_match_still_opens():
     (match,) = Match.read_all(Path(__file__).parent / "data" / "matches-format-1")
     assert (match.radar, match.jammer_return) == ("scripted", pytest.approx(-match.radar_return))
     assert match.jammer_return > 19
+
+
+def test_a_jammers_luck_differs_between_episodes(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOTES", str(tmp_path / "notes"))
+    tournament(
+        "pap", "informed", f"{AGENTS}:Remembers", out=tmp_path, seeds=1, practice=0, workers=1
+    )
+    lines = [json.loads(line) for line in (tmp_path / "notes").read_text().splitlines()]
+    assert len({line["luck"] for line in lines if "luck" in line}) == 10

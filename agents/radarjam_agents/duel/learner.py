@@ -66,7 +66,7 @@ class Learner(Duellist):
         if self.role == JAMMER:
             self._their_grids = [[m.choices("carrier_mhz"), m.choices("pri_us")] for m in modes]
         self._tallies: dict[tuple[int, ...], Array] = {}
-        self._learning = True
+        self.exploring = True
         self.reset()
 
     @abstractmethod
@@ -84,12 +84,12 @@ class Learner(Duellist):
 
     def eval(self) -> None:
         """Stop learning."""
-        self._learning = False
+        self.exploring = False
 
     def _choose(self, key: tuple[int, ...], size: int, rule: Any) -> _Choice:
         if (tallies := self._tallies.get(key)) is None:
             tallies = self._tallies[key] = np.zeros(size, TALLY)
-        chances = rule(tallies) if self._learning else _average(tallies)
+        chances = rule(tallies) if self.exploring else _average(tallies)
         return _Choice(tallies, chances, self.draw(chances))
 
     def act(self, observation: Any) -> Array:
@@ -104,7 +104,7 @@ class Learner(Duellist):
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the other side's choice, which the observation now shows."""
-        if self._pulse is None or not self._learning:
+        if self._pulse is None or not self.exploring:
             return
         (mode, choice), self._pulse = self._pulse, None
         seen = self.arena.equipment.receiver
@@ -141,11 +141,11 @@ class Learner(Duellist):
 
     def arrays(self) -> dict[str, Array]:
         tallies = {json.dumps(key): value for key, value in self._tallies.items()}
-        return super().arrays() | tallies | {"learning": np.array(self._learning)}
+        return super().arrays() | tallies | {"exploring": np.array(self.exploring)}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self._learning = bool(arrays["learning"])
+        self.exploring = bool(arrays["exploring"])
         self._tallies = {tuple(json.loads(k)): v for k, v in arrays.items() if k.startswith("[")}
         if any(tallies.dtype != TALLY for tallies in self._tallies.values()):
             raise InputError("its tallies do not fit this agent")

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
-from radarjam_agents.training import BudgetSpent, Course, Ledger, is_bare
+from radarjam_agents.ledger import BudgetSpent, Ledger, is_bare
+from radarjam_agents.training import Course, exploring
 from radarjam_envs.adaptive import intercept
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.levels import form_of
@@ -96,8 +97,10 @@ class Jammer(BuiltinAgent):
         if self.form is None:
             raise UnsupportedEnv(f"{self.name} plays only the pulse and round environments")
         self.equipment: Equipment = env.unwrapped.equipment
-        if env.observation_space.shape != self.equipment.receiver.offset.shape:
-            raise UnsupportedEnv(f"{self.name} needs the default observation, unwrapped")
+        if env.observation_space != env.unwrapped.observation_space:
+            raise UnsupportedEnv(
+                f"{self.name} needs the default observation, with no wrapper that changes it"
+            )
 
     def express(self, flat_action: int) -> Any:
         """A flat action in the form that the environment takes."""
@@ -145,7 +148,16 @@ class CompiledJammer(Jammer):
 
     def eval(self) -> None:
         """Stop exploring."""
-        self.brain.mind["exploring"] = False
+        self.exploring = False
+
+    @property
+    def exploring(self) -> bool:
+        """Whether it explores and learns as it plays."""
+        return bool(self.brain.mind["exploring"][0])
+
+    @exploring.setter
+    def exploring(self, value: bool) -> None:
+        self.brain.mind["exploring"] = value
 
     def _make_room(self) -> None:
         grown = (part.roomy() if hasattr(part, "roomy") else part for part in self.brain)
@@ -156,16 +168,18 @@ class CompiledJammer(Jammer):
         """Train for `steps` steps, going on from the last call. It equals `act` and `observe`."""
         if steps != int(steps) or steps < 0:
             raise InputError(f"steps must be a whole number from 0 up, got {steps}")
-        if not self._can_play_compiled():
-            self._course.run(self, int(steps))
-        else:
-            self._play(int(steps), None)
+        with exploring(self):
+            if self._can_play_compiled():
+                self._play(int(steps), None)
+            else:
+                self._course.run(self, int(steps))
 
     def play(self, rounds: int) -> Array:
         """Train for `rounds` rounds on a bare pulse environment, and return a `ROUND` for each."""
         if not self._can_play_compiled():
             raise InputError("play needs Pulse-v0 or PulseFlat-v0 without wrappers; use learn")
-        return self._play(2**62, np.zeros(rounds, ROUND))
+        with exploring(self):
+            return self._play(2**62, np.zeros(rounds, ROUND))
 
     def _can_play_compiled(self) -> bool:
         return is_bare(self.env) and isinstance(
@@ -173,9 +187,9 @@ class CompiledJammer(Jammer):
         )
 
     def _play(self, steps: int, log: Array | None) -> Array:
-        env, ledger = self.env.unwrapped, self.env if isinstance(self.env, Ledger) else None
+        env, account = self.env.unwrapped, self.env.account if type(self.env) is Ledger else None
         sim, course, watched = env.world.episodes, self._course, env.render_mode == "human"
-        allowed = min(steps, ledger.budget - ledger.spent) if ledger else steps
+        allowed = min(steps, account.budget - account.spent) if account else steps
         stride = int(np.clip(_WORK_PER_CALL // len(self.equipment.flat_actions), 64, 100_000))
         infos, room, done = np.zeros(1, INFO), np.zeros(1024, ROUND) if log is None else log, 0
         course.resume(self)
@@ -186,8 +200,8 @@ class CompiledJammer(Jammer):
             taken, rounds, self._gain = self.kernels.play.call(
                 self.brain, sim, course.observation, infos, limit, room, self._gain
             )
-            if ledger:
-                ledger.enter(taken, room["step"][:rounds], room["reward"][:rounds])
+            if account:
+                account.enter(taken, room["step"][:rounds], room["reward"][:rounds])
             if log is not None:
                 room["step"][:rounds] += done
                 room = room[rounds:]

@@ -36,9 +36,6 @@ class Brain(NamedTuple):
     modes: Table
     frequency: Forecaster
     time: Forecaster
-    size_digits: Array
-    carrier_digits: Array
-    pri_digits: Array
 
 
 @rule
@@ -67,15 +64,16 @@ def _act(brain: Brain, observation: Array) -> int:
     mind, kit, seen, head = brain.mind[0], brain.kit, named(observation), brain.modes.head[0]
     receiver, unit = kit.receiver[0], kit.receiver[0].unit
     if seen.round_start or not head.used:
-        mind.size, mind.heard = state_index(brain.size_digits, observation), 0.0
+        # The mode table's digits are the label, then the two of a pulse's size.
+        mind.size, mind.heard = state_index(brain.modes.digits[1:], observation), 0.0
         head.row = open_row(brain.modes, mind, observation, 0)
         for result in brain.modes.cells[head.row]:
             result.this_round = 0.0
 
     last, heard = physical_pulse(receiver, seen.latest), seen.round_start or not seen.missed
     label, number = whole(seen.mode, unit.mode), whole(seen.pulses, unit.pulses)
-    carrier = state_index(brain.carrier_digits, observation) if heard else _UNHEARD
-    pri = state_index(brain.pri_digits, observation) if heard else _UNHEARD
+    carrier = state_index(brain.frequency.digits, observation) if heard else _UNHEARD
+    pri = state_index(brain.time.digits, observation) if heard else _UNHEARD
     carrier_cue = Cue(mind.size, label, number, carrier, whole(seen.carrier_run, unit.carrier_run))
     pri_cue = Cue(mind.size, label, number, pri, whole(seen.pri_run, unit.pri_run))
     forecast(brain.frequency, carrier_cue, read(last, False))
@@ -131,16 +129,11 @@ class Counterfactual(CompiledJammer):
             )
             for field in ("carrier_mhz", "pri_us")
         }
-        size = "bandwidth_mhz", "width_us"
-        by_mode = TableIndex(equipment, ("mode", *size))
+        by_mode = TableIndex(equipment, ("mode", "bandwidth_mhz", "width_us"))
         self.brain = Brain(
             self.new_mind(_MIND),
             equipment.kit,
             Table.new(by_mode, 1, len(equipment.modes), _RESULT),
-            Forecaster.new(equipment.kit.frequency),
-            Forecaster.new(equipment.kit.time),
-            *(
-                TableIndex(equipment, each, widths).digits
-                for each in (size, ["carrier_mhz"], ["pri_us"])
-            ),
+            Forecaster.new(equipment.kit.frequency, TableIndex(equipment, ["carrier_mhz"], widths)),
+            Forecaster.new(equipment.kit.time, TableIndex(equipment, ["pri_us"], widths)),
         )

@@ -49,7 +49,7 @@ def _observe(brain: Brain, observation: Array, reward: float) -> None:
 class Follower(CompiledJammer):
     """Aims at the last pulse, in the jamming mode that would do best against pulse 0."""
 
-    name = "follower"
+    name, gains_from_practice = "follower", False
     kernels = compile_jammer(_act, _observe)
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from radarjam_agents.jammers.scoring import Reading, score
 from radarjam_envs.adaptive.equipment import Menu, menu_size
+from radarjam_envs.adaptive.indexing import TableIndex, checked_digits
 from radarjam_envs.core.jit import Array, record, rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
@@ -44,6 +45,8 @@ class Forecaster(NamedTuple):
     """Memory is fixed in size: a new context takes the slot of an old one with the same hash."""
 
     menu: Menu
+    digits: Array
+    """The bins that tell its values apart."""
     experts: Array
     contexts: Array
     means: Array
@@ -54,26 +57,26 @@ class Forecaster(NamedTuple):
     """What each of them would have scored against the last pulse."""
 
     @classmethod
-    def new(cls, menu: Menu) -> "Forecaster":
+    def new(cls, menu: Menu, index: TableIndex) -> "Forecaster":
         """A forecaster that knows nothing."""
         choices = len(menu.choices)
         slots = 1 << int(np.clip(np.log2(2**21 / choices), 0, 13))
         contexts = np.zeros((_EXPERTS, slots), _CONTEXT)
         means = np.zeros((_EXPERTS, slots, choices), np.float32)
         work = np.zeros(_HISTORY, np.int64), *np.zeros((2, choices), np.float32)
-        return cls(menu, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
+        return cls(menu, index.digits, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
 
     def saved(self) -> dict[str, Array]:
         """What it has learned."""
-        return {"experts": self.experts, "contexts": self.contexts, "means": self.means}
+        return {name: getattr(self, name) for name in ("digits", "experts", "contexts", "means")}
 
-    def restored(self, **saved: Array) -> "Forecaster":
+    def restored(self, digits: Array, **saved: Array) -> "Forecaster":
         """This forecaster with what `saved` returned."""
         if any(len(array) != _EXPERTS for array in saved.values()):
             raise InputError("a forecaster has the wrong number of experts")
         for name, array in saved.items():
             getattr(self, name)[:] = array
-        return self
+        return self._replace(digits=checked_digits(digits))
 
 
 @rule

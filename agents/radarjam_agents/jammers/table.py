@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.indexing import TableIndex, state_index
+from radarjam_envs.adaptive.indexing import TableIndex, checked_digits, state_index
 from radarjam_envs.core.jit import Array, Kernel, Record, record, rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
@@ -37,14 +37,15 @@ class Table(NamedTuple):
         """An empty table with a row for each state and group, such as a jamming mode."""
         head = np.array([(0, groups, 0, 0)], HEAD)
         rows, cells = np.zeros(0, ROW), np.zeros((0, columns), cell)
-        return cls(head, index.digits, np.zeros(0, np.int32), rows, cells).restored(rows, cells)
+        blank = cls(head, index.digits, np.zeros(0, np.int32), rows, cells)
+        return blank.restored(index.digits, rows, cells)
 
     def saved(self) -> dict[str, Array]:
-        """The rows in use."""
+        """The rows in use, and the bins that give their keys a meaning."""
         used = self.head["used"][0]
-        return {"rows": self.rows[:used], "cells": self.cells[:used]}
+        return {"digits": self.digits, "rows": self.rows[:used], "cells": self.cells[:used]}
 
-    def restored(self, rows: Array, cells: Array) -> "Table":
+    def restored(self, digits: Array, rows: Array, cells: Array) -> "Table":
         """This table with these rows in use, and as many again to spare."""
         used, columns = len(rows), self.cells.shape[1]
         if len(cells) != used or not ((rows["best"] >= 0) & (rows["best"] < columns)).all():
@@ -53,6 +54,7 @@ class Table(NamedTuple):
         if capacity * columns * cells.itemsize > MAX_TABLE_BYTES:
             raise InputError(f"a table is past {MAX_TABLE_BYTES:,} bytes: use a coarser state")
         table = self._replace(
+            digits=checked_digits(digits),
             slots=np.zeros(2 * capacity, np.int32),
             rows=np.zeros(capacity, ROW),
             cells=np.zeros((capacity, columns), cells.dtype),

@@ -209,7 +209,7 @@ class Tabular(CompiledJammer):
         return FrozenTables(first, second, self.equipment.describe())
 
     def _lookup(self, table: Table, which: int, starts: Array, strides: Array) -> Lookup:
-        rows, cells = table.saved().values()
+        _, rows, cells = table.saved().values()
         tried = cells["count"] > 0
         best = np.where(tried, cells["value"], -np.inf).argmax(axis=1)
         states, groups = np.divmod(rows["key"], len(starts))

@@ -2,6 +2,7 @@
 
 import inspect
 import tomllib
+import warnings
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,20 +13,23 @@ import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
 from gymnasium.wrappers import TransformReward
-from pydantic import Field
+from pydantic import Field, field_serializer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.ledger import Ledger, is_bare
 from radarjam_agents.sb3.vec_env import NativeVecEnv
-from radarjam_agents.training import Ledger, is_bare
 from radarjam_envs.adaptive.levels import form_of
 from radarjam_envs.core.jit import Array
-from radarjam_envs.core.settings import Count, InputError, Positive, Settings, unknown
+from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up, unknown
 
 TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
+
+
+_TORCH_CLASSES = {"activation_fn": torch.nn, "optimizer_class": torch.optim}
 
 
 class SB3Settings(Settings):
@@ -36,6 +40,19 @@ class SB3Settings(Settings):
     anneal: bool = False
     """Lower the learning rate to 0 over each call of `learn`."""
     algorithm: dict[str, Any] = Field(default_factory=dict)
+
+    @field_serializer("algorithm")
+    def _without_code(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Schedules do not shape a policy, and are left out. Torch's own classes go by name."""
+        plain = {key: value for key, value in given.items() if not callable(value)}
+        policy = dict(plain.get("policy_kwargs") or {})
+        for key, home in _TORCH_CLASSES.items():
+            if (
+                key in policy
+                and getattr(home, getattr(policy[key], "__name__", ""), None) is policy[key]
+            ):
+                policy[key] = policy[key].__name__
+        return plain | {"policy_kwargs": policy}
 
 
 class _Training(NativeVecEnv):
@@ -59,7 +76,7 @@ class _Training(NativeVecEnv):
             self._round_rewards += rewards
             pulses = "round_over" in (records.dtype.names or ())
             over = np.flatnonzero(records["round_over"]) if pulses else np.arange(self.num_envs)
-            self._ledger.enter(self.num_envs, over, self._round_rewards[over])
+            self._ledger.account.enter(self.num_envs, over, self._round_rewards[over])
             self._round_rewards[over] = 0.0
         rewards *= self._scale
 
@@ -109,6 +126,11 @@ class SB3Agent(BuiltinAgent):
         super().__init__(env, seed, **own, algorithm=given)
 
         arguments, n_envs = {"device": "cpu"} | deepcopy(given), self.settings.n_envs
+        for key, home in _TORCH_CLASSES.items():
+            if isinstance(name := (arguments.get("policy_kwargs") or {}).get(key), str):
+                arguments["policy_kwargs"][key] = look_up(
+                    key, name, {k: v for k, v in vars(home).items() if isinstance(v, type)}
+                )
         scale, self._off_policy = self.settings.reward_scale, "train_freq" in known
         if is_bare(env) and env.unwrapped.spec is not None:
             envs: VecEnv = _Training(env, n_envs, scale)
@@ -116,7 +138,7 @@ class SB3Agent(BuiltinAgent):
             envs = DummyVecEnv([lambda: TransformReward(env, lambda reward: scale * float(reward))])
             if (key := "train_freq" if self._off_policy else "n_steps") in arguments:
                 arguments[key] *= n_envs  # Each update still sees as many steps.
-        if self.settings.anneal:
+        if self.settings.anneal and isinstance(arguments.get("learning_rate"), float):
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
         self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
         if not (self.model.verbose or self.model.tensorboard_log):
@@ -142,6 +164,8 @@ class SB3Agent(BuiltinAgent):
         model, n_envs = self.model, self.model.n_envs
         steps = int(steps) // n_envs * n_envs
         rollout = n_envs * (model.train_freq.frequency if self._off_policy else model.n_steps)
+        if steps < rollout:
+            warnings.warn(f"{self.name} learns nothing from under {rollout} steps", stacklevel=2)
         if steps > 0:
             stop = _StopAt(model.num_timesteps + steps if steps % rollout else np.inf)
             model._last_obs = None  # Start from a reset: the env may have been used meanwhile.

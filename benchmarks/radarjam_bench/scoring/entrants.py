@@ -1,12 +1,14 @@
 """An agent as named on the command line, in a form that can be sent to any worker."""
 
 import hashlib
-import inspect
+import re
+import reprlib
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from modulefinder import ModuleFinder
@@ -38,6 +40,11 @@ class Entrant(NamedTuple):
     def built_in(self) -> bool:
         """Whether it is one of the project's own."""
         return not (self.target or self.pickled)
+
+    def named(self, label: str) -> "Entrant":
+        """The same agent under another name."""
+        pickled = cloudpickle.dumps(agent_class(self.name)) if self.built_in else self.pickled
+        return self._replace(name=str(label), pickled=pickled)
 
     @contextmanager
     def loaded(self) -> Iterator[Factory]:
@@ -77,6 +84,10 @@ def _module_name(path: Path) -> str:
     return ".".join(path.with_suffix("").parts).removesuffix(".__init__")
 
 
+def _installed(path: Path) -> bool:
+    return any(path.is_relative_to(sysconfig.get_path(place)) for place in ("purelib", "stdlib"))
+
+
 def _digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
@@ -105,9 +116,17 @@ def _from_source(given: str) -> Entrant:
         file = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
         if not file.is_file():
             raise InputError(f"agent {given!r}: there is no module {place!r}")
-        if root.is_relative_to(sysconfig.get_path("purelib")):  # Installed, so workers have it too.
-            return Entrant(given, _digest(given, file.read_bytes()), given)
+        if _installed(root):  # So workers have it too.
+            package = sorted((root / place.partition(".")[0]).rglob("*.py"))
+            return Entrant(given, _digest(given, *map(Path.read_bytes, (file, *package))), given)
         sources = _local_sources(file, root, place)
+    if (
+        not re.search(
+            rf"\b{re.escape(attribute.partition('.')[0])}\b|import \*".encode(), file.read_bytes()
+        )
+        and attribute.isascii()
+    ):
+        raise InputError(f"agent {given!r}: {file} has no {attribute!r}")
     name = f"{target}:{attribute}"
     return Entrant(name, _digest(name, sources), name, str(root), sources)
 
@@ -122,17 +141,31 @@ def _root_of(module: str) -> Path:
 
 
 def _from_object(factory: Any) -> Entrant:
-    """A class or a function, perhaps one from a notebook. It travels as a pickle."""
-    pickled = cloudpickle.dumps(factory)
-    try:
-        code: Any = (
-            Path(inspect.getfile(factory)).read_bytes(),
-            inspect.getclosurevars(factory).nonlocals if inspect.isfunction(factory) else None,
-        )
-    except (OSError, TypeError):
-        code = pickled
-    name = getattr(factory, "__name__", type(factory).__name__)
-    return Entrant(name, _digest(name, code), pickled=pickled)
+    """A class or another factory. It is pickled by value, with the globals that it uses."""
+    core = factory.func if isinstance(factory, partial) else factory
+    home: Any = sys.modules.get(core.__module__)
+    sources: Any = ()
+    file = Path(getattr(home, "__file__", None) or "")
+    local = file.suffix == ".py" and file.is_file() and not _installed(file)
+    local = local and not core.__module__.startswith("radarjam_")
+    with ExitStack() as stack:
+        if local:
+            imported = _local_sources(file.absolute(), file.absolute().parent, None)
+            sources = tuple(each for each in imported if each[0] != file.name)
+            cloudpickle.register_pickle_by_value(home)
+            stack.callback(cloudpickle.unregister_pickle_by_value, home)
+        pickled = cloudpickle.dumps(factory)
+    name = getattr(core, "name" if core.__module__.startswith("radarjam_") else "__name__", None)
+    name = name or getattr(core, "__name__", type(core).__name__)
+    if keywords := getattr(factory, "keywords", None):
+        name += f"({', '.join(f'{key}={reprlib.repr(value)}' for key, value in keywords.items())})"
+    # cloudpickle tags each class with a random id, which says nothing of what the class does.
+    content = re.sub(rb"\x8c [0-9a-f]{32}\x94", b"", pickled)
+    return Entrant(name, _digest(name, content, sources, _own_code()), pickled=pickled)
+
+
+def _own_code() -> list[bytes]:
+    return [source_digest(package) for package in ("radarjam_envs", "radarjam_agents")]
 
 
 def find_entrant(given: str | Factory) -> Entrant:
@@ -144,4 +177,4 @@ def find_entrant(given: str | Factory) -> Entrant:
     if given.endswith(".py"):
         raise InputError(f"agent {given!r}: name its class too, as in {given}:MyAgent")
     name = look_up("agent", given, {name: name for name in AGENTS})
-    return Entrant(name, _digest(name, *map(source_digest, ("radarjam_envs", "radarjam_agents"))))
+    return Entrant(name, _digest(name, *_own_code()))

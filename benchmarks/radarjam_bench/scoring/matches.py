@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from radarjam_agents.training import Ledger
+from radarjam_agents.ledger import Ledger
 from radarjam_bench.scoring import trial
 from radarjam_bench.scoring.entrants import Entrant
 from radarjam_bench.scoring.results import Saved, safe_name
@@ -101,6 +101,7 @@ class _Seated:
 
     def __call__(self, seat: Any, seed: int) -> "_Seated":
         self._ledger.env = seat
+        seat.action_space.seed(seed)
         return self
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
@@ -109,6 +110,7 @@ class _Seated:
 
 
 def _episode(rules: Rules, agents: list[Agent], ledgers: list[Ledger], seed: int) -> list[float]:
+    trial.reseed(agents[JAMMER], spawn_seed(seed, 3))
     jammer = _Seated(agents[JAMMER], ledgers[JAMMER])
     env = ledgers[RADAR].env = gym.make(rules.views[RADAR], opponent=jammer, **rules.settings)
     return [trial.play_episode(agents[RADAR], env, seed, rules.hides), jammer.total]

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from radarjam_agents.files import atomic_write
-from radarjam_agents.training import CURVE_POINTS
+from radarjam_agents.ledger import CURVE_POINTS
 from radarjam_envs.core.settings import InputError, Settings
 
 FORMAT = 1

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,9 +39,14 @@ def listed(given: Any) -> list[Any]:
 
 def find_entrants(agents: Any) -> list[Entrant]:
     """The distinct agents among those given. A missing extra is refused before any run starts."""
-    entrants = list(dict.fromkeys(map(find_entrant, listed(agents))))
+    if isinstance(agents, Mapping):
+        entrants = [find_entrant(each).named(label) for label, each in agents.items()]
+    else:
+        entrants = list(dict.fromkeys(map(find_entrant, listed(agents))))
     if len({entrant.name for entrant in entrants}) < len(entrants):
-        raise InputError("two different agents have the same name: rename a file or a class")
+        raise InputError(
+            "two different agents have the same name: rename one, or pass a dictionary of labels"
+        )
     for entrant in entrants:
         preload(entrant)
     return entrants
@@ -74,7 +79,7 @@ def complete(
 
 
 def bench(
-    agents: Iterable[str | Factory] | str | Factory,
+    agents: Mapping[str, str | Factory] | Iterable[str | Factory] | str | Factory,
     tasks: Iterable[str | Path | Task] | str | Path | Task = tuple(TASKS),
     *,
     out: str | os.PathLike[str],
@@ -83,6 +88,7 @@ def bench(
 ) -> list[Run]:
     """Train and test each agent on each task, and save the runs in `out`. Calling it again resumes.
 
+    `agents` may be a dictionary whose keys label them.
     `budget` replaces each task's own, for a quick look; the shipped baselines then do not apply.
     `schedule` is `seeds=10`, `workers` (all cores), `backend="joblib"` and `timeout_s=3600` a run.
     """

@@ -161,6 +161,12 @@ class Summary:
             )
         if any(run.status == "failed" for run in self.runs):
             notes.append("Some runs failed. They are left out, which may flatter their agent.")
+        remarks = {(run.agent, run.message) for run in self.runs if run.status == "done"}
+        notes += [
+            f"{agent}: {text}, so the budget did not apply."
+            for agent, text in sorted(remarks)
+            if text
+        ]
         if set(self.agents) - set(self.own):
             notes.append("* marks baseline results that ship with radarjam.")
         return notes

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
 import numpy as np
+from gymnasium import Space
 from threadpoolctl import threadpool_limits
 
 import radarjam_agents
-from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.training import BudgetSpent, Ledger, train
+from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.ledger import BudgetSpent, Ledger
+from radarjam_agents.training import train
 from radarjam_bench.scoring.entrants import Entrant
 from radarjam_bench.scoring.isolation import Failure, isolated
 from radarjam_bench.scoring.results import Run, versions
@@ -55,7 +57,8 @@ def episode_seeds(seed: int, episodes: int) -> list[int]:
 
 def play_episode(agent: Agent, env: Any, seed: int, hides: bool = False) -> float:
     """The return of one episode. The agent gets no `info`, and no reward if the task `hides`."""
-    _seed_everything(spawn_seed(seed, _AGENT) % 2**31, agent)
+    _seed_everything(spawn_seed(seed, _AGENT) % 2**31, env)
+    reseed(agent, spawn_seed(seed, _AGENT) % 2**31)
     observation, total, over = env.reset(seed=seed)[0], 0.0, False
     optional(agent, "reset")()
     observe = optional(agent, "observe")
@@ -80,11 +83,19 @@ def without_trace(work: Callable[[], Result], deadline: float) -> Result:
     return cloudpickle.loads(cloudpickle.dumps(work))()  # type: ignore[no-any-return]
 
 
-def _seed_everything(seed: int, agent: object = None) -> None:
-    """Seed the global generators and the agent's own, so that no two episodes share their luck."""
-    for place, value in enumerate(getattr(agent, "__dict__", {}).values()):
-        if isinstance(value, np.random.Generator):
-            value.bit_generator.state = type(value.bit_generator)([seed, place]).state
+def reseed(agent: object, seed: int) -> None:
+    """Seed the generators among an agent's attributes, so that no two episodes share their luck."""
+    for place, value in reversed(list(enumerate(getattr(agent, "__dict__", {}).values()))):
+        generator = value.np_random if isinstance(value, Space) else value
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)([seed, place]).state
+        elif isinstance(generator, random.Random | np.random.RandomState):
+            generator.seed(spawn_seed(seed, place) % 2**31)
+
+
+def _seed_everything(seed: int, env: Any) -> None:
+    """Make agents that sample the action space or use global generators repeatable."""
+    env.action_space.seed(seed)
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -97,16 +108,16 @@ def build(factory: Factory, env: Any, seed: int) -> Agent:
     wanted = getattr(factory, "action_space", None)
     if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
         raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
-    _seed_everything(seed)
+    _seed_everything(seed, env)
     return factory(env, seed)
 
 
 def coach(agent: Agent, ledger: Ledger, seed: int) -> None:
     """Train an agent within its budget, then close the ledger to any further step."""
     with suppress(BudgetSpent):
-        train(agent, ledger, ledger.budget, seed)
+        train(agent, ledger, ledger.account.budget, seed)
     optional(agent, "eval")()
-    ledger.budget = ledger.spent
+    ledger.account.budget = ledger.account.spent
 
 
 def _enrol(factory: Factory, job: Job, seed: int) -> tuple[Agent, Ledger, str]:
@@ -127,15 +138,26 @@ def _train_and_test(job: Job) -> dict[str, Any]:
     with job.entrant.loaded() as factory, threadpool_limits(1):
         agent, ledger, env_id = _enrol(factory, job, seed)
         coach(agent, ledger, seed)
-        curve = ledger.curve() * _rounds(ledger)
+        curve = ledger.account.curve() * _rounds(ledger)
         # The agent's env becomes the test env, which an oracle reads and nobody else can step.
         ledger.env = task.make(env_id, test=True)
         returns = [
             without_trace(partial(play_episode, agent, ledger.env, each, task.hides), deadline)
             for each in episode_seeds(job.seed, task.episodes)
         ]
-    settings = agent.settings.model_dump(mode="json") if job.entrant.built_in else {}  # type: ignore[attr-defined]
-    outcome = {"env": env_id, "steps": ledger.spent, "returns": returns, "curve": curve.tolist()}
+    settings = agent.settings.model_dump(mode="json") if isinstance(agent, BuiltinAgent) else {}
+    outcome = {
+        "env": env_id,
+        "steps": ledger.account.spent,
+        "returns": returns,
+        "curve": curve.tolist(),
+    }
+    if (
+        not outcome["steps"]
+        and hasattr(agent, "learn")
+        and getattr(agent, "gains_from_practice", True)
+    ):
+        outcome["message"] = "its learn() took no step on the env that it was given"
     return outcome | {"agent_settings": settings}
 
 

@@ -1,6 +1,7 @@
 """Compilation, caching, workers and long runs."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -11,10 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import radarjam_agents
 import radarjam_envs
 from radarjam_bench.speed.targets import state_bytes
 from radarjam_envs.core import threads
-from support import assert_same, make_vec, python
+from support import assert_same, make, make_vec, python
 
 FIRST_STEP = """
 import gymnasium as gym
@@ -114,6 +116,21 @@ print(envs.step(actions)[1].sum())
 """
     child, parent = python("-W", "ignore", "-c", code, timeout=600).split()
     assert child == parent
+
+
+def test_envs_and_agents_survive_a_transport_that_makes_arrays_read_only():
+    """joblib maps large arrays read-only, and Ray does so with pickle's out-of-band buffers."""
+    envs, agent = make_vec("Round", 2), radarjam_agents.make("counterfactual", make("Pulse"))
+    envs.reset(seed=0)
+    agent.learn(10)
+    buffers = []
+    pickled = pickle.dumps((envs, agent), 5, buffer_callback=buffers.append)
+    frozen = [bytes(buffer.raw()) for buffer in buffers]
+    before = [bytearray(each) for each in frozen]
+    their_envs, their_agent = pickle.loads(pickled, buffers=frozen)
+    assert_same(their_envs.step([0, 1]), envs.step([0, 1]))
+    assert their_agent.play(3).tolist() == agent.play(3).tolist()
+    assert frozen == before
 
 
 def test_memory_is_flat_and_state_is_small():
