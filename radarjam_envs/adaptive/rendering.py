@@ -96,9 +96,9 @@ def draw(world: Any, index: int) -> Array:
         left = _LEFT + 64 * level / levels
         colour = "#d55e00" if level <= threat else canvas.GRID
         pen.rectangle([left, 12, left + 48 / levels, 24], colour)
-    write(image, _LEFT + 70, 9, radar_line, canvas.RADAR, 15)
-    write(image, 440, 9, jammer_line, canvas.JAMMER, 15)
-    write(image, _LEFT + 70, 32, score_line, canvas.TEXT, 15)
+    write(image, _LEFT + 70, 9, radar_line, canvas.RADAR, 13)
+    write(image, 440, 9, jammer_line, canvas.JAMMER, 13)
+    write(image, _LEFT + 70, 32, score_line, canvas.TEXT, 13)
     return np.array(image)
 
 

@@ -21,7 +21,7 @@ from radarjam_envs.adaptive.patterns import (
     spread,
 )
 from radarjam_envs.core.jit import Array
-from radarjam_envs.core.settings import Count, InputError, Real, Settings
+from radarjam_envs.core.settings import Count, InputError, Name, Real, Settings
 
 MAX_PULSES = 10_000
 MAX_MODES = 256
@@ -102,7 +102,7 @@ def pulses_in_dwell(pri_cycle_us: Array, dwell_ms: float) -> Array:
 class Level(Settings):
     """A threat level: its beam dwell and its modes, in the order that the radar tries them."""
 
-    name: str
+    name: Name
     dwell_ms: Magnitude
     modes: Annotated[tuple[Mode, ...], Field(min_length=1, max_length=MAX_MODES)]
 
@@ -142,7 +142,7 @@ class Radar(Settings):
 class JammingMode(Settings):
     """The grids of one jamming mode. Ratios are to the last intercepted pulse."""
 
-    name: str
+    name: Name
     carrier_mhz: Grid
     delay_us: Grid
     bandwidth_ratio: Grid

@@ -9,10 +9,27 @@ from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.state import INFO, new_sim
 from radarjam_envs.adaptive.tables import compile_tables
 from radarjam_envs.core.actions import integer, integers
-from radarjam_envs.core.jit import Array, Kernel
+from radarjam_envs.core.jit import Array, Kernel, Record, rule
 from radarjam_envs.core.world import CompiledWorld, Legal, Observe, Play, Step, compile_step
 
 _SIZE = len(FIELDS)
+
+
+@rule
+def info_values(info: Record) -> tuple[float, int, int, bool, float]:
+    """An `INFO` record as plain scalars, which Python takes fastest."""
+    return info.cover, info.radar_mode, info.threat, info.round_over, info.round_jsr_db
+
+
+def named_info(cover: float, mode: int, threat: int, over: bool, jsr_db: float) -> dict[str, Any]:
+    """Those scalars as a single env's `info`."""
+    return {
+        "cover": cover,
+        "radar_mode": mode,
+        "threat": threat,
+        "round_over": over,
+        "round_jsr_db": jsr_db,
+    }
 
 
 class Steps(NamedTuple):
@@ -27,14 +44,13 @@ def compile_steps(legal: Legal, play: Play, play_plain: Play, observe: Observe) 
     """Each is compiled only if it is used."""
 
     def step_one(sim: Any, action: Any, observation: Array, infos: Array) -> Any:
-        """Return plain scalars, which Python takes fastest, or None to refuse."""
+        """Return None to refuse."""
         state, info = sim.states[0], infos[0]
         if state.done or not legal(sim, action):
             return None
         reward = play(sim, 0, action, info)
         observe(sim, 0, observation)
-        where = info.radar_mode, info.threat
-        return (reward, state.done, info.cover, *where, info.round_over, info.round_jsr_db)
+        return reward, state.done, info_values(info)
 
     batches = (compile_step(legal, each, observe) for each in (play, play_plain))
     return Steps(Kernel(step_one), *batches)
@@ -83,12 +99,5 @@ class AdaptiveWorld(Pictured, CompiledWorld):
         result = self.steps.one.call(self.sim, action, observation, self._info)
         if result is None:
             raise self.refusal(action)
-        reward, truncated, cover, mode, threat, round_over, jsr_db = result
-        info = {
-            "cover": cover,
-            "radar_mode": mode,
-            "threat": threat,
-            "round_over": round_over,
-            "round_jsr_db": jsr_db,
-        }
-        return observation, reward, False, truncated, info
+        reward, truncated, facts = result
+        return observation, reward, False, truncated, named_info(*facts)

@@ -1,6 +1,7 @@
 """The palette and the lettering that every world's picture uses."""
 
 from functools import cache, lru_cache
+from importlib.metadata import distribution
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -12,8 +13,10 @@ RADAR, JAMMER, JAMMER_FILL, GOOD = "#56b4e9", "#e69f00", "#4a3a14", "#ffffff"
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's font, without importing it. Pillow's own has no accented letters."""
+    path = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(path), size)
 
 
 @lru_cache(maxsize=1024)
@@ -24,7 +27,7 @@ def _stencil(text: str, size: int) -> Image.Image:
 
 
 def write(
-    image: Image.Image, x: float, y: float, text: str, colour: str = MUTED, size: int = 12
+    image: Image.Image, x: float, y: float, text: str, colour: str = MUTED, size: int = 11
 ) -> None:
     """Letter `text` from its top left corner. Glyphs are slow, so recent lines are remembered."""
     image.paste(colour, (round(x), round(y)), _stencil(text, size))

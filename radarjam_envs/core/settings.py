@@ -2,12 +2,21 @@
 
 import difflib
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 Value = TypeVar("Value")
 
@@ -26,6 +35,12 @@ def _number(value: Any) -> Any:
     return value
 
 
+def composed(text: str) -> str:
+    """One spelling for accented text, which some systems store as letters plus marks."""
+    return unicodedata.normalize("NFC", text)
+
+
+Name = Annotated[str, AfterValidator(composed)]
 Real = Annotated[float, BeforeValidator(_number)]
 Positive = Annotated[Real, Field(gt=0)]
 NonNegative = Annotated[Real, Field(ge=0)]
@@ -49,7 +64,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 def look_up(kind: str, name: str, known: Mapping[str, Value]) -> Value:
     """`known[name]` in any letter case."""
     for key, value in known.items():
-        if key.casefold() == str(name).casefold():
+        if key.casefold() == composed(str(name)).casefold():
             return value
     raise unknown(kind, name, known)
 

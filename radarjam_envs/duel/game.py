@@ -8,7 +8,7 @@ from gymnasium.vector.utils import batch_space
 from radarjam_envs.adaptive import intercept
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.adaptive.state import new_sim
-from radarjam_envs.adaptive.world import Pictured
+from radarjam_envs.adaptive.world import Pictured, info_values, named_info
 from radarjam_envs.core.actions import integers
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Game, Role, Turn
 from radarjam_envs.core.jit import Array, Kernel, Record, rule
@@ -52,11 +52,7 @@ def _step_one(
     reward = _play(sim, 0, jamming, info)
     rules.observe_as_radar(sim, 0, radar_sees)
     intercept.observe(sim.episodes, 0, jammer_sees)
-    where, outcome = (
-        (info.cover, info.radar_mode, info.threat),
-        (info.round_over, info.round_jsr_db),
-    )
-    return (-reward - info.hop_cost, reward), state.done, (*where, *outcome, info.hop_cost)
+    return (-reward - info.hop_cost, reward), state.done, info_values(info), info.hop_cost
 
 
 class DuelWorld(Pictured, CompiledWorld):
@@ -132,15 +128,9 @@ class DuelGame(Game):
         if result is None:
             self.checked(RADAR, radar_action)
             raise self.world.refusal(self.checked(JAMMER, jammer_action))
-        rewards, done, (cover, mode, threat, round_over, jsr_db, hop_cost) = result
-        info = {
-            "cover": cover,
-            "radar_mode": mode,
-            "threat": threat,
-            "round_over": round_over,
-            "round_jsr_db": jsr_db,
-            "hop_cost": hop_cost,
-        }
+        rewards, done, facts, hop_cost = result
+        info = named_info(*facts)
+        info["hop_cost"] = hop_cost
         return Turn(seen, rewards, True, done, info)
 
     def state(self) -> Array:

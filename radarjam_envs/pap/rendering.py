@@ -43,7 +43,7 @@ def _bars(image: Image.Image, signals: dict[str, Array], theta_max: float) -> No
     pen, slot = ImageDraw.Draw(image), 270 / len(signals["theta"])
     styles = (canvas.RADAR, 1.0), (canvas.JAMMER, 1.0), (canvas.MUTED, theta_max)
     for order, (name, (colour, top)) in enumerate(zip(signals, styles, strict=True)):
-        write(image, 30 + 70 * order, _TOP - 30, name, colour, 14)
+        write(image, 30 + 70 * order, _TOP - 30, name, colour, 12)
         for channel, value in enumerate(signals[name].tolist()):
             left = 30 + slot * (channel + 0.28 * order)
             height = (_BOTTOM - _TOP) * value / top
@@ -64,7 +64,7 @@ def _error_plot(image: Image.Image, tracks: Array, sigma_m: float) -> None:
         (370, "tracking error", errors_m, canvas.GOOD),
         (480, "filter's expectation", expected_m, canvas.RADAR),
     ):
-        write(image, x, _TOP - 30, name, colour, 14)
+        write(image, x, _TOP - 30, name, colour, 12)
         ys = _BOTTOM - (_BOTTOM - _TOP) * curve / top_m
         pen.line(list(zip(xs.tolist(), ys.tolist(), strict=False)), colour)
     write(image, 440, _BOTTOM + 10, "latest filter steps")
@@ -73,7 +73,7 @@ def _error_plot(image: Image.Image, tracks: Array, sigma_m: float) -> None:
 def draw(world: Any, index: int) -> Array:
     """An RGB frame."""
     image = canvas.blank()
-    write(image, 30, 14, _status(world, index), canvas.TEXT, 15)
+    write(image, 30, 14, _status(world, index), canvas.TEXT, 13)
     _bars(image, _signals(world, index), world.terms.theta_max)
     _error_plot(image, traced_track(world, index), world.options.tracker.sigma_m)
     return np.array(image)

@@ -20,7 +20,6 @@ from radarjam_envs.adaptive.observation import (
     held_mode,
     named,
     physical_pulse,
-    pulse_type,
     store_pulse,
 )
 from radarjam_envs.core.jit import Array, Record, record, rule
@@ -48,8 +47,6 @@ _GENOME = record(frequency="f4", time="f4", fitness="f4", trials="f4")
 
 _MIND = record(
     **MIND,
-    last=pulse_type("f8"),
-    mode="i8",
     f="i8",
     t="i8",
     orbit="f8",
@@ -57,7 +54,6 @@ _MIND = record(
     mode_patience="f8",
     mutation="f8",
     mutation_reach="f8",
-    outer_chose="?",
 )
 
 

@@ -11,7 +11,7 @@ from radarjam_agents.training import Course, exploring
 from radarjam_envs.adaptive import intercept
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.levels import form_of
-from radarjam_envs.adaptive.observation import checked_observation
+from radarjam_envs.adaptive.observation import checked_observation, pulse_type
 from radarjam_envs.adaptive.pulses import PulseFlatWorld, PulseWorld, play_flat
 from radarjam_envs.adaptive.state import INFO, Sim
 from radarjam_envs.core.jit import Array, Kernel, record
@@ -24,15 +24,20 @@ Brain: TypeAlias = Any
 A part with `saved` and `restored` methods goes into checkpoints, and one with `roomy` can grow.
 """
 
-MIND = {
+MIND: dict[str, Any] = {
     "stream": "u8",
+    "rounds": "i8",
+    "mode": "i8",
+    "last": pulse_type("f8"),
     "exploring": "?",
     "pulses": "?",
     "acted": "?",
+    "outer_chose": "?",
     "cramped": "?",
-    "rounds": "i8",
 }
-"""`pulses` is False in the round environment. `cramped` asks Python for larger tables."""
+"""The last action was in jamming mode `mode`, after the pulse `last`. `outer_chose` says that the
+mode was this jammer's own choice. `pulses` is False in the round environment. `cramped` asks Python
+for larger tables."""
 
 ROUND = record(step="i8", radar_mode="i8", threat="i8", jamming_mode="i8", jsr_db="f8", reward="f8")
 """A row of the log that `play` returns. `step` is the round's last."""

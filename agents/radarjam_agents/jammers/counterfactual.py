@@ -16,13 +16,12 @@ from radarjam_envs.adaptive.observation import (
     held_mode,
     named,
     physical_pulse,
-    pulse_type,
     store_pulse,
     whole,
 )
 from radarjam_envs.core.jit import Array, record, rule
 
-_MIND = record(**MIND, last=pulse_type("f8"), mode="i8", size="i8", heard="f8")
+_MIND = record(**MIND, size="i8", heard="f8")
 
 _RESULT = record(mean="f4", this_round="f4")
 """What a jamming mode earns against a radar mode."""

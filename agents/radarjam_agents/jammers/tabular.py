@@ -18,7 +18,6 @@ from radarjam_envs.adaptive.observation import (
     held_mode,
     named,
     physical_pulse,
-    pulse_type,
     store_pulse,
 )
 from radarjam_envs.adaptive.rounds import FrozenTables, Lookup
@@ -57,13 +56,10 @@ _MIND = record(
     **MIND,
     inner=POLICY,
     outer=POLICY,
-    last=pulse_type("f8"),
-    mode="i8",
     round_reward="f8",
     tolerance="f8",
     earlier_row="i8",
     earlier_column="i8",
-    outer_chose="?",
     outer_chooses="?",
     counts_by_mode="?",
     judges="?",

@@ -116,7 +116,7 @@ def _animate(path: Path, seed: int) -> None:
         for _ in range(pulses):
             course.run(agent, 1)
             frames.append(Image.fromarray(env.render()))
-            write(frames[-1], 440, 32, caption, GOOD, 15)
+            write(frames[-1], 440, 32, caption, GOOD, 13)
 
     film(Course(env, seed), "before learning", 32)
     agent.play(200)

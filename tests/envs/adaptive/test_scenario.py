@@ -27,7 +27,9 @@ def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, content):
 
 def test_accented_names_load_and_render(tmp_path):
     path = tmp_path / "a.toml"
-    path.write_text(PAPER.replace("search", "Veille à l'été").replace("spot", "Ciblé"), "utf-8")
+    path.write_text(
+        PAPER.replace("search", "Veille à l'été").replace("spot", "Cible\u0301"), "utf-8"
+    )
     env = make("Pulse", scenario=path, render_mode="ansi")
     env.reset(seed=0)
     env.step(env.equipment.from_physical("CIBLÉ", 8500, 1300))
