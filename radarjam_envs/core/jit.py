@@ -22,7 +22,7 @@ Record: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime (`_nrt`) nothing counts references, and compiled code cannot allocate.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _CHECKED = bool(getattr(numba.config, "BOUNDSCHECK", False))
 _COMPILING = threading.Lock()
 

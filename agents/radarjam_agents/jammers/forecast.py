@@ -12,7 +12,7 @@ import numpy as np
 from radarjam_agents.jammers.scoring import Reading, score
 from radarjam_envs.adaptive.equipment import Menu, menu_size
 from radarjam_envs.adaptive.indexing import TableIndex, checked_digits
-from radarjam_envs.core.jit import Array, Record, record, rule, unsigned
+from radarjam_envs.core.jit import Array, record, rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 
@@ -107,13 +107,6 @@ def _recall(forecaster: Forecaster, cue: Cue) -> None:
 
 
 @rule
-def _consult(forecaster: Forecaster, index: int) -> tuple[Record, Record, Array]:
-    """An expert, with the context and the mean scores that are in its present slot."""
-    expert = forecaster.experts[index]
-    return expert, forecaster.contexts[index, expert.slot], forecaster.means[index, expert.slot]
-
-
-@rule
 def _score_all(menu: Menu, last_span: float, pulse: Reading, scores: Array) -> None:
     for mode in range(len(menu.starts) - 1):
         for index in range(menu_size(menu, mode)):
@@ -127,7 +120,9 @@ def forecast(forecaster: Forecaster, cue: Cue, last: Reading) -> None:
     outlook, total = forecaster.outlook, 0.0
     outlook[:] = 0.0
     for index in range(_EXPERTS):
-        expert, context, means = _consult(forecaster, index)
+        expert = forecaster.experts[index]
+        context = forecaster.contexts[index, expert.slot]
+        means = forecaster.means[index, expert.slot]
         if context.tag == expert.tag and context.visits:
             record = (context.earned + _PRIOR_TRIALS * expert.merit) / (
                 context.trials + _PRIOR_TRIALS
@@ -165,7 +160,9 @@ def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Reading) 
     scores = forecaster.scores
     _score_all(forecaster.menu, last_span, pulse, scores)
     for index in range(_EXPERTS):
-        expert, context, means = _consult(forecaster, index)
+        expert = forecaster.experts[index]
+        context = forecaster.contexts[index, expert.slot]
+        means = forecaster.means[index, expert.slot]
         if context.tag == expert.tag and context.visits:
             earned = scores[pick(means, forecaster.menu, mode)]
             expert.merit += _MERIT_STEP * (earned - expert.merit)
