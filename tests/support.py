@@ -1,6 +1,7 @@
 """Helpers that the tests share."""
 
 import re
+import signal
 import subprocess
 import sys
 import tomllib
@@ -130,3 +131,8 @@ def command(*arguments, **keywords):
 def examples(page, language="python"):
     """The fenced blocks of one language in a Markdown file."""
     return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.M | re.S)
+
+
+def interruptible():
+    """A `preexec_fn`: a shell's background job would otherwise inherit a deaf ear to Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -32,6 +32,11 @@ def _play_undrawn(sim: DuelSim, i: int, jamming: Array, info: Record) -> float:
 
 
 @Kernel
+def _is_legal(sim: DuelSim, action: Array) -> bool:
+    return rules.legal(sim, action)
+
+
+@Kernel
 def _take_radar_actions(sim: DuelSim, actions: Array) -> int:
     """Return the index of an illegal one, or -1."""
     for i in range(len(actions)):
@@ -108,15 +113,11 @@ class DuelGame(Game):
     def checked(self, role: Role, action: Any) -> Array:
         try:
             indices = integers(action, _SHAPE)
-            if not all(0 <= a < b for a, b in zip(indices.tolist(), self._sizes, strict=True)):
+            if not _is_legal.call(self.world.sim, indices):
                 raise self.world.illegal(action)
         except InputError as error:
             raise InputError(f"{AGENT_NAMES[role]}: {error}") from None
         return indices.copy()
-
-    @property
-    def _sizes(self) -> list[int]:
-        return self.world.action_space.nvec.tolist()  # type: ignore[no-any-return]
 
     def step(self, radar_action: Any, jammer_action: Any) -> Turn:
         seen = np.empty(_SIZE, np.float32), np.empty(_SIZE, np.float32)

@@ -15,7 +15,9 @@ _MODE, _HELD = FIELDS.index("mode"), FIELDS.index("jamming_mode")
 def situation(arena: Arena, observation: Array) -> tuple[int, int]:
     """The radar's mode and the held jamming mode, which is `NONE` when a round starts."""
     unit = arena.equipment.receiver.unit
-    return round(observation[_MODE] * unit[_MODE]), round(observation[_HELD] * unit[_HELD])
+    return round(observation.item(_MODE) * unit.item(_MODE)), round(
+        observation.item(_HELD) * unit.item(_HELD)
+    )
 
 
 def uniform_action(arena: Arena, role: Role, observation: Array, random: Any) -> Array:

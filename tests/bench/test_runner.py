@@ -13,7 +13,7 @@ import pytest
 import radarjam_agents
 from radarjam_bench import TASKS, Task, bench, report
 from radarjam_bench.scoring.results import Run
-from support import PAPER, Constant, command, episode, make, python, short, total
+from support import PAPER, Constant, command, episode, interruptible, make, python, short, total
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
 QUICK = Task(
@@ -263,7 +263,9 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(tmp_path, notes, sto
     ]
     arguments += ["--workers", str(workers)]
     (tmp_path / "notes.hold").touch()
-    with subprocess.Popen([sys.executable, "-m", "radarjam_bench", *arguments]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "radarjam_bench", *arguments], preexec_fn=interruptible
+    ) as process:
         while len(notes("started")) < 2 + workers or len(list(tmp_path.glob("out/*/*/*.json"))) < 2:
             assert process.poll() is None
             time.sleep(0.05)

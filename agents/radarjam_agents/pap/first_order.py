@@ -28,9 +28,14 @@ class FirstOrder(FixedGuess):
     name = "first-order"
     settings_type = FirstOrderSettings
 
+    def reset(self) -> None:
+        super().reset()
+        self._doubt, self._noise, self._surveyed = self.theta_hat, self.terms.response_noise, 0
+
     def _survey(self) -> tuple[Array, Array, float]:
         """An estimate of θ, how far each coordinate may be off, and the noise in the answers."""
-        alpha, beta, half_coupling = self.probes, self.answers, self.terms.coupling / 2
+        alpha, beta = np.array(self.probes), np.array(self.answers)
+        half_coupling = self.terms.coupling / 2
         noise = self.terms.response_noise
         inside = np.linalg.norm(beta, axis=1) < 1 - min(0.2, max(3 * noise, _ROUNDING))
 
@@ -46,7 +51,7 @@ class FirstOrder(FixedGuess):
         ceilings = np.divide(half_coupling * alpha, beta, np.full_like(beta, np.inf), where=telling)
         ceiling = ceilings.min(axis=0, initial=self.terms.theta_max)
         # ν is the same on all channels, and is anywhere from 0 to the least of their ceilings.
-        least = ceiling.min() if not noise and len(alpha) else ceiling
+        least = ceiling.min() if not noise else ceiling
         doubt = np.where(fitted, 0.0, least / 2)
         theta = ceiling - doubt
 
@@ -62,10 +67,18 @@ class FirstOrder(FixedGuess):
         return np.where(fitted, middle, theta), np.where(fitted, fit_doubt, doubt), noise
 
     def revise(self) -> None:
-        self.theta_hat = self._survey()[0]
+        # Past 100 rounds one more changes little, and refitting each time would cost their square.
+        if len(self.probes) - self._surveyed >= len(self.probes) / 100:
+            self.theta_hat, self._doubt, self._noise = self._survey()
+            self._surveyed = len(self.probes)
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        super().restore(arrays)
+        if self.probes:
+            self.revise()
 
     def probe(self) -> Array:
-        _, doubt, noise = self._survey()
+        doubt, noise = self._doubt, self._noise
         if not noise:
             # Two answers on the surface mean that the best probe saturates the jammer.
             saturated = len(self.probes) == 2 and doubt.max() > _WHISPER

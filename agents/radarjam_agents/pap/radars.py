@@ -33,10 +33,11 @@ class FixedGuess(Player):
     def reset(self) -> None:
         """A new episode may have a new θ, so forget the last."""
         self.theta_hat: Array = np.full(self.terms.channels, self.terms.theta_max / 2)
-        self.probes = self.answers = np.zeros((0, self.terms.channels))
+        self.probes: list[Array] = []
+        self.answers: list[Array] = []
 
     def act(self, observation: Any) -> Array:
-        if len(self.probes) and read(observation, self.terms).progress[0] == 0:
+        if self.probes and read(observation, self.terms).progress[0] == 0:
             self.reset()
         return self.probe()
 
@@ -48,8 +49,8 @@ class FixedGuess(Player):
         """Equations 7 and 8: add the round that has just ended, and revise the estimate."""
         parts, channels = read(observation, self.terms), self.terms.channels
         if not parts.phase[0]:
-            self.probes = np.vstack([self.probes, parts.probes[:channels]])
-            self.answers = np.vstack([self.answers, parts.answers[:channels]])
+            self.probes.append(parts.probes[:channels])
+            self.answers.append(parts.answers[:channels])
             self.revise()
 
     def revise(self) -> None:
@@ -57,12 +58,11 @@ class FixedGuess(Player):
 
     def arrays(self) -> dict[str, Array]:
         data = {"theta_hat": self.theta_hat, "probes": self.probes, "answers": self.answers}
-        return super().arrays() | data
+        return super().arrays() | {name: np.array(values) for name, values in data.items()}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
         if arrays["theta_hat"].shape != self.theta_hat.shape:
             raise InputError("it was saved for another number of channels")
-        self.theta_hat, self.probes, self.answers = (
-            arrays[name] for name in ("theta_hat", "probes", "answers")
-        )
+        self.theta_hat = arrays["theta_hat"]
+        self.probes, self.answers = list(arrays["probes"]), list(arrays["answers"])

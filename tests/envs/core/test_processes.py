@@ -16,7 +16,7 @@ import radarjam_agents
 import radarjam_envs
 from radarjam_bench.speed.targets import state_bytes
 from radarjam_envs.core import threads
-from support import assert_same, make, make_vec, python
+from support import assert_same, interruptible, make, make_vec, python
 
 FIRST_STEP = """
 import gymnasium as gym
@@ -156,7 +156,7 @@ agent.learn(100_000)
 print(flush=True)
 agent.learn(10**14)
 """
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": interruptible}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
         try:
             process.stdout.readline()
