@@ -1,5 +1,6 @@
 """Is the jammer a utility maximiser? A test for answers that are seen through Gaussian noise."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from radarjam_envs.pap.moves import best_response
 
 _ROUNDING = 1e-6
 """The noise assumed where there is none: observations are float32."""
+
+_SCAN = np.geomspace(1e-3, 1, 60)
 
 
 class Verdict(NamedTuple):
@@ -50,23 +53,35 @@ def detect(
             (best_response(alpha, theta, coupling) - beta).ravel() / max(noise, _ROUNDING)
         )
 
-    # The first-order condition gives θ + ν, so each start takes a different share off for ν.
+    best = _fit(residuals, _starts(alpha, beta, coupling, theta_max), theta_max)
+    p_value = float(stats.chi2.sf(2 * best.cost, beta.size))
+    return Verdict(p_value >= false_alarm, p_value, best.x)
+
+
+def _starts(alpha: Array, beta: Array, coupling: float, theta_max: float) -> list[Array]:
+    """The first-order condition gives θ + ν, so each start takes a different share off for ν."""
     gains = (alpha * beta).sum(axis=0) / np.maximum((alpha**2).sum(axis=0), 1e-300)
     inverted = coupling / 2 / np.maximum(gains, coupling / 2 / theta_max)
-    starts = (
-        inverted,
-        inverted - 0.9 * inverted.min(),
-        inverted / 10,
-        np.full_like(gains, theta_max / 2),
-    )
-    fits = [
-        optimize.least_squares(
-            residuals, start.clip(0, theta_max), bounds=(0, theta_max), x_scale="jac"
-        )
-        for start in starts
-    ]
+    return [inverted, inverted - 0.9 * inverted.min(), inverted / 10]
+
+
+def _fit(residuals: Callable[[Array], Array], starts: list[Array], theta_max: float) -> Any:
+    """Least squares. A saturated answer is flat in θ and traps it, which would raise false alarms,
+    so it goes on from a scan along each coordinate until that finds nothing better."""
+
+    def polished(start: Array) -> Any:
+        box = 0, theta_max
+        return optimize.least_squares(residuals, start.clip(*box), bounds=box, x_scale="jac")
+
+    fits = list(map(polished, starts))
     if not any(fit.success for fit in fits):
         raise SolverFailure(f"no fit of θ converged: {fits[0].message}")
     best = min(fits, key=lambda fit: fit.cost)
-    p_value = float(stats.chi2.sf(2 * best.cost, beta.size))
-    return Verdict(p_value >= false_alarm, p_value, best.x)
+    while True:
+        theta = best.x
+        for axis in np.eye(len(theta), dtype=bool):
+            candidates = [theta, *np.where(axis, theta_max * _SCAN[:, None], theta)]
+            theta = min(candidates, key=lambda each: float((residuals(each) ** 2).sum()))
+        if theta is best.x or (found := polished(theta)).cost > best.cost - 1e-3:
+            return best
+        best = found

@@ -1,6 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.optimize import linprog
 
 from radarjam_agents import afriat
@@ -120,6 +121,16 @@ def test_the_detector_keeps_its_false_alarm_rate_and_finds_a_random_jammer():
     assert all(caught)
     for rate in (0.05, 0.2, 0.5):
         assert rate / 10 <= np.mean(np.array(p_values) < rate) <= rate
+
+
+def test_the_detector_finds_the_best_fit_when_probes_saturate_the_jammer():
+    random = np.random.default_rng(0)
+    probes = np.vstack([np.eye(4)[[0] * 30], np.eye(4), 0.35 * np.eye(4), 0.12 * np.eye(4)])
+    for _ in range(40):
+        exact = best_response(probes, random.uniform(0.02, 0.25, 4))
+        noise = random.standard_normal(probes.shape)
+        at_the_truth = stats.chi2.sf((noise**2).sum(), noise.size)
+        assert detect(probes, exact + 0.02 * noise, 0.02).p_value >= at_the_truth
 
 
 def test_the_detector_without_noise_and_with_zeros():

@@ -43,9 +43,7 @@ def learning_curves(summary: Summary) -> Figure:
                     / curves.shape[1]
                     * runs[0].task_settings["budget"]
                 )
-                Band.over(curves).plot(
-                    axes, steps, literal(summary.label(agent)), **_style(summary, agent)
-                )
+                Band.over(curves).plot(axes, steps, literal(agent), **_style(summary, agent))
         axes.set(title=literal(task), xlabel="training steps", ylabel="score in training")
         axes.ticklabel_format(axis="x", scilimits=(0, 4))
     for spare in panels[len(tasks) :]:
@@ -62,7 +60,7 @@ def profiles(summary: Summary) -> Figure:
     for axes, (tasks, agents) in zip(panels, summary.groups.items(), strict=False):
         for agent in agents:
             band = Band(*statistics.profile(summary.samples(agent, tasks), thresholds))
-            band.plot(axes, thresholds, literal(summary.label(agent)), **_style(summary, agent))
+            band.plot(axes, thresholds, literal(agent), **_style(summary, agent))
         axes.set(
             title=literal(summary.title(tasks)),
             xlabel="final score τ",

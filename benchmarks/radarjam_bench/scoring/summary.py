@@ -15,15 +15,18 @@ from radarjam_envs.core.jit import Array
 
 
 class Summary:
-    """`runs`, with each of the `shipped` baselines that played the very same task."""
+    """`runs`, with each of the `shipped` baselines that played the very same task, starred."""
 
     TABLES = "overall", "scores", "improvement", "gaps"
 
     def __init__(self, runs: Sequence[Run], shipped: Sequence[Run] = ()) -> None:
         self.own = list(dict.fromkeys(run.agent for run in runs))
         digests = {run.task_digest for run in runs}
+        played = {(run.task, run.agent) for run in runs if run.status == "done"}
         beside = [
-            run for run in shipped if run.task_digest in digests and run.agent not in self.own
+            run.model_copy(update={"agent": f"{run.agent} *"})
+            for run in shipped
+            if run.task_digest in digests and (run.task, run.agent) not in played
         ]
         self.runs = [*runs, *beside]
         order = list(TASKS)
@@ -35,10 +38,6 @@ class Summary:
                 self.done[run.task, run.agent].append(run)
         self.done = dict(self.done)
         self.agents = list(dict.fromkeys(agent for _, agent in self.done))
-
-    def label(self, agent: str) -> str:
-        """An agent's name, starred if its results are the shipped ones."""
-        return agent if agent in self.own else f"{agent} *"
 
     def title(self, tasks: Sequence[str]) -> str:
         """A short name for some of the tasks."""
@@ -86,7 +85,7 @@ class Summary:
         for task in self.tasks:
             agents = [agent for agent in self.agents if (task, agent) in self.done]
             for agent, score, area in self.ranking([task], agents):
-                rows.append((task, self.label(agent), len(self.done[task, agent]), score, area))
+                rows.append((task, agent, len(self.done[task, agent]), score, area))
         columns = "task", "agent", "seeds", "final score", "area under curve"
         return Table("Scores by task: IQM [95% interval]", columns, rows)
 
@@ -94,7 +93,7 @@ class Summary:
     def overall(self) -> Table:
         """IQM across each group of tasks."""
         rows = [
-            (self.title(tasks), self.label(agent), score, area)
+            (self.title(tasks), agent, score, area)
             for tasks, agents in self.groups.items()
             if len(tasks) > 1
             for agent, score, area in self.ranking(tasks, agents)
@@ -113,7 +112,7 @@ class Summary:
                     chance = statistics.improvement(
                         self.samples(agent, shared), self.samples(other, shared)
                     )
-                    rows.append((agent, self.label(other), len(shared), chance))
+                    rows.append((agent, other, len(shared), chance))
         return Table("Probability of improvement", ("agent", "over", "tasks", "probability"), rows)
 
     @cached_property
@@ -137,7 +136,7 @@ class Summary:
             (
                 run.task,
                 run.task_version,
-                self.label(run.agent),
+                run.agent,
                 run.seed,
                 run.steps,
                 run.score,
@@ -151,9 +150,7 @@ class Summary:
     def notes(self) -> list[str]:
         """What a reader must know before citing the tables."""
         notes = ["A score of 0 is random play, and 1 is the oracle or the informed radar."]
-        few = {
-            self.label(agent) for (_, agent), runs in self.done.items() if len(runs) < ENOUGH_SEEDS
-        }
+        few = {agent for (_, agent), runs in self.done.items() if len(runs) < ENOUGH_SEEDS}
         if few:
             notes.append(
                 f"Too few seeds for {', '.join(sorted(few))}: with fewer than {ENOUGH_SEEDS}, "
