@@ -12,6 +12,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic, overload, register_jitable
 from numpy.typing import NDArray
 
@@ -99,6 +101,14 @@ def _cache_tag(function: Callable[..., Any]) -> str:
     return hashlib.sha256(repr((names, digests, _CHECKED)).encode()).hexdigest()[:16]
 
 
+class _QuickCache(FunctionCache):
+    """Numba's cache, less the import of its whole compiler, which loading does not need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return cast(Any, self)._load_overload(sig, target_context)
+
+
 class Kernel:
     """A compiled entry point, cached on disk. Use it as a decorator and run it with `.call`.
 
@@ -123,7 +133,7 @@ class Kernel:
         function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
         dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
         with suppress(RuntimeError):  # No cache folder is writable: compile in each process.
-            dispatcher.enable_caching()
+            dispatcher._cache = cast(Any, _QuickCache)(function)
         entry_point = dispatcher.compile(signature)
         dispatcher.disable_compile()
         self.call = dispatcher if _CHECKED else entry_point
