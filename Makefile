@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# A requirement to install before the sb3 extra, such as a CPU-only build of torch.
-TORCH ?=
+# The torch that the tests run on. The package itself pins none.
+TORCH ?= torch==2.13.0
 
 .PHONY: demo test lint test-integrations docs
 

@@ -79,8 +79,9 @@ def _fit(residuals: Callable[[Array], Array], starts: list[Array], theta_max: fl
     best = min(fits, key=lambda fit: fit.cost)
     while True:
         theta = best.x
-        for axis in np.eye(len(theta), dtype=bool):
-            candidates = [theta, *np.where(axis, theta_max * _SCAN[:, None], theta)]
+        for axis in range(len(theta)):
+            along = np.arange(len(theta)) == axis
+            candidates = [theta, *np.where(along, theta_max * _SCAN[:, None], theta)]
             theta = min(candidates, key=lambda each: float((residuals(each) ** 2).sum()))
         if theta is best.x or (found := polished(theta)).cost > best.cost - 1e-3:
             return best

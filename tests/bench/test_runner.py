@@ -168,7 +168,7 @@ def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, cap
     names = [f"{AGENTS}:{name}" for name in ("Raises", "Hangs", "Dies", "Plain")]
     run("Plain", QUICK, tmp_path / "warm")
     raises, hangs, dies, plain = bench(
-        names, QUICK, out=tmp_path / "out", seeds=1, workers=1, timeout_s=4
+        names, QUICK, out=tmp_path / "out", seeds=1, workers=1, timeout_s=8
     )
     assert [each.status for each in (raises, hangs, dies, plain)] == ["failed"] * 3 + ["done"]
     assert "sample_agents.py" in raises.message

@@ -34,37 +34,47 @@ class FirstOrder(FixedGuess):
 
     def _survey(self) -> tuple[Array, Array, float]:
         """An estimate of θ, how far each coordinate may be off, and the noise in the answers."""
-        alpha, beta = np.array(self.probes), np.array(self.answers)
-        half_coupling = self.terms.coupling / 2
-        noise = self.terms.response_noise
+        alpha, beta, noise = (
+            np.array(self.probes),
+            np.array(self.answers),
+            self.terms.response_noise,
+        )
         inside = np.linalg.norm(beta, axis=1) < 1 - min(0.2, max(3 * noise, _ROUNDING))
 
         # Inside the ball β_i is α_i times a gain of λ / (2 θ_i): fit that by least squares.
-        energy = (alpha[inside] ** 2).sum(axis=0)
-        gain = (alpha * beta)[inside].sum(axis=0) / np.maximum(energy, 1e-300)
+        energy = np.maximum((alpha[inside] ** 2).sum(axis=0), 1e-300)
+        gain = (alpha * beta)[inside].sum(axis=0) / energy
         if not noise and inside.sum() > 1:  # The jammer may add noise of its own.
             misfit = float(np.std(beta[inside] - gain * alpha[inside]))
             noise = misfit if misfit > 10 * _ROUNDING else 0.0
-        fitted = np.sqrt(energy) > noise
 
-        telling = ~inside[:, None] & (alpha > 0) & (beta > 4 * noise)
-        ceilings = np.divide(half_coupling * alpha, beta, np.full_like(beta, np.inf), where=telling)
+        theta, doubt = np.where(
+            np.sqrt(energy) > max(noise, 1e-100),
+            self._from_gain(gain, noise / np.sqrt(energy)),
+            self._from_surface(alpha[~inside], beta[~inside], noise),
+        )
+        return theta, doubt, noise
+
+    def _from_gain(self, gain: Array, deviation: Array) -> tuple[Array, Array]:
+        """θ and its doubt, from a fitted gain and that fit's deviation."""
+        half_coupling, top = self.terms.coupling / 2, self.terms.theta_max
+        least_gain = half_coupling / top
+        low, theta, high = (
+            half_coupling / np.maximum(gain + shift, least_gain)
+            for shift in (deviation, 0, -deviation)
+        )
+        # A gain too small for any θ in the box may be bad luck, so it settles nothing.
+        unsettled = np.where(gain < least_gain, top - half_coupling / (least_gain + deviation), 0)
+        return theta, np.maximum((high - low) / 2, unsettled)
+
+    def _from_surface(self, alpha: Array, beta: Array, noise: float) -> tuple[Array, Array]:
+        """θ and its doubt, from answers on the ball, each of which gives θ + ν."""
+        telling, ceilings = (alpha > 0) & (beta > 4 * noise), np.full_like(beta, np.inf)
+        np.divide(self.terms.coupling / 2 * alpha, beta, ceilings, where=telling)
         ceiling = ceilings.min(axis=0, initial=self.terms.theta_max)
-        # ν is the same on all channels, and is anywhere from 0 to the least of their ceilings.
-        least = ceiling.min() if not noise else ceiling
-        doubt = np.where(fitted, 0.0, least / 2)
-        theta = ceiling - doubt
-
-        floor = half_coupling / self.terms.theta_max
-        spread = noise / np.sqrt(np.maximum(energy, 1e-300))
-        low, middle, high = (
-            half_coupling / np.maximum(gain + k * spread, floor) for k in (1, 0, -1)
-        )
-        unresolved = np.where(
-            gain < floor, self.terms.theta_max - half_coupling / (floor + spread), 0
-        )
-        fit_doubt = np.maximum((high - low) / 2, unresolved)
-        return np.where(fitted, middle, theta), np.where(fitted, fit_doubt, doubt), noise
+        # An exact answer has one ν for all channels, from 0 to the least of their ceilings.
+        doubt = (ceiling if noise else np.full_like(ceiling, ceiling.min())) / 2
+        return ceiling - doubt, doubt
 
     def revise(self) -> None:
         # Past 100 rounds one more changes little, and refitting each time would cost their square.
@@ -85,6 +95,7 @@ class FirstOrder(FixedGuess):
             return np.maximum(0.0 if saturated else super().probe(), np.full_like(doubt, _WHISPER))
         if doubt.max() <= self.settings.precision:
             return super().probe()
-        channel = doubt.argmax()
+        probe, channel = np.zeros_like(doubt), doubt.argmax()
         length = 2 * _AIMED_ANSWER * self.theta_hat[channel] / self.terms.coupling
-        return np.asarray(np.eye(len(doubt))[channel] * np.clip(length, min(1.0, 2 * noise), 1.0))
+        probe[channel] = np.clip(length, min(1.0, 2 * noise), 1.0)
+        return probe

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -120,12 +120,9 @@ def _from_source(given: str) -> Entrant:
             package = sorted((root / place.partition(".")[0]).rglob("*.py"))
             return Entrant(given, _digest(given, *map(Path.read_bytes, (file, *package))), given)
         sources = _local_sources(file, root, place)
-    if (
-        not re.search(
-            rf"\b{re.escape(attribute.partition('.')[0])}\b|import \*".encode(), file.read_bytes()
-        )
-        and attribute.isascii()
-    ):
+    # Looking for the word catches a misspelt class without running the user's code.
+    text = file.read_bytes().decode(errors="replace")
+    if not re.search(rf"\b{re.escape(attribute.partition('.')[0])}\b|import \*", text):
         raise InputError(f"agent {given!r}: {file} has no {attribute!r}")
     name = f"{target}:{attribute}"
     return Entrant(name, _digest(name, sources), name, str(root), sources)
@@ -140,23 +137,27 @@ def _root_of(module: str) -> Path:
     return Path(places[0]).parent
 
 
+def _pickled_with_sources(factory: Any, module: Any) -> tuple[bytes, Any]:
+    """A factory from the user's own module goes by value, with the globals that it uses."""
+    file = Path(getattr(module, "__file__", None) or "").absolute()
+    if not file.is_file() or _installed(file) or module.__name__.startswith("radarjam_"):
+        return cloudpickle.dumps(factory), ()
+    # The rest of its own file, such as the call to `bench`, may change freely.
+    imported = [each for each in _local_sources(file, file.parent, None) if each[0] != file.name]
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(factory), imported
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+
+
 def _from_object(factory: Any) -> Entrant:
-    """A class or another factory. It is pickled by value, with the globals that it uses."""
+    """A class or another factory. A `partial` is named with its keywords."""
     core = factory.func if isinstance(factory, partial) else factory
-    home: Any = sys.modules.get(core.__module__)
-    sources: Any = ()
-    file = Path(getattr(home, "__file__", None) or "")
-    local = file.suffix == ".py" and file.is_file() and not _installed(file)
-    local = local and not core.__module__.startswith("radarjam_")
-    with ExitStack() as stack:
-        if local:
-            imported = _local_sources(file.absolute(), file.absolute().parent, None)
-            sources = tuple(each for each in imported if each[0] != file.name)
-            cloudpickle.register_pickle_by_value(home)
-            stack.callback(cloudpickle.unregister_pickle_by_value, home)
-        pickled = cloudpickle.dumps(factory)
-    name = getattr(core, "name" if core.__module__.startswith("radarjam_") else "__name__", None)
-    name = name or getattr(core, "__name__", type(core).__name__)
+    pickled, sources = _pickled_with_sources(factory, sys.modules.get(core.__module__))
+    name = getattr(core, "__name__", type(core).__name__)
+    if core.__module__.startswith("radarjam_"):
+        name = getattr(core, "name", name)
     if keywords := getattr(factory, "keywords", None):
         name += f"({', '.join(f'{key}={reprlib.repr(value)}' for key, value in keywords.items())})"
     # cloudpickle tags each class with a random id, which says nothing of what the class does.
