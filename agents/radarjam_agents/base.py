@@ -10,7 +10,7 @@ import numpy as np
 from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError, Settings
-from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.streams import agent_seed, spawn_seed
 from radarjam_envs.core.thaw import Thawing
 
 
@@ -33,7 +33,7 @@ class BuiltinAgent(Thawing, ABC):
 
     def __init__(self, env: Any, seed: int | None = 0, **settings: Any) -> None:
         self.env = env
-        self.seed = spawn_seed(None) % 2**31 if seed is None else int(seed)
+        self.seed = agent_seed(None) if seed is None else int(seed)
         if self.seed < 0:
             raise InputError(f"seed must be from 0 up, got {seed}")
         self.settings: Any = self.settings_type.from_keywords(self.preset | settings)

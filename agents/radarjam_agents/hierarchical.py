@@ -8,10 +8,10 @@ import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.registry import factory
-from radarjam_agents.training import Course, exploring, train
+from radarjam_agents.training import Course, exploring, learns, train
 from radarjam_envs.adaptive.levels import ROUND_START, PulseLevel, RoundLevel, Seam
 from radarjam_envs.core.guests import Factory, import_factory, optional
-from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import Step
 
 
@@ -65,7 +65,7 @@ class Hierarchical:
     ) -> None:
         self.env, self.seed = env, seed
         self._seam = Seam(env)
-        outer_seed, inner_seed = (spawn_seed(seed, level) % 2**31 for level in (0, 1))
+        outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))
         self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
         self.outer = _factory("outer", outer)(self.round_view, outer_seed)
         try:
@@ -117,14 +117,14 @@ class Hierarchical:
         Online learners learn together. If a level has only a loop of its own, the levels that
         learn share the pulses equally and train in turn, `inner` first.
         """
-        learners = [level for level in (self.inner, self.outer) if _learns(level)]
+        learners = [level for level in (self.inner, self.outer) if learns(level)]
         if all(hasattr(level, "observe") for level in learners):
             with exploring(*learners):
                 self._course.run(self, steps)
             return
-        if _learns(self.inner):
+        if learns(self.inner):
             self.learn_inner(steps // len(learners))
-        if _learns(self.outer):
+        if learns(self.outer):
             self._learn_outer_within(steps // len(learners))
 
     def _learn_outer_within(self, pulses: int) -> None:
@@ -135,8 +135,3 @@ class Hierarchical:
             Course(view, self.seed).run(_Acting(self.outer.act), _TRIAL_ROUNDS)
             self.learn_outer(int(view.pulses_left * _TRIAL_ROUNDS / (pulses - view.pulses_left)))
         view.pulses_left = math.inf
-
-
-def _learns(level: Any) -> bool:
-    trains = hasattr(level, "observe") or hasattr(level, "learn")
-    return trains and getattr(level, "gains_from_practice", True)

@@ -65,12 +65,18 @@ def exploring(*agents: Any) -> Iterator[None]:
             agent.exploring = False
 
 
+def learns(agent: Any) -> bool:
+    """Whether training can do anything for an agent."""
+    trains = hasattr(agent, "observe") or hasattr(agent, "learn")
+    return trains and getattr(agent, "gains_from_practice", True)
+
+
 def train(agent: Agent, env: Any, steps: int, seed: int = 0) -> None:
     """Train any agent: by its own `learn`, or else online if it has `observe`."""
-    if not getattr(agent, "gains_from_practice", True):
+    if not learns(agent):
         return
     if hasattr(agent, "learn"):
         agent.learn(steps)
-    elif hasattr(agent, "observe"):
+    else:
         with exploring(agent):
             Course(env, seed).run(agent, steps)

@@ -170,7 +170,7 @@ class Equipment:
         """A `Pulse-v0` action as the `PulseFlat-v0` action that its own mode would play."""
         mode, *values = self.to_physical(action)
         number = self._mode_number(mode)
-        grids = self.modes[number].grids()
+        grids = [union[own] for union, own in zip(self.unions, self.own[number], strict=True)]
         places = [nearest(grid, value) for grid, value in zip(grids, values, strict=True)]
         digits, sizes = zip(*((places[i], len(grids[i])) for i in _FREQUENCY + _TIME), strict=True)
         return int(self.flat_starts[number] + np.ravel_multi_index(digits, sizes))

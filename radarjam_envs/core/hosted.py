@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from radarjam_envs.core.jit import Array
-from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import EPISODE_OVER, Outputs, Step, World
 
 
@@ -40,7 +40,7 @@ class HostedWorld(World):
     def restart(self, indices: Array, observations: Array, infos: Array) -> None:
         for i in indices.tolist():
             if (seed := self._seeds.pop(i, None)) is not None:
-                self.invite(self.envs[i], spawn_seed(seed, 0) % 2**31)
+                self.invite(self.envs[i], agent_seed(seed, 0))
             self._observations[i], info = self.envs[i].reset(seed=seed)
             observations[i], infos[i] = self._observations[i], self._row(info)
             self._done[i] = False

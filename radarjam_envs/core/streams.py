@@ -22,6 +22,11 @@ def spawn_seed(seed: int | None, *purpose: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
 
 
+def agent_seed(seed: int | None, *purpose: int) -> int:
+    """`spawn_seed`, small enough for any library that an agent may hand it to."""
+    return spawn_seed(seed, *purpose) % 2**31
+
+
 @rule
 def _bits(owner: Record) -> Record:
     owner.stream += _GOLDEN

@@ -57,7 +57,7 @@ class Kernels(NamedTuple):
 def compile_jammer(
     act: Callable[[Brain, Array], int], observe: Callable[[Brain, Array, float], None]
 ) -> Kernels:
-    """`act` returns a flat action, or a jamming mode in the round environment."""
+    """`act` returns a flat action. The round environment takes only its jamming mode."""
 
     def act_once(brain: Brain, observation: Array) -> tuple[int, bool]:
         return act(brain, observation), brain.mind[0].cramped

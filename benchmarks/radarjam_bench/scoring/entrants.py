@@ -1,6 +1,5 @@
 """An agent as named on the command line, in a form that can be sent to any worker."""
 
-import hashlib
 import re
 import reprlib
 import sys
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from radarjam_agents.registry import AGENTS, agent_class
+from radarjam_bench.scoring.results import short_digest
 from radarjam_envs.core.guests import Factory, import_factory
 from radarjam_envs.core.jit import source_digest
 from radarjam_envs.core.settings import InputError, look_up
@@ -89,7 +89,7 @@ def _installed(path: Path) -> bool:
 
 
 def _digest(*parts: Any) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    return short_digest(repr(parts))
 
 
 def _local_sources(file: Path, root: Path, module: str | None) -> tuple[tuple[str, bytes], ...]:

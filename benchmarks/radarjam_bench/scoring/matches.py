@@ -4,7 +4,6 @@ Each first practises on its own view against a new copy of the other, which lear
 it can. Then the two practised agents meet, each episode from the same starting knowledge.
 """
 
-import hashlib
 import time
 from functools import partial
 from pathlib import Path
@@ -18,11 +17,11 @@ from threadpoolctl import threadpool_limits
 from radarjam_agents.ledger import Ledger
 from radarjam_bench.scoring import trial
 from radarjam_bench.scoring.entrants import Entrant
-from radarjam_bench.scoring.results import Saved, safe_name
+from radarjam_bench.scoring.results import Saved, safe_name, short_digest
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.guests import Agent, optional
 from radarjam_envs.core.settings import Count, Index, Settings
-from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.streams import agent_seed, spawn_seed
 
 
 class Rules(Settings):
@@ -39,7 +38,7 @@ class Rules(Settings):
 
     def digest(self) -> str:
         """Two matches are comparable only if this is the same."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        return short_digest(self.model_dump_json())
 
 
 class Match(Saved):
@@ -121,7 +120,7 @@ def _contest(fixture: Fixture) -> dict[str, Any]:
     agents, ledgers = [], []
     with fixture.radar.loaded() as radar, fixture.jammer.loaded() as jammer, threadpool_limits(1):
         for role, own, other in ((RADAR, radar, jammer), (JAMMER, jammer, radar)):
-            seed = spawn_seed(fixture.seed, 3, role) % 2**31
+            seed = agent_seed(fixture.seed, 3, role)
             view = gym.make(rules.views[role], opponent=other, **rules.settings)
             ledgers.append(Ledger(view, rules.practice, seed))
             agents.append(trial.build(own, ledgers[role], seed))

@@ -32,7 +32,7 @@ def report(
     runs = baselines() if folder is None else Run.read_all(Path(folder))
     if not runs:
         raise InputError(f"{folder} holds no results: run radarjam bench with --out {folder}")
-    summary = Summary(runs, baselines() if with_baselines else ())
+    summary = Summary(runs, baselines() if with_baselines and folder is not None else ())
     target = Path(folder or ".", "report") if out is None else Path(out)
     target.mkdir(parents=True, exist_ok=True)
     tables = summary.tables()

@@ -1,5 +1,6 @@
 """Results on disk: one JSON file a run, written once."""
 
+import hashlib
 import json
 import platform
 import sys
@@ -27,6 +28,11 @@ def versions() -> dict[str, str]:
     """The versions of Python and of the libraries that a result may depend on."""
     used = [*_LIBRARIES, *(name for name in _IF_IMPORTED if name in sys.modules)]
     return {"python": platform.python_version()} | {name: version(name) for name in used}
+
+
+def short_digest(text: str) -> str:
+    """What stands for a task, a game or an agent in a result."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def safe_name(name: str) -> str:

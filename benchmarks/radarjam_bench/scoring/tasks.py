@@ -1,6 +1,5 @@
 """The benchmark's tasks. Each tests one capability, within a fixed budget of steps."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import gymnasium as gym
 from pydantic import Field
 
 import radarjam_envs  # noqa: F401
+from radarjam_bench.scoring.results import short_digest
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.settings import Count, Settings, look_up
 
@@ -38,7 +38,7 @@ class Task(Settings):
 
     def digest(self) -> str:
         """Two runs are comparable only if this is the same."""
-        return hashlib.sha256(self.model_dump_json(exclude={"tests"}).encode()).hexdigest()[:16]
+        return short_digest(self.model_dump_json(exclude={"tests"}))
 
 
 _NOISE = {

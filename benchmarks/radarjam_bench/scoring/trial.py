@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 import radarjam_agents
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.ledger import BudgetSpent, Ledger
-from radarjam_agents.training import train
+from radarjam_agents.training import learns, train
 from radarjam_bench.scoring.entrants import Entrant
 from radarjam_bench.scoring.isolation import Failure, isolated
 from radarjam_bench.scoring.results import Run, versions
 from radarjam_bench.scoring.tasks import Task
 from radarjam_envs.core.guests import Agent, Factory, optional
-from radarjam_envs.core.streams import spawn_seed
+from radarjam_envs.core.streams import agent_seed, spawn_seed
 
 Result = TypeVar("Result")
 
@@ -57,8 +57,9 @@ def episode_seeds(seed: int, episodes: int) -> list[int]:
 
 def play_episode(agent: Agent, env: Any, seed: int, hides: bool = False) -> float:
     """The return of one episode. The agent gets no `info`, and no reward if the task `hides`."""
-    _seed_everything(spawn_seed(seed, _AGENT) % 2**31, env)
-    reseed(agent, spawn_seed(seed, _AGENT) % 2**31)
+    luck = agent_seed(seed, _AGENT)
+    _seed_everything(luck, env)
+    reseed(agent, luck)
     observation, total, over = env.reset(seed=seed)[0], 0.0, False
     optional(agent, "reset")()
     observe = optional(agent, "observe")
@@ -90,7 +91,7 @@ def reseed(agent: object, seed: int) -> None:
         if isinstance(generator, np.random.Generator):
             generator.bit_generator.state = type(generator.bit_generator)([seed, place]).state
         elif isinstance(generator, random.Random | np.random.RandomState):
-            generator.seed(spawn_seed(seed, place) % 2**31)
+            generator.seed(agent_seed(seed, place))
 
 
 def _seed_everything(seed: int, env: Any) -> None:
@@ -134,7 +135,7 @@ def _enrol(factory: Factory, job: Job, seed: int) -> tuple[Agent, Ledger, str]:
 
 def _train_and_test(job: Job) -> dict[str, Any]:
     task, deadline = job.task, time.monotonic() + job.timeout_s
-    seed = spawn_seed(job.seed, _AGENT) % 2**31
+    seed = agent_seed(job.seed, _AGENT)
     with job.entrant.loaded() as factory, threadpool_limits(1):
         agent, ledger, env_id = _enrol(factory, job, seed)
         coach(agent, ledger, seed)
@@ -152,11 +153,7 @@ def _train_and_test(job: Job) -> dict[str, Any]:
         "returns": returns,
         "curve": curve.tolist(),
     }
-    if (
-        not outcome["steps"]
-        and hasattr(agent, "learn")
-        and getattr(agent, "gains_from_practice", True)
-    ):
+    if not outcome["steps"] and hasattr(agent, "learn") and learns(agent):
         outcome["message"] = "its learn() took no step on the env that it was given"
     return outcome | {"agent_settings": settings}
 
