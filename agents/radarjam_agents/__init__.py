@@ -4,7 +4,7 @@ from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.hierarchical import Hierarchical
 from radarjam_agents.registry import AGENTS, factory, load, make
 from radarjam_agents.training import train
-from radarjam_envs.core.guests import Agent
+from radarjam_envs.core.agent_protocol import Agent
 
 __all__ = [
     "AGENTS",

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import cvxpy as cp
 import numpy as np
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
 Features: TypeAlias = Callable[[Array], Any]

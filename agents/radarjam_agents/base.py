@@ -8,17 +8,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from radarjam_agents.checkpoint import Checkpoint, describe_env
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.core.streams import agent_seed, spawn_seed
-from radarjam_envs.core.thaw import Thawing
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 
 class UnsupportedEnv(InputError):
     """This agent cannot play this environment."""
 
 
-class BuiltinAgent(Thawing, ABC):
+class BuiltinAgent(WritableAfterUnpickle, ABC):
     """An agent that `make` builds and `load` restores. Your own agents need not inherit it."""
 
     name: ClassVar[str]

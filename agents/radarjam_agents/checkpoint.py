@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from radarjam_agents.files import atomic_write
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
 
 FORMAT = 1

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from radarjam_agents.afriat import SolverFailure, checked_rounds
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.moves import best_response
 

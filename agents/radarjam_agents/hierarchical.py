@@ -8,9 +8,9 @@ import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.registry import factory
-from radarjam_agents.training import Course, exploring, learns, train
-from radarjam_envs.adaptive.levels import ROUND_START, PulseLevel, RoundLevel, Seam
-from radarjam_envs.core.guests import Factory, import_factory, optional
+from radarjam_agents.training import TrainingLoop, exploring, learns, train
+from radarjam_envs.adaptive.hierarchy import ROUND_START, ModeHolder, PulseLevel, RoundLevel
+from radarjam_envs.core.agent_protocol import Factory, import_factory, optional
 from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import Step
 
@@ -38,7 +38,7 @@ class _MeteredRounds(RoundLevel):
     pulses_left: float = math.inf
 
     def step(self, action: Any) -> Step:
-        if self.pulses_left < self._seam.equipment.receiver.span("pulses")[1]:
+        if self.pulses_left < self._holder.equipment.receiver.span("pulses")[1]:
             raise _OutOfPulses
         step = super().step(action)
         self.pulses_left -= self.last_round_pulses
@@ -64,7 +64,7 @@ class Hierarchical:
         flat: bool = False,
     ) -> None:
         self.env, self.seed = env, seed
-        self._seam = Seam(env)
+        self._holder = ModeHolder(env)
         outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))
         self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
         self.outer = _factory("outer", outer)(self.round_view, outer_seed)
@@ -74,15 +74,15 @@ class Hierarchical:
             self.pulse_view = PulseLevel(env, None, flat=True)
             self.inner = _factory("inner", inner)(self.pulse_view, inner_seed)
         self.round_view.inner, self.pulse_view.outer = self.inner, self.outer
-        self._course = Course(env, seed)
+        self._loop = TrainingLoop(env, seed)
         self._round_reward = 0.0
 
     def act(self, observation: Any) -> Any:
         """Ask `outer` if a round is starting, then `inner`."""
         if observation[ROUND_START]:
-            observation = self._seam.choose(self.outer.act(observation), observation)
+            observation = self._holder.choose(self.outer.act(observation), observation)
         action = self.inner.act(observation)
-        return self._seam.impose(action, np.ndim(action) == 0)
+        return self._holder.impose(action, np.ndim(action) == 0)
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Tell `inner` of the pulse, and `outer` of the round's total once it has ended."""
@@ -120,7 +120,7 @@ class Hierarchical:
         learners = [level for level in (self.inner, self.outer) if learns(level)]
         if all(hasattr(level, "observe") for level in learners):
             with exploring(*learners):
-                self._course.run(self, steps)
+                self._loop.run(self, steps)
             return
         if learns(self.inner):
             self.learn_inner(steps // len(learners))
@@ -132,6 +132,6 @@ class Hierarchical:
         view = self.round_view
         view.pulses_left = pulses
         with suppress(_OutOfPulses):
-            Course(view, self.seed).run(_Acting(self.outer.act), _TRIAL_ROUNDS)
+            TrainingLoop(view, self.seed).run(_Acting(self.outer.act), _TRIAL_ROUNDS)
             self.learn_outer(int(view.pulses_left * _TRIAL_ROUNDS / (pulses - view.pulses_left)))
         view.pulses_left = math.inf

@@ -3,53 +3,21 @@
 import pkgutil
 from functools import partial
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
+from radarjam_agents import duel, jammers, neural, pap
 from radarjam_agents.base import BuiltinAgent
 from radarjam_agents.checkpoint import Checkpoint, describe_env
-from radarjam_envs.core.guests import Factory
+from radarjam_agents.entry import Entry
+from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.settings import InputError, look_up
-
-
-class Entry(NamedTuple):
-    """Where an agent lives, and what `radarjam list` says of it."""
-
-    target: str
-    plays: str
-    summary: str
-
 
 AGENTS = {
     "random": Entry("uniform:Random", "any", "Uniform over the action space"),
-    "oracle": Entry("jammers.oracle:Oracle", "pulses", "Reads the radar's hidden state"),
-    "follower": Entry("jammers.follower:Follower", "pulses", "Aims at the last pulse"),
-    "dql": Entry("jammers.dql:DQL", "pulses", "Mode, frequency and time tables"),
-    "dql-paper": Entry("jammers.dql:PaperDQL", "pulses", "dql with the printed settings"),
-    "q-learning": Entry("jammers.q_learning:QLearning", "pulses", "One table of joint actions"),
-    "q-learning-paper": Entry(
-        "jammers.q_learning:PaperQLearning", "pulses", "q-learning with the printed settings"
-    ),
-    "chaos-ga": Entry("jammers.chaos_ga:ChaosGA", "pulses", "A chaotic genetic algorithm"),
-    "counterfactual": Entry(
-        "jammers.counterfactual:Counterfactual", "pulses", "Scores every action on every pulse"
-    ),
-    "informed": Entry("pap.radars:Informed", "probe", "Protocol 1: knows θ"),
-    "fixed-guess": Entry("pap.radars:FixedGuess", "probe", "Never revises its first estimate"),
-    "max-margin": Entry("pap.max_margin:MaxMargin", "probe", "Protocol 2, with dither"),
-    "first-order": Entry("pap.first_order:FirstOrder", "probe", "Inverts the best response"),
-    "best-response": Entry("pap.jammers:BestResponse", "respond", "Maximises its utility"),
-    "noisy-response": Entry("pap.jammers:NoisyResponse", "respond", "The same, plus noise"),
-    "shading": Entry("pap.jammers:Shading", "respond", "Answers so as to mislead the radar"),
-    "scripted": Entry("duel.fixed:Scripted", "duel", "The scenario's patterns, or follower"),
-    "uniform": Entry("duel.fixed:Uniform", "duel", "Uniform over its mode's own choices"),
-    "equilibrium": Entry("duel.fixed:Equilibrium", "duel", "Solves each one-pulse game"),
-    "exp3": Entry("duel.exp3:Exp3", "duel", "An adversarial bandit"),
-    "regret-matching": Entry("duel.regret_matching:RegretMatching", "duel", "No-regret learning"),
-    "ppo": Entry("sb3.agents:PPO", "any", "Stable-Baselines3"),
-    "a2c": Entry("sb3.agents:A2C", "any", "Stable-Baselines3"),
-    "dqn": Entry("sb3.agents:DQN", "Discrete actions", "Stable-Baselines3"),
-    "sac": Entry("sb3.agents:SAC", "Box actions", "Stable-Baselines3"),
-    "recurrent-ppo": Entry("sb3.agents:RecurrentPPO", "any", "SB3-Contrib"),
+    **jammers.AGENTS,
+    **pap.AGENTS,
+    **duel.AGENTS,
+    **neural.AGENTS,
 }
 
 

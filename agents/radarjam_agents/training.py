@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from radarjam_envs.core.guests import Agent, optional
-from radarjam_envs.core.thaw import Thawing
+from radarjam_envs.core.agent_protocol import Agent, optional
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 
-class Course(Thawing):
+class TrainingLoop(WritableAfterUnpickle):
     """An agent's place in its environment, so that two calls of `learn` add up to one."""
 
     def __init__(self, env: Any, seed: int) -> None:
@@ -79,4 +79,4 @@ def train(agent: Agent, env: Any, steps: int, seed: int = 0) -> None:
         agent.learn(steps)
     else:
         with exploring(agent):
-            Course(env, seed).run(agent, steps)
+            TrainingLoop(env, seed).run(agent, steps)

@@ -15,7 +15,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 from scipy import stats
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 Result = TypeVar("Result")
 

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radarjam_bench.output import Table, literal, new_figure
-from radarjam_envs.adaptive.link import decibels
+from radarjam_envs.adaptive.model.link import decibels
+from radarjam_envs.adaptive.model.oracle import oracle_plan
+from radarjam_envs.adaptive.model.rules import next_mode
+from radarjam_envs.adaptive.model.tables import compile_tables
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.oracle import oracle_plan
 from radarjam_envs.adaptive.patterns import cycle, spread
-from radarjam_envs.adaptive.rules import next_mode
 from radarjam_envs.adaptive.scenario import Scenario, load_scenario
-from radarjam_envs.adaptive.tables import compile_tables
 
 _PULSES_DRAWN, _MODES_DRAWN = 24, 32
 

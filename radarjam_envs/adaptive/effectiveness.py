@@ -7,9 +7,10 @@ import numpy as np
 
 from radarjam_envs.adaptive.observation import Pulse, pulse_type, store_pulse
 from radarjam_envs.adaptive.options import Evaluation
-from radarjam_envs.core.jit import Array, Kernel, Record, rare_rule, record, rule
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import Kernel, rare_rule, rule
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.thaw import Thawing
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 INDICATORS = (
     "pri_us",
@@ -145,7 +146,7 @@ def _update(meters: Array, ring: Array, indicators: Array, tolerance: float) -> 
     return _judge(meters[0], ring, indicators, tolerance)
 
 
-class EffectivenessEvaluator(Thawing):
+class EffectivenessEvaluator(WritableAfterUnpickle):
     """Scores jamming by how the radar's signal changed between two rounds, from -10 to 10.
 
     `window` is how many indicator vectors set the weights, the newest included. A difference

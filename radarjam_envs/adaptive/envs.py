@@ -5,19 +5,19 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
-from radarjam_envs.adaptive.levels import RoundLevel
+from radarjam_envs.adaptive.hierarchy import RoundLevel
+from radarjam_envs.adaptive.model.state import INFO
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.pulses import PulseFlatWorld, PulseWorld
-from radarjam_envs.adaptive.rounds import FrozenTables, RoundWorld
 from radarjam_envs.adaptive.scenario import Scenario
-from radarjam_envs.adaptive.state import INFO
+from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld
+from radarjam_envs.adaptive.worlds.rounds import FrozenTables, RoundWorld
 from radarjam_envs.core.actions import integers
-from radarjam_envs.core.guests import Factory, import_factory
+from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.vector import WorldVectorEnv
+from radarjam_envs.core.adapters.viewer import metadata
+from radarjam_envs.core.agent_protocol import Factory, import_factory
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.hosted import HostedWorld
-from radarjam_envs.core.jit import Array
-from radarjam_envs.core.single import WorldEnv
-from radarjam_envs.core.vector import WorldVectorEnv
-from radarjam_envs.core.viewer import metadata
 from radarjam_envs.core.world import World
 
 Form: TypeAlias = Literal["pulse", "flat", "round"]
@@ -98,7 +98,7 @@ class HostedRoundWorld(HostedWorld):
         self.equipment = pulse_envs[0].equipment
         super().__init__([RoundLevel(env, None, teach=True) for env in pulse_envs])
 
-    def invite(self, env: Any, seed: int) -> None:
+    def build_agent(self, env: Any, seed: int) -> None:
         env.inner = self.inner(env.env, seed)
 
     def checked(self, actions: Any) -> Array:

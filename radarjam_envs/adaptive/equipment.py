@@ -8,9 +8,11 @@ import numpy as np
 from gymnasium import spaces
 
 from radarjam_envs.adaptive.observation import Receiver
+from radarjam_envs.adaptive.options import Evaluation
 from radarjam_envs.adaptive.scenario import AXES, Scenario
 from radarjam_envs.core.actions import integers
-from radarjam_envs.core.jit import Array, record, rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import rule
 from radarjam_envs.core.settings import InputError, look_up
 
 FLAT_ACTION = record(mode="u2", carrier="u2", bandwidth="u2", delay="u2", width="u2")
@@ -36,33 +38,37 @@ class Action(NamedTuple):
     width: int
 
 
-class Menu(NamedTuple):
+class ChoiceGrid(NamedTuple):
     """The choices in one domain, frequency or time. Mode `m`'s begin at `starts[m]`."""
 
     choices: Array
     starts: Array
 
 
-class Kit(NamedTuple):
+class JammerArrays(NamedTuple):
     """The equipment, for kernels."""
 
     receiver: Array
     strengths: Array
     flat_starts: Array
-    frequency: Menu
-    time: Menu
+    frequency: ChoiceGrid
+    time: ChoiceGrid
 
 
 @rule
-def menu_size(menu: Menu, mode: int) -> int:
+def choice_count(grid: ChoiceGrid, mode: int) -> int:
     """How many choices a jamming mode has in one domain."""
-    return int(menu.starts[mode + 1] - menu.starts[mode])
+    return int(grid.starts[mode + 1] - grid.starts[mode])
 
 
 @rule
-def join(kit: Kit, mode: int, frequency_choice: int, time_choice: int) -> int:
+def flat_action(jammer: JammerArrays, mode: int, frequency_choice: int, time_choice: int) -> int:
     """The flat action made of a mode's own choice in each domain."""
-    return int(kit.flat_starts[mode]) + frequency_choice * menu_size(kit.time, mode) + time_choice
+    return (
+        int(jammer.flat_starts[mode])
+        + frequency_choice * choice_count(jammer.time, mode)
+        + time_choice
+    )
 
 
 class Jamming(NamedTuple):
@@ -73,6 +79,13 @@ class Jamming(NamedTuple):
     delay_us: float
     bandwidth_ratio: float
     width_ratio: float
+
+
+class Scoring(NamedTuple):
+    """Which reward the environment pays, and the parameters of the effectiveness evaluator."""
+
+    reward: str
+    evaluation: Evaluation
 
 
 def nearest(grid: Array, values: Any) -> Array:
@@ -88,7 +101,9 @@ def _product(*axes: Any) -> Array:
 class Equipment:
     """The public side of a scenario, at `env.unwrapped.equipment`. It holds no radar pattern."""
 
-    def __init__(self, scenario: Scenario, receiver: Receiver) -> None:
+    def __init__(self, scenario: Scenario, receiver: Receiver, scoring: Scoring) -> None:
+        self.scoring = scoring
+        """How the jammer is paid."""
         self.modes = scenario.jammer.modes
         """The jamming modes, with their names, grids and ratios."""
         self.receiver = receiver
@@ -142,14 +157,14 @@ class Equipment:
         return np.stack([self.flat_actions[field] for field in fields], axis=1).astype(np.int64)
 
     @cached_property
-    def kit(self) -> Kit:
+    def arrays(self) -> JammerArrays:
         """This equipment as plain arrays."""
-        menus = []
+        grids = []
         for axes in (_FREQUENCY, _TIME):
             blocks = [_product(*(mode.grids()[axis] for axis in axes)) for mode in self.modes]
             choices = np.concatenate(blocks).view(CHOICE).ravel()
-            menus.append(Menu(choices, np.cumsum([0, *map(len, blocks)])))
-        return Kit(self.receiver.compiled(), self.strengths, self.flat_starts, *menus)
+            grids.append(ChoiceGrid(choices, np.cumsum([0, *map(len, blocks)])))
+        return JammerArrays(self.receiver.compiled(), self.strengths, self.flat_starts, *grids)
 
     def pulse_space(self) -> "spaces.MultiDiscrete[np.int64]":
         """The action space of `Pulse-v0`."""

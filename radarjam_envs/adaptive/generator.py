@@ -11,7 +11,7 @@ from radarjam_envs.adaptive.observation import MIN_RUN_CAP, Receiver
 from radarjam_envs.adaptive.options import Generator, Intercept
 from radarjam_envs.adaptive.patterns import extent
 from radarjam_envs.adaptive.scenario import JammingMode, Mode, Radar, Scenario
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
 MAX_GENERATED_MODES = 32_768

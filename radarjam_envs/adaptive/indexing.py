@@ -8,7 +8,8 @@ import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.observation import COUNTS, FIELDS, checked_observation
-from radarjam_envs.core.jit import Array, Kernel, record, rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import Kernel, rule
 from radarjam_envs.core.settings import InputError, unknown
 
 DEFAULT_FIELDS = ("mode", "carrier_mhz", "carrier_run", "pri_us", "pri_run", "jamming_mode")

@@ -9,7 +9,8 @@ from gymnasium import spaces
 from radarjam_envs.adaptive.options import Intercept
 from radarjam_envs.adaptive.patterns import extent, longest_run
 from radarjam_envs.adaptive.scenario import MAX_PULSES, PARAMETERS, Jammer, Radar
-from radarjam_envs.core.jit import Array, Record, record, rule
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rule
 from radarjam_envs.core.settings import InputError
 
 NONE = -1

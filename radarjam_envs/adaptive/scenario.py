@@ -20,7 +20,7 @@ from radarjam_envs.adaptive.patterns import (
     grid_values,
     spread,
 )
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Name, Real, Settings
 
 MAX_PULSES = 10_000

@@ -10,7 +10,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from radarjam_envs.adaptive.indexing import DEFAULT_FIELDS, TableIndex
 from radarjam_envs.adaptive.observation import FIELDS
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 
 class PhysicalObservation(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
 _INT64 = np.dtype(np.int64)

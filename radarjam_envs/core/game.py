@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import Space
 
-from radarjam_envs.core.guests import Agent, Factory, optional
+from radarjam_envs.core.agent_protocol import Agent, Factory, optional
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.hosted import HostedWorld
-from radarjam_envs.core.jit import Array
-from radarjam_envs.core.thaw import Thawing
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 from radarjam_envs.core.world import Step
 
 Role: TypeAlias = int
@@ -29,7 +29,7 @@ class Turn(NamedTuple):
     info: dict[str, Any]
 
 
-class Game(Thawing, ABC):
+class Game(WritableAfterUnpickle, ABC):
     """One episode between a radar and a jammer. It knows nothing of any RL library's API."""
 
     world: Any
@@ -117,7 +117,7 @@ class SeatedWorld(HostedWorld):
         self.info_type = seats[0].world.info_type
         super().__init__(seats)
 
-    def invite(self, env: Any, seed: int) -> None:
+    def build_agent(self, env: Any, seed: int) -> None:
         env.opponent = self.opponent(type(env)(env.game, 1 - env.role), seed)
 
     def checked(self, actions: Any) -> Any:

@@ -7,15 +7,15 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import EPISODE_OVER, Outputs, Step, World
 
 
 class HostedWorld(World):
-    """One Gymnasium environment an episode, each with a guest agent of its own.
+    """One Gymnasium environment an episode, each with an agent of its own inside it.
 
-    Seeding an episode builds its guest anew, so behaviour depends on the seed and actions alone.
+    Seeding an episode builds that agent anew, so behaviour depends on the seed and actions alone.
     """
 
     def __init__(self, envs: list[Any]) -> None:
@@ -27,8 +27,8 @@ class HostedWorld(World):
         self._done = np.ones(self.size, np.bool_)
 
     @abstractmethod
-    def invite(self, env: gym.Env[Any, Any], seed: int) -> None:
-        """Give `env` a new guest."""
+    def build_agent(self, env: gym.Env[Any, Any], seed: int) -> None:
+        """Give `env` a new agent."""
 
     @abstractmethod
     def checked(self, actions: Any) -> Any:
@@ -40,7 +40,7 @@ class HostedWorld(World):
     def restart(self, indices: Array, observations: Array, infos: Array) -> None:
         for i in indices.tolist():
             if (seed := self._seeds.pop(i, None)) is not None:
-                self.invite(self.envs[i], agent_seed(seed, 0))
+                self.build_agent(self.envs[i], agent_seed(seed, 0))
             self._observations[i], info = self.envs[i].reset(seed=seed)
             observations[i], infos[i] = self._observations[i], self._row(info)
             self._done[i] = False

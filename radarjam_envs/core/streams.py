@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from radarjam_envs.core.jit import Array, Record, rare_rule, rule
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import rare_rule, rule
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

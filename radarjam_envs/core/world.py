@@ -8,11 +8,12 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.error import ResetNeeded
 
-from radarjam_envs.core.jit import Array, Kernel, Record, unsigned
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import Kernel, unsigned
+from radarjam_envs.core.compiling.threads import split_over_threads
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
-from radarjam_envs.core.thaw import Thawing
-from radarjam_envs.core.threads import split_over_threads
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
 Legal: TypeAlias = Callable[[Any, Any], bool]
@@ -34,7 +35,7 @@ class Outputs(NamedTuple):
     infos: Array
 
 
-class World(Thawing, ABC):
+class World(WritableAfterUnpickle, ABC):
     """`size` episodes side by side. The single and the vector environment both adapt this."""
 
     info_type: np.dtype[np.void]

@@ -8,11 +8,11 @@ from gymnasium import spaces
 from pydantic import Field
 
 from radarjam_envs.adaptive.equipment import Equipment, nearest
+from radarjam_envs.adaptive.model.tables import Tables, compile_tables
 from radarjam_envs.adaptive.options import Options, StartMode
 from radarjam_envs.adaptive.patterns import MAX_GRID
 from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
-from radarjam_envs.adaptive.tables import Tables, compile_tables
-from radarjam_envs.core.jit import Array, record
+from radarjam_envs.core.arrays import Array, record
 from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
 
 PICK = record(carrier_mhz="f8", pri_us="f8")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
+from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv, check_names
+from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.vector import WorldVectorEnv
+from radarjam_envs.core.adapters.viewer import metadata
+from radarjam_envs.core.agent_protocol import import_factory
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Role, Seat, SeatedWorld
-from radarjam_envs.core.guests import import_factory
-from radarjam_envs.core.jit import Array
-from radarjam_envs.core.multi_agent import GameAECEnv, GameParallelEnv, check_names
-from radarjam_envs.core.single import WorldEnv
-from radarjam_envs.core.vector import WorldVectorEnv
-from radarjam_envs.core.viewer import metadata
 from radarjam_envs.core.world import World
 from radarjam_envs.duel.arena import Arena
 from radarjam_envs.duel.game import DuelGame, DuelWorld

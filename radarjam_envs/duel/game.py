@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from radarjam_envs.adaptive import intercept
+from radarjam_envs.adaptive.model import intercept
+from radarjam_envs.adaptive.model.state import new_sim
 from radarjam_envs.adaptive.observation import FIELDS
-from radarjam_envs.adaptive.state import new_sim
-from radarjam_envs.adaptive.world import Pictured, info_values, named_info
+from radarjam_envs.adaptive.worlds.base import Rendered, info_values, named_info
 from radarjam_envs.core.actions import integers
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import Kernel, rule
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Game, Role, Turn
-from radarjam_envs.core.jit import Array, Kernel, Record, rule
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.world import CompiledWorld, Step, compile_resets, compile_step
 from radarjam_envs.duel import rules
@@ -60,7 +61,7 @@ def _step_one(
     return (-reward - info.hop_cost, reward), state.done, info_values(info), info.hop_cost
 
 
-class DuelWorld(Pictured, CompiledWorld):
+class DuelWorld(Rendered, CompiledWorld):
     """An action is the pair (radar's, jammer's), and an observation has a row for each."""
 
     info_type = DUEL_INFO

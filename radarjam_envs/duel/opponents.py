@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR, Role
-from radarjam_envs.core.jit import Array
 from radarjam_envs.duel.arena import Arena
 
 _MODE, _HELD = FIELDS.index("mode"), FIELDS.index("jamming_mode")

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from radarjam_envs.adaptive import intercept, rules
 from radarjam_envs.adaptive.equipment import Action
+from radarjam_envs.adaptive.model import intercept, rules
+from radarjam_envs.adaptive.model.state import INFO, Sim
 from radarjam_envs.adaptive.observation import NONE, Pulse, named
-from radarjam_envs.adaptive.state import INFO, Sim
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rule, unsigned, within
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.core.jit import Array, Record, record, rule, unsigned, within
 
 DUEL_INFO = record(**{name: INFO[name] for name in INFO.names or ()}, hop_cost="f8")
 
@@ -57,8 +58,8 @@ def play(sim: DuelSim, i: int, jamming: Array, info: Record, drawn: bool) -> flo
         min(jamming[0], modes - 1), min(jamming[1], carriers - 1), min(jamming[2], delays - 1), 0, 0
     )
     pulse = Pulse(carrier_mhz, bandwidth_mhz, pri_us, width_us, power_kw)
-    burst = rules.aim(tables, action.mode if state.held == NONE else state.held, action, pulse)
-    sim.jammed[i].carrier_mhz, sim.jammed[i].delay_us = burst.carrier_mhz, burst.delay_us
+    sent = rules.aim(tables, action.mode if state.held == NONE else state.held, action, pulse)
+    sim.jammed[i].carrier_mhz, sim.jammed[i].delay_us = sent.carrier_mhz, sent.delay_us
     return rules.resolve(sim.episodes, i, action, pulse, info, drawn)
 
 

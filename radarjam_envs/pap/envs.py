@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv
+from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.vector import WorldVectorEnv
+from radarjam_envs.core.adapters.viewer import metadata
+from radarjam_envs.core.agent_protocol import import_factory
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role, Seat, SeatedWorld
-from radarjam_envs.core.guests import import_factory
-from radarjam_envs.core.jit import Array
-from radarjam_envs.core.multi_agent import GameAECEnv, GameParallelEnv
-from radarjam_envs.core.single import WorldEnv
-from radarjam_envs.core.vector import WorldVectorEnv
-from radarjam_envs.core.viewer import metadata
 from radarjam_envs.core.world import World
 from radarjam_envs.pap.game import PapGame
 from radarjam_envs.pap.options import Terms

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.core.jit import Array, Kernel
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap import utilities
 

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from radarjam_envs.core import canvas
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.canvas import write
-from radarjam_envs.core.jit import Array
 from radarjam_envs.pap.rules import TRACE_LENGTH
 
 _TOP, _BOTTOM = 84, 326

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from radarjam_envs.core.jit import Array, Record, record, rule
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rule
 from radarjam_envs.core.streams import normal, two_normals
 from radarjam_envs.pap.options import Tracker
 

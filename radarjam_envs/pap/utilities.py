@@ -2,7 +2,8 @@
 
 import math
 
-from radarjam_envs.core.jit import Array, rule
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.kernels import rule
 
 
 @rule

@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from radarjam_envs.core.actions import reals
-from radarjam_envs.core.jit import Array, Kernel, record, rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import Kernel, rule
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.world import (
     CompiledWorld,

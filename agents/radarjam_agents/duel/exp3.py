@@ -1,7 +1,7 @@
 """Exp3: it learns only from what its own choice earned."""
 
 from radarjam_agents.duel.learner import Learner, exp3_chances, exp3_update
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 
 class Exp3(Learner):

@@ -9,8 +9,8 @@ from radarjam_agents.duel.stage import stages
 from radarjam_agents.jammers.follower import Follower
 from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.adaptive.patterns import cycle, spread
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.core.jit import Array
 from radarjam_envs.duel.opponents import situation, uniform_action
 
 _PULSES = FIELDS.index("pulses")

@@ -11,8 +11,8 @@ from radarjam_agents.duel.stage import Stage, stages
 from radarjam_envs.adaptive.equipment import nearest
 from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.core.arrays import Array, record
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.core.jit import Array, record
 from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.duel.opponents import situation
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
-from radarjam_envs.core.jit import Array
 from radarjam_envs.duel.arena import Arena
 
 

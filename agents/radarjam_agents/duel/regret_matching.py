@@ -3,7 +3,7 @@
 import numpy as np
 
 from radarjam_agents.duel.learner import Learner
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 
 class RegretMatching(Learner):

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.link import overlap
+from radarjam_envs.adaptive.model.link import overlap
 from radarjam_envs.adaptive.patterns import extent
 from radarjam_envs.adaptive.scenario import Scenario
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role
-from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError
 
 MAX_PAYOFFS = 1_000_000

@@ -13,7 +13,7 @@ from pydantic import Field
 from radarjam_agents.jammers.compiled import MIND, CompiledJammer, compile_jammer
 from radarjam_agents.jammers.scoring import earned
 from radarjam_agents.jammers.table import MISSING, Table, find_row, labelled_fields, open_row
-from radarjam_envs.adaptive.equipment import Kit, join, menu_size
+from radarjam_envs.adaptive.equipment import JammerArrays, choice_count, flat_action
 from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.observation import (
     NONE,
@@ -22,7 +22,8 @@ from radarjam_envs.adaptive.observation import (
     physical_pulse,
     store_pulse,
 )
-from radarjam_envs.core.jit import Array, Record, record, rule
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rule
 from radarjam_envs.core.settings import Count, NonNegative, Positive, Settings, Share
 from radarjam_envs.core.streams import below, uniform
 
@@ -43,7 +44,7 @@ class ChaosGASettings(Settings):
 
 
 _GENOME = record(frequency="f4", time="f4", fitness="f4", trials="f4")
-"""Genes are places from 0 to 1 along a menu. The last cell of a row is the child on trial."""
+"""Genes are places from 0 to 1 along a grid. The last cell of a row is the child on trial."""
 
 _MIND = record(
     **MIND,
@@ -59,7 +60,7 @@ _MIND = record(
 
 class Brain(NamedTuple):
     mind: Array
-    kit: Kit
+    jammer: JammerArrays
     modes: Table
     pulses: Table
 
@@ -149,27 +150,27 @@ def _allele(gene: float, count: int) -> int:
 
 @rule
 def _act(brain: Brain, observation: Array) -> int:
-    mind, kit, seen = brain.mind[0], brain.kit, named(observation)
-    mode = held_mode(kit.receiver[0], seen)
+    mind, jammer, seen = brain.mind[0], brain.jammer, named(observation)
+    mode = held_mode(jammer.receiver[0], seen)
     if seen.round_start:
         mind.outer_chose = mode == NONE
     if mode == NONE:
         gene = _nominate(brain.modes, mind, observation, 0, mind.mode_patience).frequency
-        mode = _allele(gene, len(kit.strengths))
+        mode = _allele(gene, len(jammer.strengths))
     if mind.pulses:
         genome = _nominate(brain.pulses, mind, observation, mode, mind.patience)
-        mind.f = _allele(genome.frequency, menu_size(kit.frequency, mode))
-        mind.t = _allele(genome.time, menu_size(kit.time, mode))
-    store_pulse(mind.last, physical_pulse(kit.receiver[0], seen.latest))
+        mind.f = _allele(genome.frequency, choice_count(jammer.frequency, mode))
+        mind.t = _allele(genome.time, choice_count(jammer.time, mode))
+    store_pulse(mind.last, physical_pulse(jammer.receiver[0], seen.latest))
     mind.mode, mind.acted = mode, mind.exploring
-    return join(kit, mode, mind.f, mind.t)
+    return flat_action(jammer, mode, mind.f, mind.t)
 
 
 @rule
 def _observe(brain: Brain, observation: Array, reward: float) -> None:
     mind, seen = brain.mind[0], named(observation)
     if mind.acted and mind.pulses and not seen.missed:
-        x_f, x_t = earned(brain.kit, mind, seen, mind.f, mind.t)
+        x_f, x_t = earned(brain.jammer, mind, seen, mind.f, mind.t)
         _select(brain.pulses, x_f * x_t, 0.0)
     if mind.acted and mind.outer_chose and seen.round_start:
         # A mode's results rise as its pulse populations improve, so old ones must fade.
@@ -198,4 +199,4 @@ class ChaosGA(CompiledJammer):
         )
         modes = Table.new(by_mode, 1, given.mode_population + 1, _GENOME)
         pulses = Table.new(by_pulse, len(equipment.modes), given.population + 1, _GENOME)
-        self.brain = Brain(mind, equipment.kit, modes, pulses)
+        self.brain = Brain(mind, equipment.arrays, modes, pulses)

@@ -5,16 +5,17 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
+from radarjam_agents.access import DirectAccess, direct_access
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
-from radarjam_agents.ledger import BudgetSpent, Ledger, is_bare
-from radarjam_agents.training import Course, exploring
-from radarjam_envs.adaptive import intercept
+from radarjam_agents.training import TrainingLoop, exploring
 from radarjam_envs.adaptive.equipment import Equipment
-from radarjam_envs.adaptive.levels import form_of
+from radarjam_envs.adaptive.hierarchy import form_of
+from radarjam_envs.adaptive.model import intercept
+from radarjam_envs.adaptive.model.state import INFO, Sim
 from radarjam_envs.adaptive.observation import checked_observation, pulse_type
-from radarjam_envs.adaptive.pulses import PulseFlatWorld, PulseWorld, play_flat
-from radarjam_envs.adaptive.state import INFO, Sim
-from radarjam_envs.core.jit import Array, Kernel, record
+from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld, play_flat
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
 
@@ -107,13 +108,13 @@ class Jammer(BuiltinAgent):
                 f"{self.name} needs the default observation, with no wrapper that changes it"
             )
 
-    def express(self, flat_action: int) -> Any:
+    def express(self, action: int) -> Any:
         """A flat action in the form that the environment takes."""
         if self.form == "pulse":
-            return self.equipment.pulse_actions[flat_action].copy()
+            return self.equipment.pulse_actions[action].copy()
         if self.form == "round":
-            return int(self.equipment.flat_actions["mode"][flat_action])
-        return flat_action
+            return int(self.equipment.flat_actions["mode"][action])
+        return action
 
 
 class CompiledJammer(Jammer):
@@ -126,7 +127,7 @@ class CompiledJammer(Jammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self._course = Course(env, self.seed)
+        self._loop = TrainingLoop(env, self.seed)
         self._gain = 0.0
 
     def new_mind(self, dtype: np.dtype[np.void]) -> Array:
@@ -174,39 +175,39 @@ class CompiledJammer(Jammer):
         if steps != int(steps) or steps < 0:
             raise InputError(f"steps must be a whole number from 0 up, got {steps}")
         with exploring(self):
-            if self._can_play_compiled():
-                self._play(int(steps), None)
+            if access := self._direct_access():
+                self._play(access, int(steps), None)
             else:
-                self._course.run(self, int(steps))
+                self._loop.run(self, int(steps))
 
     def play(self, rounds: int) -> Array:
         """Train for `rounds` rounds on a bare pulse environment, and return a `ROUND` for each."""
-        if not self._can_play_compiled():
+        if not (access := self._direct_access()):
             raise InputError("play needs Pulse-v0 or PulseFlat-v0 without wrappers; use learn")
         with exploring(self):
-            return self._play(2**62, np.zeros(rounds, ROUND))
+            return self._play(access, 2**62, np.zeros(rounds, ROUND))
 
-    def _can_play_compiled(self) -> bool:
-        return is_bare(self.env) and isinstance(
-            self.env.unwrapped.world, PulseWorld | PulseFlatWorld
+    def _direct_access(self) -> DirectAccess | None:
+        access = direct_access(self.env)
+        return (
+            access if access and isinstance(access.env.world, PulseWorld | PulseFlatWorld) else None
         )
 
-    def _play(self, steps: int, log: Array | None) -> Array:
-        env, account = self.env.unwrapped, self.env.account if type(self.env) is Ledger else None
-        sim, course, watched = env.world.episodes, self._course, env.render_mode == "human"
-        allowed = min(steps, account.budget - account.spent) if account else steps
+    def _play(self, access: DirectAccess, steps: int, log: Array | None) -> Array:
+        env = access.env
+        sim, loop, watched = env.world.episodes, self._loop, env.render_mode == "human"
+        allowed = min(steps, access.steps_left())
         stride = int(np.clip(_WORK_PER_CALL // len(self.equipment.flat_actions), 64, 100_000))
         infos, room, done = np.zeros(1, INFO), np.zeros(1024, ROUND) if log is None else log, 0
-        course.resume(self)
+        loop.resume(self)
         while done < allowed and len(room):
             if sim.states["done"][0]:
-                course.restart(self)
+                loop.restart(self)
             limit = 1 if watched else min(stride, allowed - done)
             taken, rounds, self._gain = self.kernels.play.call(
-                self.brain, sim, course.observation, infos, limit, room, self._gain
+                self.brain, sim, loop.observation, infos, limit, room, self._gain
             )
-            if account:
-                account.enter(taken, room["step"][:rounds], room["reward"][:rounds])
+            access.spend(taken, room[:rounds])
             if log is not None:
                 room["step"][:rounds] += done
                 room = room[rounds:]
@@ -215,9 +216,9 @@ class CompiledJammer(Jammer):
             if watched:
                 env.render()
             done += taken
-        course.leave(sim.states["done"][0])
+        loop.leave(sim.states["done"][0])
         if done < steps and len(room):
-            raise BudgetSpent
+            access.refuse()
         return room if log is None else log
 
     def _memories(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from radarjam_agents.jammers.compiled import MIND, CompiledJammer, compile_jamme
 from radarjam_agents.jammers.forecast import Cue, Forecaster, forecast, pick, revise
 from radarjam_agents.jammers.scoring import mode_strength, read
 from radarjam_agents.jammers.table import Table, open_row
-from radarjam_envs.adaptive.equipment import Kit, join
+from radarjam_envs.adaptive.equipment import JammerArrays, flat_action
 from radarjam_envs.adaptive.indexing import TableIndex, state_index
 from radarjam_envs.adaptive.observation import (
     NONE,
@@ -19,7 +19,8 @@ from radarjam_envs.adaptive.observation import (
     store_pulse,
     whole,
 )
-from radarjam_envs.core.jit import Array, record, rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import rule
 
 _MIND = record(**MIND, size="i8", heard="f8")
 
@@ -31,7 +32,7 @@ _UNHEARD, _ROUND_STEP = -1, 0.6
 
 class Brain(NamedTuple):
     mind: Array
-    kit: Kit
+    jammer: JammerArrays
     modes: Table
     frequency: Forecaster
     time: Forecaster
@@ -40,16 +41,16 @@ class Brain(NamedTuple):
 @rule
 def _result(brain: Brain, mode: int, frequency: Array, time: Array) -> float:
     """What a mode's best-looking action is worth, by these scores or forecasts."""
-    f = pick(brain.frequency.outlook, brain.kit.frequency, mode)
-    t = pick(brain.time.outlook, brain.kit.time, mode)
-    return float(mode_strength(brain.kit, mode) * frequency[f] * time[t])
+    f = pick(brain.frequency.outlook, brain.jammer.frequency, mode)
+    t = pick(brain.time.outlook, brain.jammer.time, mode)
+    return float(mode_strength(brain.jammer, mode) * frequency[f] * time[t])
 
 
 @rule
 def _choose_mode(brain: Brain, row: int) -> int:
     """The mode that has done best against this radar mode, or else on the first forecast."""
     best, top = 0, -1.0
-    for mode in range(len(brain.kit.strengths)):
+    for mode in range(len(brain.jammer.strengths)):
         value = float(brain.modes.cells[row, mode].mean)
         if not brain.modes.rows[row].visits:
             value = _result(brain, mode, brain.frequency.outlook, brain.time.outlook)
@@ -60,8 +61,8 @@ def _choose_mode(brain: Brain, row: int) -> int:
 
 @rule
 def _act(brain: Brain, observation: Array) -> int:
-    mind, kit, seen, head = brain.mind[0], brain.kit, named(observation), brain.modes.head[0]
-    receiver, unit = kit.receiver[0], kit.receiver[0].unit
+    mind, jammer, seen, head = brain.mind[0], brain.jammer, named(observation), brain.modes.head[0]
+    receiver, unit = jammer.receiver[0], jammer.receiver[0].unit
     if seen.round_start or not head.used:
         # The mode table's digits are the label, then the two of a pulse's size.
         mind.size, mind.heard = state_index(brain.modes.digits[1:], observation), 0.0
@@ -82,8 +83,10 @@ def _act(brain: Brain, observation: Array) -> int:
     mode = mind.mode = _choose_mode(brain, head.row) if held == NONE else held
     store_pulse(mind.last, last)
     mind.acted = True
-    f = pick(brain.frequency.outlook, kit.frequency, mode) - kit.frequency.starts[mode]
-    return join(kit, mode, f, pick(brain.time.outlook, kit.time, mode) - kit.time.starts[mode])
+    f = pick(brain.frequency.outlook, jammer.frequency, mode) - jammer.frequency.starts[mode]
+    return flat_action(
+        jammer, mode, f, pick(brain.time.outlook, jammer.time, mode) - jammer.time.starts[mode]
+    )
 
 
 @rule
@@ -91,7 +94,7 @@ def _observe(brain: Brain, observation: Array, reward: float) -> None:
     mind, seen, row = brain.mind[0], named(observation), brain.modes.head[0].row
     results = brain.modes.cells[row]
     if mind.acted and not seen.missed:
-        pulse = physical_pulse(brain.kit.receiver[0], seen.scored)
+        pulse = physical_pulse(brain.jammer.receiver[0], seen.scored)
         revise(brain.frequency, mind.mode, mind.last.bandwidth_mhz, read(pulse, False))
         revise(brain.time, mind.mode, mind.last.width_us, read(pulse, True))
         mind.heard += 1.0
@@ -131,8 +134,10 @@ class Counterfactual(CompiledJammer):
         by_mode = TableIndex(equipment, ("mode", "bandwidth_mhz", "width_us"))
         self.brain = Brain(
             self.new_mind(_MIND),
-            equipment.kit,
+            equipment.arrays,
             Table.new(by_mode, 1, len(equipment.modes), _RESULT),
-            Forecaster.new(equipment.kit.frequency, TableIndex(equipment, ["carrier_mhz"], widths)),
-            Forecaster.new(equipment.kit.time, TableIndex(equipment, ["pri_us"], widths)),
+            Forecaster.new(
+                equipment.arrays.frequency, TableIndex(equipment, ["carrier_mhz"], widths)
+            ),
+            Forecaster.new(equipment.arrays.time, TableIndex(equipment, ["pri_us"], widths)),
         )

@@ -16,9 +16,10 @@ from radarjam_agents.jammers.tabular import (
     take_stock,
 )
 from radarjam_agents.jammers.values import choose, pending, update, worth
-from radarjam_envs.adaptive.equipment import Menu, join, menu_size
+from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count, flat_action
 from radarjam_envs.adaptive.observation import named
-from radarjam_envs.core.jit import Array, Record, rule
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import rule
 
 _FREQUENCY, _TIME = 0, 1
 
@@ -33,18 +34,18 @@ class DQLSettings(TabularSettings):
 
 @rule
 def _act(brain: Brain, observation: Array) -> int:
-    mind, kit = brain.mind[0], brain.kit
+    mind, jammer = brain.mind[0], brain.jammer
     mode = mind.mode = jamming_mode(brain, observation)
     if not mind.pulses:
-        return join(kit, mode, 0, 0)
+        return flat_action(jammer, mode, 0, 0)
     groups, carriers, delays = (
         brain.groups[mode],
-        menu_size(kit.frequency, mode),
-        menu_size(kit.time, mode),
+        choice_count(jammer.frequency, mode),
+        choice_count(jammer.time, mode),
     )
     f = choose(brain.first, mind.inner, mind, observation, groups[_FREQUENCY], carriers)
     t = choose(brain.second, mind.inner, mind, observation, groups[_TIME], delays)
-    return join(kit, mode, f, t)
+    return flat_action(jammer, mode, f, t)
 
 
 @rule
@@ -59,17 +60,24 @@ def _learn(table: Table, mind: Record, observation: Array, group: int, size: int
 def _observe(brain: Brain, observation: Array, reward: float) -> None:
     if not take_stock(brain, observation, reward):
         return
-    mind, kit = brain.mind[0], brain.kit
+    mind, jammer = brain.mind[0], brain.jammer
     mode, f, t = mind.mode, pending(brain.first)[1], pending(brain.second)[1]
-    x_f, x_t = earned(kit, mind, named(observation), f, t)
+    x_f, x_t = earned(jammer, mind, named(observation), f, t)
     groups = brain.groups[mode]
-    _learn(brain.first, mind, observation, groups[_FREQUENCY], menu_size(kit.frequency, mode), x_f)
-    _learn(brain.second, mind, observation, groups[_TIME], menu_size(kit.time, mode), x_t)
+    _learn(
+        brain.first,
+        mind,
+        observation,
+        groups[_FREQUENCY],
+        choice_count(jammer.frequency, mode),
+        x_f,
+    )
+    _learn(brain.second, mind, observation, groups[_TIME], choice_count(jammer.time, mode), x_t)
 
 
-def _groups(menu: Menu, share: bool) -> list[int]:
+def _groups(grid: ChoiceGrid, share: bool) -> list[int]:
     """For each jamming mode, the first mode with the same choices."""
-    blocks = [block.tobytes() for block in np.split(menu.choices, menu.starts[1:-1])]
+    blocks = [block.tobytes() for block in np.split(grid.choices, grid.starts[1:-1])]
     return [blocks.index(block) if share else mode for mode, block in enumerate(blocks)]
 
 
@@ -82,11 +90,11 @@ class DQL(Tabular):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        menus = self.equipment.kit.frequency, self.equipment.kit.time
+        grids = self.equipment.arrays.frequency, self.equipment.arrays.time
         self.build(
             states=(self.settings.frequency_state, self.settings.time_state),
-            sizes=np.column_stack([np.diff(menu.starts) for menu in menus]),
-            groups=np.column_stack([_groups(menu, self.settings.share_tables) for menu in menus]),
+            sizes=np.column_stack([np.diff(grid.starts) for grid in grids]),
+            groups=np.column_stack([_groups(grid, self.settings.share_tables) for grid in grids]),
         )
 
 

@@ -4,40 +4,44 @@ from typing import Any, NamedTuple
 
 from radarjam_agents.jammers.compiled import MIND, CompiledJammer, compile_jammer
 from radarjam_agents.jammers.scoring import Reading, mode_strength, read, score
-from radarjam_envs.adaptive.equipment import Kit, Menu, join, menu_size
+from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays, choice_count, flat_action
 from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
-from radarjam_envs.core.jit import Array, record, rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import rule
 
 
 class Brain(NamedTuple):
     mind: Array
-    kit: Kit
+    jammer: JammerArrays
 
 
 @rule
-def _aim(menu: Menu, mode: int, last: Reading) -> tuple[int, float]:
+def _aim(grid: ChoiceGrid, mode: int, last: Reading) -> tuple[int, float]:
     """The best choice against a repeat of the last pulse; among equals, the nearest."""
     best, best_merit = 0, -1e300
-    for index in range(menu_size(menu, mode)):
-        place = menu.choices[menu.starts[mode] + index].place
-        merit = score(menu, mode, index, last.span, last) - 1e-9 * abs(place / last.place - 1)
+    for index in range(choice_count(grid, mode)):
+        place = grid.choices[grid.starts[mode] + index].place
+        merit = score(grid, mode, index, last.span, last) - 1e-9 * abs(place / last.place - 1)
         if merit > best_merit:
             best, best_merit = index, merit
-    return best, score(menu, mode, best, last.span, last)
+    return best, score(grid, mode, best, last.span, last)
 
 
 @rule
 def _act(brain: Brain, observation: Array) -> int:
-    kit, seen = brain.kit, named(observation)
-    last, held = physical_pulse(kit.receiver[0], seen.latest), held_mode(kit.receiver[0], seen)
+    jammer, seen = brain.jammer, named(observation)
+    last, held = (
+        physical_pulse(jammer.receiver[0], seen.latest),
+        held_mode(jammer.receiver[0], seen),
+    )
     action, best = 0, -1.0
-    for mode in range(len(kit.strengths)):
+    for mode in range(len(jammer.strengths)):
         if held in (mode, NONE):
-            f, x_f = _aim(kit.frequency, mode, read(last, False))
-            t, x_t = _aim(kit.time, mode, read(last, True))
-            result = mode_strength(kit, mode) * x_f * x_t
+            f, x_f = _aim(jammer.frequency, mode, read(last, False))
+            t, x_t = _aim(jammer.time, mode, read(last, True))
+            result = mode_strength(jammer, mode) * x_f * x_t
             if result > best + 1e-6:
-                action, best = join(kit, mode, f, t), result
+                action, best = flat_action(jammer, mode, f, t), result
     return action
 
 
@@ -54,4 +58,4 @@ class Follower(CompiledJammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self.brain = Brain(self.new_mind(record(**MIND)), self.equipment.kit)
+        self.brain = Brain(self.new_mind(record(**MIND)), self.equipment.arrays)

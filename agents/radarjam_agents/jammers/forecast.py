@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from radarjam_agents.jammers.scoring import Reading, score
-from radarjam_envs.adaptive.equipment import Menu, menu_size
+from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count
 from radarjam_envs.adaptive.indexing import TableIndex, checked_digits
-from radarjam_envs.core.jit import Array, record, rule, unsigned
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.kernels import rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 
@@ -44,7 +45,7 @@ class Cue(NamedTuple):
 class Forecaster(NamedTuple):
     """Memory is fixed in size: a new context takes the slot of an old one with the same hash."""
 
-    menu: Menu
+    grid: ChoiceGrid
     digits: Array
     """The bins that tell its values apart."""
     experts: Array
@@ -57,14 +58,14 @@ class Forecaster(NamedTuple):
     """What each of them would have scored against the last pulse."""
 
     @classmethod
-    def new(cls, menu: Menu, index: TableIndex) -> "Forecaster":
+    def new(cls, grid: ChoiceGrid, index: TableIndex) -> "Forecaster":
         """A forecaster that knows nothing."""
-        choices = len(menu.choices)
+        choices = len(grid.choices)
         slots = 1 << int(np.clip(np.log2(2**21 / choices), 0, 13))
         contexts = np.zeros((_EXPERTS, slots), _CONTEXT)
         means = np.zeros((_EXPERTS, slots, choices), np.float32)
         work = np.zeros(_HISTORY, np.int64), *np.zeros((2, choices), np.float32)
-        return cls(menu, index.digits, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
+        return cls(grid, index.digits, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
 
     def saved(self) -> dict[str, Array]:
         """What it has learned."""
@@ -107,10 +108,10 @@ def _recall(forecaster: Forecaster, cue: Cue) -> None:
 
 
 @rule
-def _score_all(menu: Menu, last_span: float, pulse: Reading, scores: Array) -> None:
-    for mode in range(len(menu.starts) - 1):
-        for index in range(menu_size(menu, mode)):
-            scores[menu.starts[mode] + index] = score(menu, mode, index, last_span, pulse)
+def _score_all(grid: ChoiceGrid, last_span: float, pulse: Reading, scores: Array) -> None:
+    for mode in range(len(grid.starts) - 1):
+        for index in range(choice_count(grid, mode)):
+            scores[grid.starts[mode] + index] = score(grid, mode, index, last_span, pulse)
 
 
 @rule
@@ -135,18 +136,18 @@ def forecast(forecaster: Forecaster, cue: Cue, last: Reading) -> None:
             for choice in range(len(outlook)):
                 outlook[choice] += weight * means[choice]
     if total == 0.0:
-        _score_all(forecaster.menu, last.span, last, outlook)
+        _score_all(forecaster.grid, last.span, last, outlook)
     else:
         for choice in range(len(outlook)):
             outlook[choice] *= np.float32(1.0 / total)
 
 
 @rule
-def pick(values: Array, menu: Menu, mode: int) -> int:
+def pick(values: Array, grid: ChoiceGrid, mode: int) -> int:
     """Where in `values` a jamming mode's best choice is. Among equal neighbours, the middle one."""
-    first = last = unsigned(menu.starts[mode])
+    first = last = unsigned(grid.starts[mode])
     top = values[first]
-    for choice in range(first + unsigned(1), unsigned(menu.starts[mode + 1])):
+    for choice in range(first + unsigned(1), unsigned(grid.starts[mode + 1])):
         if values[choice] > top:
             first, last, top = choice, choice, values[choice]
         elif values[choice] == top and choice == last + unsigned(1):
@@ -158,13 +159,13 @@ def pick(values: Array, menu: Menu, mode: int) -> int:
 def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Reading) -> None:
     """Score every choice against a pulse, judge the experts in the held mode, and teach them."""
     scores = forecaster.scores
-    _score_all(forecaster.menu, last_span, pulse, scores)
+    _score_all(forecaster.grid, last_span, pulse, scores)
     for index in range(_EXPERTS):
         expert = forecaster.experts[index]
         context = forecaster.contexts[index, expert.slot]
         means = forecaster.means[index, expert.slot]
         if context.tag == expert.tag and context.visits:
-            earned = scores[pick(means, forecaster.menu, mode)]
+            earned = scores[pick(means, forecaster.grid, mode)]
             expert.merit += _MERIT_STEP * (earned - expert.merit)
             kept = min(1.0, (_MAX_TRIALS - 1) / max(1.0, context.trials))
             context.earned, context.trials = (

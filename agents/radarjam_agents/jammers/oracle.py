@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from radarjam_agents.access import ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import Jammer
+from radarjam_envs.adaptive.model.oracle import oracle_plan
 from radarjam_envs.adaptive.observation import FIELDS, NONE
-from radarjam_envs.adaptive.oracle import oracle_plan
 
 _HELD = FIELDS.index("jamming_mode")
 
@@ -17,14 +18,14 @@ class Oracle(Jammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        world = env.unwrapped.world
+        world = ground_truth(env).world
         if world.size != 1 or hasattr(env.unwrapped, "role"):
             raise UnsupportedEnv("oracle plays one environment, against a radar with patterns")
         self._unit = float(self.equipment.receiver.unit[_HELD])
         self._options = None
 
     def act(self, observation: Any) -> Any:
-        (world,) = self.env.unwrapped.world.parts()
+        (world,) = ground_truth(self.env).world.parts()
         if world.options is not self._options:
             plan = oracle_plan(world.options)
             self._options, self._actions = world.options, plan.actions

@@ -16,10 +16,11 @@ from radarjam_agents.jammers.tabular import (
     take_stock,
 )
 from radarjam_agents.jammers.values import choose, pending, update, worth
-from radarjam_envs.adaptive.equipment import Kit, menu_size
+from radarjam_envs.adaptive.equipment import JammerArrays, choice_count
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.scenario import PARAMETERS
-from radarjam_envs.core.jit import Array, rare_rule, rule
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.kernels import rare_rule, rule
 from radarjam_envs.core.settings import NonNegative
 from radarjam_envs.core.streams import below, uniform
 
@@ -39,8 +40,8 @@ class QLearningSettings(TabularSettings):
 
 
 @rule
-def _size(kit: Kit, mode: int) -> int:
-    return int(kit.flat_starts[mode + 1] - kit.flat_starts[mode])
+def _size(jammer: JammerArrays, mode: int) -> int:
+    return int(jammer.flat_starts[mode + 1] - jammer.flat_starts[mode])
 
 
 @rare_rule
@@ -58,31 +59,31 @@ def _best_mode(brain: Brain, observation: Array) -> tuple[int, float]:
 
 @rule
 def _act(brain: Brain, observation: Array) -> int:
-    mind, kit = brain.mind[0], brain.kit
+    mind, jammer = brain.mind[0], brain.jammer
     mode = jamming_mode(brain, observation)
     if mode == NONE and mind.exploring and uniform(mind) < mind.inner.epsilon:
-        mode = np.searchsorted(kit.flat_starts, below(mind, kit.flat_starts[-1]), "right") - 1  # type: ignore[assignment]
+        mode = np.searchsorted(jammer.flat_starts, below(mind, jammer.flat_starts[-1]), "right") - 1  # type: ignore[assignment]
     elif mode == NONE:
         mode = _best_mode(brain, observation)[0]
     mind.mode, column = mode, 0
     if mind.pulses:
-        column = choose(brain.first, mind.inner, mind, observation, mode, _size(kit, mode))
-    return int(kit.flat_starts[mode] + column)
+        column = choose(brain.first, mind.inner, mind, observation, mode, _size(jammer, mode))
+    return int(jammer.flat_starts[mode] + column)
 
 
 @rule
 def _observe(brain: Brain, observation: Array, reward: float) -> None:
     if not take_stock(brain, observation, reward):
         return
-    mind, kit, table, seen = brain.mind[0], brain.kit, brain.first, named(observation)
-    f, t = divmod(pending(table)[1], menu_size(kit.time, mind.mode))
-    x_f, x_t = earned(kit, mind, seen, f, t)
-    target = mode_strength(kit, mind.mode) * x_f * x_t
+    mind, jammer, table, seen = brain.mind[0], brain.jammer, brain.first, named(observation)
+    f, t = divmod(pending(table)[1], choice_count(jammer.time, mind.mode))
+    x_f, x_t = earned(jammer, mind, seen, f, t)
+    target = mode_strength(jammer, mind.mode) * x_f * x_t
     if mind.inner.discount > 0.0 and seen.round_start:
         target += mind.inner.discount * _best_mode(brain, observation)[1]
     elif mind.inner.discount > 0.0:
         target += mind.inner.discount * worth(table, find_row(table, observation, mind.mode))
-    update(table, mind.inner, mind, pending(table), _size(kit, mind.mode), target)
+    update(table, mind.inner, mind, pending(table), _size(jammer, mind.mode), target)
 
 
 class QLearning(Tabular):

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from radarjam_envs.adaptive.equipment import Kit, Menu
-from radarjam_envs.adaptive.link import overlap
+from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays
+from radarjam_envs.adaptive.model.link import overlap
 from radarjam_envs.adaptive.observation import Pulse, physical_pulse
-from radarjam_envs.core.jit import Record, rule
+from radarjam_envs.core.arrays import Record
+from radarjam_envs.core.compiling.kernels import rule
 
 
 class Reading(NamedTuple):
@@ -25,32 +26,32 @@ def read(pulse: Pulse, timed: bool) -> Reading:
 
 
 @rule
-def _least_spread(menu: Menu, mode: int) -> float:
+def _least_spread(grid: ChoiceGrid, mode: int) -> float:
     """1 over the highest `X_f` or `X_t` that the mode can reach against a steady pulse."""
-    return float(max(1.0, menu.choices[menu.starts[mode]].ratio))
+    return float(max(1.0, grid.choices[grid.starts[mode]].ratio))
 
 
 @rule
-def score(menu: Menu, mode: int, index: int, last_span: float, pulse: Reading) -> float:
+def score(grid: ChoiceGrid, mode: int, index: int, last_span: float, pulse: Reading) -> float:
     """Equation 4 or 5 for a mode's choice, as a share of the best that the mode can do."""
-    choice = menu.choices[menu.starts[mode] + index]
+    choice = grid.choices[grid.starts[mode] + index]
     span = choice.ratio * last_span
     landed = overlap(pulse.timed, choice.place, span, pulse.place, pulse.span)
-    return float(min(1.0, _least_spread(menu, mode) * landed / span))
+    return float(min(1.0, _least_spread(grid, mode) * landed / span))
 
 
 @rule
-def mode_strength(kit: Kit, mode: int) -> float:
+def mode_strength(jammer: JammerArrays, mode: int) -> float:
     """The mode's best JSR as a share of the full JSR. Times two scores, it gives a result."""
-    spread = _least_spread(kit.frequency, mode) * _least_spread(kit.time, mode)
-    return float(kit.strengths[mode] / spread)
+    spread = _least_spread(jammer.frequency, mode) * _least_spread(jammer.time, mode)
+    return float(jammer.strengths[mode] / spread)
 
 
 @rule
-def earned(kit: Kit, mind: Record, seen: Record, f: int, t: int) -> tuple[float, float]:
+def earned(jammer: JammerArrays, mind: Record, seen: Record, f: int, t: int) -> tuple[float, float]:
     """The scores of the two choices just played in `mind.mode`, after the pulse `mind.last`."""
-    pulse = physical_pulse(kit.receiver[0], seen.scored)
+    pulse = physical_pulse(jammer.receiver[0], seen.scored)
     return (
-        score(kit.frequency, mind.mode, f, mind.last.bandwidth_mhz, read(pulse, False)),
-        score(kit.time, mind.mode, t, mind.last.width_us, read(pulse, True)),
+        score(jammer.frequency, mind.mode, f, mind.last.bandwidth_mhz, read(pulse, False)),
+        score(jammer.time, mind.mode, t, mind.last.width_us, read(pulse, True)),
     )

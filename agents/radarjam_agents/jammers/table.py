@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radarjam_envs.adaptive.indexing import TableIndex, checked_digits, state_index
-from radarjam_envs.core.jit import Array, Kernel, Record, record, rule, unsigned
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import Kernel, rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 

@@ -11,7 +11,7 @@ from radarjam_agents.jammers.compiled import MIND, CompiledJammer
 from radarjam_agents.jammers.table import MISSING, Table, find_row, labelled_fields, open_row
 from radarjam_agents.jammers.values import CELL, POLICY, choose, pending, update, worth
 from radarjam_envs.adaptive.effectiveness import INDICATORS, METER, close_round, open_round, tally
-from radarjam_envs.adaptive.equipment import Kit
+from radarjam_envs.adaptive.equipment import JammerArrays
 from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.observation import (
     NONE,
@@ -20,8 +20,9 @@ from radarjam_envs.adaptive.observation import (
     physical_pulse,
     store_pulse,
 )
-from radarjam_envs.adaptive.rounds import FrozenTables, Lookup
-from radarjam_envs.core.jit import Array, Record, rare_rule, record, rule
+from radarjam_envs.adaptive.worlds.rounds import FrozenTables, Lookup
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rare_rule, rule
 from radarjam_envs.core.settings import NonNegative, Positive, Settings, Share
 
 
@@ -70,7 +71,7 @@ _MIND = record(
 
 class Brain(NamedTuple):
     mind: Array
-    kit: Kit
+    jammer: JammerArrays
     outer: Table
     first: Table
     second: Table
@@ -107,7 +108,7 @@ def _open_round(brain: Brain, observation: Array, held: int) -> int:
 
 @rule
 def _listen(brain: Brain, scaled_pulse: Record) -> None:
-    receiver = brain.kit.receiver[0]
+    receiver = brain.jammer.receiver[0]
     if brain.mind[0].judges:
         pulse = physical_pulse(receiver, scaled_pulse)
         tally(brain.meters[0], pulse, receiver.run_tolerance.carrier_mhz)
@@ -116,7 +117,7 @@ def _listen(brain: Brain, scaled_pulse: Record) -> None:
 @rule
 def jamming_mode(brain: Brain, observation: Array) -> int:
     """The held mode, or equation 10's choice, or `NONE` where the inner table is to choose."""
-    mind, receiver, seen = brain.mind[0], brain.kit.receiver[0], named(observation)
+    mind, receiver, seen = brain.mind[0], brain.jammer.receiver[0], named(observation)
     store_pulse(mind.last, physical_pulse(receiver, seen.latest))
     mind.acted = mind.exploring
     held = held_mode(receiver, seen)
@@ -130,7 +131,7 @@ def _close_round(brain: Brain, observation: Array) -> None:
     mind.rounds += 1
     if mind.judges:
         duration_ms = (
-            named(observation).last_duration_ms * brain.kit.receiver[0].unit.last_duration_ms
+            named(observation).last_duration_ms * brain.jammer.receiver[0].unit.last_duration_ms
         )
         reward = close_round(brain.meters[0], brain.window, duration_ms, mind.tolerance)
     if not mind.outer_chose:
@@ -165,7 +166,7 @@ class Tabular(CompiledJammer):
 
     def build(self, states: Sequence[Sequence[str]], sizes: Array, groups: Array) -> None:
         """Make the brain. `sizes[mode, table]` counts a mode's actions in each inner table."""
-        settings, options = self.settings, self.env.unwrapped.world.parts()[0].options
+        settings, scoring = self.settings, self.equipment.scoring
         modes, optimistic = len(self.equipment.modes), settings.exploration == "optimism"
         mind = self.new_mind(_MIND)
         for level, prefix in (("inner", ""), ("outer", "outer_")):
@@ -177,10 +178,10 @@ class Tabular(CompiledJammer):
             policy["optimism"] = optimistic
         # In the round environment no single pulse is heard, so its reward is the only one.
         mind["judges"] = settings.outer_reward == "effectiveness" and self.form != "round"
-        mind["paid_late"] = mind["judges"] | (options.reward == "effectiveness")
+        mind["paid_late"] = mind["judges"] | (scoring.reward == "effectiveness")
         mind["counts_by_mode"] = settings.epsilon_counts == "rounds-in-mode"
         mind["outer_chooses"], mind["earlier_row"] = True, MISSING
-        mind["tolerance"] = options.evaluation.tolerance
+        mind["tolerance"] = scoring.evaluation.tolerance
 
         def table(fields: Sequence[str], groups: int, columns: int) -> Table:
             fields = labelled_fields(fields, self.equipment.receiver.labels)
@@ -189,9 +190,9 @@ class Tabular(CompiledJammer):
 
         self._sizes = sizes
         first, second = (table(states[n], modes, sizes[:, n].max()) for n in (0, 1))
-        evaluator = np.zeros(1, METER), np.zeros((options.evaluation.window, len(INDICATORS)))
+        evaluator = np.zeros(1, METER), np.zeros((scoring.evaluation.window, len(INDICATORS)))
         outer = table(settings.mode_state, 1, modes)
-        self.brain = Brain(mind, self.equipment.kit, outer, first, second, groups, *evaluator)
+        self.brain = Brain(mind, self.equipment.arrays, outer, first, second, groups, *evaluator)
 
     def reset(self) -> None:
         super().reset()

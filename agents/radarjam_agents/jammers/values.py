@@ -3,7 +3,8 @@
 import math
 
 from radarjam_agents.jammers.table import MISSING, Table, find_row, open_row
-from radarjam_envs.core.jit import Array, Record, record, rule
+from radarjam_envs.core.arrays import Array, Record, record
+from radarjam_envs.core.compiling.kernels import rule
 from radarjam_envs.core.streams import below, uniform
 
 CELL = record(value="f4", count="f4", appeal="f4")

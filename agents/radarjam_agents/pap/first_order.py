@@ -7,7 +7,7 @@ An answer on the ball's surface only bounds θ from above.
 import numpy as np
 
 from radarjam_agents.pap.radars import FixedGuess
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Positive, Settings
 
 _WHISPER = 1e-5

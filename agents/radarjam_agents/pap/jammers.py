@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from radarjam_agents.pap.player import Player
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER
-from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import NonNegative, Settings, Share
 from radarjam_envs.pap.moves import best_response
 from radarjam_envs.pap.observation import read

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from radarjam_agents.access import ground_truth
 from radarjam_agents.pap.player import Player
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
-from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.moves import best_probe
 from radarjam_envs.pap.observation import read
@@ -18,7 +19,7 @@ class Informed(Player):
     name, role = "informed", RADAR
 
     def act(self, observation: Any) -> Array:
-        return best_probe(self.env.unwrapped.theta, self.terms.coupling, self.terms.delta)
+        return best_probe(ground_truth(self.env).theta, self.terms.coupling, self.terms.delta)
 
 
 class FixedGuess(Player):

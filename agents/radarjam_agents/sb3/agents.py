@@ -22,8 +22,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.ledger import Ledger, is_bare
 from radarjam_agents.sb3.vec_env import NativeVecEnv
-from radarjam_envs.adaptive.levels import form_of
-from radarjam_envs.core.jit import Array
+from radarjam_envs.adaptive.hierarchy import form_of
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up, unknown
 
 TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))

@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.adapters.vector import WorldVectorEnv
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.vector import WorldVectorEnv
 
 
 def _dictionaries(records: Array, **extra: Any) -> list[dict[str, Any]]:

@@ -7,12 +7,12 @@ from typing import Any
 from PIL import Image
 
 from radarjam_agents.jammers.dql import DQLSettings, PaperDQL
-from radarjam_agents.training import Course
+from radarjam_agents.training import TrainingLoop
 from radarjam_bench.papers import dql_claims, dql_figures
 from radarjam_bench.papers.findings import Findings, over_runs
 from radarjam_bench.papers.jamming_runs import Setup, play_all
 from radarjam_bench.variations import finer_grids
-from radarjam_envs.adaptive.levels import ROUND_START
+from radarjam_envs.adaptive.hierarchy import ROUND_START
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.canvas import GOOD, write
 
@@ -112,18 +112,18 @@ def _animate(path: Path, seed: int) -> None:
     env, agent = Setup("dql", env=settings).start(seed, 0)
     frames = []
 
-    def film(course: Course, caption: str, pulses: int) -> None:
+    def film(loop: TrainingLoop, caption: str, pulses: int) -> None:
         for _ in range(pulses):
-            course.run(agent, 1)
+            loop.run(agent, 1)
             frames.append(Image.fromarray(env.render()))
             write(frames[-1], 440, 32, caption, GOOD, 13)
 
-    film(Course(env, seed), "before learning", 32)
+    film(TrainingLoop(env, seed), "before learning", 32)
     agent.play(200)
     agent.eval()
-    course = Course(env, seed)
+    loop = TrainingLoop(env, seed)
     for _ in range(settings["rounds"]):
-        film(course, "after 200 rounds", 18)
-        while not course.observation[ROUND_START]:
-            course.run(agent, 1)
+        film(loop, "after 200 rounds", 18)
+        while not loop.observation[ROUND_START]:
+            loop.run(agent, 1)
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=140, loop=0)

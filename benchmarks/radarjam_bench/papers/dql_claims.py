@@ -9,7 +9,7 @@ from radarjam_bench.papers.findings import verdict
 from radarjam_bench.papers.jamming_runs import NEAR_DB, Runs, Setup, ceiling_db, reaches, settles
 from radarjam_envs.adaptive.patterns import Jitter
 from radarjam_envs.adaptive.scenario import load_scenario
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 GUIDANCE = 3
 MAJORITY = 0.8

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from radarjam_agents.training import Course
+from radarjam_agents.training import TrainingLoop
 from radarjam_bench.output import Band, Table, new_figure
 from radarjam_bench.papers.findings import band_table
 from radarjam_bench.papers.jamming_runs import (
@@ -21,9 +21,9 @@ from radarjam_bench.papers.jamming_runs import (
     settles,
     to_db,
 )
-from radarjam_envs.adaptive.rendering import boxes, traced_pulses
 from radarjam_envs.adaptive.scenario import load_scenario
-from radarjam_envs.core.jit import Array
+from radarjam_envs.adaptive.worlds.rendering import boxes, traced_pulses
+from radarjam_envs.core.arrays import Array
 
 STYLES: dict[str, dict[str, Any]] = {
     "dql-paper": {"color": "#0072b2", "linestyle": "--"},
@@ -49,7 +49,7 @@ def _snapshot(agent: str, trained: bool, mode: int, seed: int) -> tuple[str, Arr
     if trained:
         jammer.play(ROUNDS)
         jammer.eval()
-    Course(env, seed).run(jammer, _PULSES_SHOWN)
+    TrainingLoop(env, seed).run(jammer, _PULSES_SHOWN)
     pulses = traced_pulses(env.unwrapped.world)
     return env.unwrapped.equipment.modes[pulses["held"][0]].name, *boxes(pulses)
 

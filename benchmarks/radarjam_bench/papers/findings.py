@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
 from radarjam_bench.output import Band, Table, with_progress
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import radarjam_agents
 from radarjam_bench.output import Band
 from radarjam_bench.papers.findings import Key, over_runs
-from radarjam_envs.adaptive.link import FLOOR_DB
-from radarjam_envs.core.jit import Array
+from radarjam_envs.adaptive.model.link import FLOOR_DB
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.streams import spawn_seed
 
 ROUNDS, LAST, NEAR_DB = 200, 20, 0.1

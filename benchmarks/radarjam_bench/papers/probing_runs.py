@@ -8,8 +8,8 @@ import numpy as np
 
 import radarjam_agents
 from radarjam_agents.detector import detect
-from radarjam_envs.core.guests import optional
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.agent_protocol import optional
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.streams import spawn_seed
 
 FALSE_ALARM = 0.05

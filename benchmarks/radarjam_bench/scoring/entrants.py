@@ -18,8 +18,8 @@ import cloudpickle
 
 from radarjam_agents.registry import AGENTS, agent_class
 from radarjam_bench.scoring.results import short_digest
-from radarjam_envs.core.guests import Factory, import_factory
-from radarjam_envs.core.jit import source_digest
+from radarjam_envs.core.agent_protocol import Factory, import_factory
+from radarjam_envs.core.compiling.kernels import source_digest
 from radarjam_envs.core.settings import InputError, look_up
 
 

@@ -18,8 +18,8 @@ from radarjam_agents.ledger import Ledger
 from radarjam_bench.scoring import trial
 from radarjam_bench.scoring.entrants import Entrant
 from radarjam_bench.scoring.results import Saved, safe_name, short_digest
+from radarjam_envs.core.agent_protocol import Agent, optional
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.core.guests import Agent, optional
 from radarjam_envs.core.settings import Count, Index, Settings
 from radarjam_envs.core.streams import agent_seed, spawn_seed
 

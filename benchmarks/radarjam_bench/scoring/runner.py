@@ -15,7 +15,7 @@ from radarjam_bench.scoring.entrants import Entrant, find_entrant
 from radarjam_bench.scoring.results import AnySaved, Run, refuse_mixtures
 from radarjam_bench.scoring.tasks import TASKS, Task, find_task
 from radarjam_bench.scoring.trial import Job, preload, run_job
-from radarjam_envs.core.guests import Factory
+from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from radarjam_bench.output import Band
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 RESAMPLES = 2000
 ENOUGH_SEEDS = 10

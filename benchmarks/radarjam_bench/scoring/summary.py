@@ -11,7 +11,7 @@ from radarjam_bench.scoring import statistics
 from radarjam_bench.scoring.results import Run
 from radarjam_bench.scoring.statistics import ENOUGH_SEEDS, Interval
 from radarjam_bench.scoring.tasks import TASKS
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 
 
 class Summary:

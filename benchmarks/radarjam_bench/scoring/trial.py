@@ -21,7 +21,7 @@ from radarjam_bench.scoring.entrants import Entrant
 from radarjam_bench.scoring.isolation import Failure, isolated
 from radarjam_bench.scoring.results import Run, versions
 from radarjam_bench.scoring.tasks import Task
-from radarjam_envs.core.guests import Agent, Factory, optional
+from radarjam_envs.core.agent_protocol import Agent, Factory, optional
 from radarjam_envs.core.streams import agent_seed, spawn_seed
 
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ import numpy as np
 import pettingzoo
 
 import radarjam_agents
-from radarjam_agents.training import Course
+from radarjam_agents.training import TrainingLoop
 from radarjam_bench.scoring.tasks import TASKS
 from radarjam_bench.speed import peers, timing
 from radarjam_bench.speed.timing import Case, Side, Work
@@ -86,8 +86,8 @@ def online(agent: str, name: str, steps: int = 200, **settings: Any) -> Side:
 
     def prepare() -> Work:
         env = gym.make(_id(name), **settings)
-        player, course = radarjam_agents.make(agent, env), Course(env, 0)
-        return timing.calling(lambda: course.run(player, steps), steps)
+        player, loop = radarjam_agents.make(agent, env), TrainingLoop(env, 0)
+        return timing.calling(lambda: loop.run(player, steps), steps)
 
     return Side(f"{agent} act/observe, {name}", prepare)
 

@@ -15,7 +15,7 @@ import pytest
 import radarjam_agents
 import radarjam_envs
 from radarjam_bench.speed.targets import state_bytes
-from radarjam_envs.core import threads
+from radarjam_envs.core.compiling import threads
 from support import assert_same, interruptible, make, make_vec, python
 
 FIRST_STEP = """
@@ -52,7 +52,7 @@ print(len(recorder.buffer), len(misses), {{"torch", "cvxpy", "matplotlib"}} & sy
 """
     assert python("-c", warm, **installed) == "1.0\n0 0 set()\n"
 
-    link = installed["cwd"] / "radarjam_envs/adaptive/link.py"
+    link = installed["cwd"] / "radarjam_envs/adaptive/model/link.py"
     link.write_text(link.read_text().replace("overlap_us / pulse.width_us", "0.25"))
     assert python("-c", FIRST_STEP, **installed) == "0.25\n"
 
@@ -105,7 +105,7 @@ def test_two_threads_equal_one_and_refuse_a_bad_batch_whole(monkeypatch):
 def test_threads_survive_a_fork():
     code = """
 import os, gymnasium as gym, radarjam_envs
-from radarjam_envs.core import threads
+from radarjam_envs.core.compiling import threads
 threads._may_use_two_cores = lambda: True
 envs = gym.make_vec("RadarJam/Pulse-v0", threads.SPLIT_FROM)
 envs.reset(seed=0)

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 from scipy import stats
 
-from radarjam_envs.core.jit import record
+from radarjam_envs.core.arrays import record
 from radarjam_envs.core.streams import two_normals, uniform
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from radarjam_envs.adaptive.effectiveness import INDICATORS, METER
+from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.observation import NONE, PHYSICAL, pulse_type
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.tables import Tables
-from radarjam_envs.core.jit import Array, record
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.simd import aligned_zeros
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.simd import aligned_zeros
 
 TRACE_LENGTH = 16
 MAX_STATE_BYTES = 2**31

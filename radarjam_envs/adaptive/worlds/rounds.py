@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from radarjam_envs.adaptive import rules
 from radarjam_envs.adaptive.indexing import DIGIT, state_index
-from radarjam_envs.adaptive.intercept import observe
+from radarjam_envs.adaptive.model import rules
+from radarjam_envs.adaptive.model.intercept import observe
+from radarjam_envs.adaptive.model.oracle import oracle_plan
+from radarjam_envs.adaptive.model.state import Sim
 from radarjam_envs.adaptive.observation import FIELDS
-from radarjam_envs.adaptive.oracle import oracle_plan
-from radarjam_envs.adaptive.pulses import play_flat
-from radarjam_envs.adaptive.state import Sim
-from radarjam_envs.adaptive.world import AdaptiveWorld, compile_steps
-from radarjam_envs.core.jit import Array, Record, rule, within
+from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, compile_steps
+from radarjam_envs.adaptive.worlds.pulses import play_flat
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import rule, within
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.world import compile_resets
 

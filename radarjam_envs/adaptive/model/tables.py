@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.equipment import Equipment
+from radarjam_envs.adaptive.equipment import Equipment, Scoring
 from radarjam_envs.adaptive.generator import generate_radars
 from radarjam_envs.adaptive.observation import NONE, RECEIVER, Receiver, pulse_type
 from radarjam_envs.adaptive.options import Generator, Options
 from radarjam_envs.adaptive.patterns import cycle, spread
 from radarjam_envs.adaptive.scenario import MAX_PULSES, PARAMETERS, Mode, Radar, pulses_in_dwell
-from radarjam_envs.core.jit import Array, record
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.simd import aligned_zeros
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.simd import aligned_zeros
 
 MAX_ROWS = 6_000_000
 
@@ -81,7 +81,11 @@ def compile_tables(options: Options) -> tuple[Tables, Equipment]:
     """The tables for these options, and their public part."""
     scenario, shift, intercept = options.scenario, options.shift, options.intercept
     written = [scenario.radar, *([shift.to.radar] if shift and shift.to else [])]
-    equipment = Equipment(scenario, Receiver(written, scenario.jammer, intercept))
+    equipment = Equipment(
+        scenario,
+        Receiver(written, scenario.jammer, intercept),
+        Scoring(options.reward, options.evaluation),
+    )
 
     opening: Sequence[Radar] = [scenario.radar]
     if options.generator:

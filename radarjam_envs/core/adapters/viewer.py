@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import unknown
 
 RENDER_MODES = ("rgb_array", "human", "ansi")

@@ -10,8 +10,8 @@ from gymnasium.error import ResetNeeded
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.core.actions import integer, integers
-from radarjam_envs.core.guests import Agent, optional
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.agent_protocol import Agent, optional
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.world import EPISODE_OVER, Step
 
@@ -26,8 +26,8 @@ def form_of(env: Any) -> str | None:
     return str(env.get_wrapper_attr("form") if isinstance(env, gym.Wrapper) else env.form)
 
 
-class Seam:
-    """Where the levels meet: it shows the chosen mode to the pulse level, and imposes it."""
+class ModeHolder:
+    """Shows the round level's jamming mode to the pulse level, and imposes it on its actions."""
 
     def __init__(self, env: Any) -> None:
         self.form = form_of(env)
@@ -65,8 +65,8 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
     def __init__(self, env: gym.Env[Array, Any], inner: Agent | None, teach: bool = False) -> None:
         super().__init__(env)
         self.inner, self.teach = inner, teach
-        self._seam = Seam(env)
-        self.action_space = spaces.Discrete(self._seam.modes)
+        self._holder = ModeHolder(env)
+        self.action_space = spaces.Discrete(self._holder.modes)
         self._observation: Array | None = None
         self.last_round_pulses = 0
 
@@ -79,12 +79,12 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
     def step(self, action: Any) -> Step:
         if self._observation is None or self.inner is None:
             raise ResetNeeded(EPISODE_OVER)
-        observation = self._seam.choose(action, self._observation)
+        observation = self._holder.choose(action, self._observation)
         observe = optional(self.inner if self.teach else None, "observe")
         total, covers = 0.0, []
         while True:
             chosen = self.inner.act(observation)
-            step = self.env.step(self._seam.impose(chosen, np.ndim(chosen) == 0))
+            step = self.env.step(self._holder.impose(chosen, np.ndim(chosen) == 0))
             observation, reward, terminated, truncated, info = step
             total += float(reward)
             covers.append(info.get("cover", 0.0))
@@ -99,7 +99,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
 
     def action_masks(self) -> Array:
         """Every jamming mode is allowed."""
-        return np.ones(self._seam.modes, np.bool_)
+        return np.ones(self._holder.modes, np.bool_)
 
 
 class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
@@ -111,8 +111,8 @@ class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
     def __init__(self, env: gym.Env[Array, Any], outer: Agent | None, flat: bool = False) -> None:
         super().__init__(env)
         self.outer = outer
-        self._seam = Seam(env)
-        equipment = self._seam.equipment
+        self._holder = ModeHolder(env)
+        equipment = self._holder.equipment
         self.form = "flat" if flat else "pulse"
         self.action_space = equipment.flat_space() if flat else equipment.pulse_space()
         self._masks = equipment.flat_masks if flat else equipment.pulse_masks
@@ -120,7 +120,7 @@ class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
     def _with_mode(self, observation: Array) -> Array:
         if self.outer is None or not observation[ROUND_START]:
             return observation
-        return self._seam.choose(self.outer.act(observation), observation)
+        return self._holder.choose(self.outer.act(observation), observation)
 
     def reset(self, **keywords: Any) -> tuple[Array, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)
@@ -128,10 +128,10 @@ class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
         return self._with_mode(observation), info
 
     def step(self, action: Any) -> Step:
-        step = self.env.step(self._seam.impose(action, self.form == "flat"))
+        step = self.env.step(self._holder.impose(action, self.form == "flat"))
         observation, reward, terminated, truncated, info = step
         return self._with_mode(observation), float(reward), terminated, truncated, info
 
     def action_masks(self) -> Array:
         """The chosen mode's own actions."""
-        return np.array(self._masks[self._seam.mode])
+        return np.array(self._masks[self._holder.mode])

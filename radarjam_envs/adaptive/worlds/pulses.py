@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from radarjam_envs.adaptive import rules
 from radarjam_envs.adaptive.equipment import Action
-from radarjam_envs.adaptive.intercept import observe
-from radarjam_envs.adaptive.state import Sim
-from radarjam_envs.adaptive.world import AdaptiveWorld, compile_steps
-from radarjam_envs.core.jit import Array, Record, rule, unsigned, within
+from radarjam_envs.adaptive.model import rules
+from radarjam_envs.adaptive.model.intercept import observe
+from radarjam_envs.adaptive.model.state import Sim
+from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, compile_steps
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import rule, unsigned, within
 from radarjam_envs.core.world import compile_resets
 
 

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from radarjam_envs.core.jit import Array
-from radarjam_envs.core.viewer import Viewer, metadata
+from radarjam_envs.core.adapters.viewer import Viewer, metadata
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.world import EPISODE_OVER, Step, World
 
 AnyWorld = TypeVar("AnyWorld", bound=World)

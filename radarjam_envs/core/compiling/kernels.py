@@ -8,18 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic, overload, register_jitable
-from numpy.typing import NDArray
-
-Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any
-"""One element of a structured array. Compiled code reads and writes its fields in place."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,11 +27,6 @@ _COMPILING = threading.Lock()
 def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`: a function that writes LLVM itself, for rules to call."""
     return cast(Callable[..., Any], intrinsic(generator))
-
-
-def record(**fields: Any) -> np.dtype[np.void]:
-    """An aligned structured dtype with the given fields, in order."""
-    return np.dtype(list(fields.items()), align=True)
 
 
 def rule(function: Function) -> Function:

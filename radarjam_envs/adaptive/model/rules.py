@@ -2,12 +2,19 @@
 
 from radarjam_envs.adaptive.effectiveness import close_round, open_round, tally
 from radarjam_envs.adaptive.equipment import Action
-from radarjam_envs.adaptive.intercept import hear, identify, measure
-from radarjam_envs.adaptive.link import FLOOR_DB, Burst, Hit, decibels, strike
+from radarjam_envs.adaptive.model.intercept import hear, identify, measure
+from radarjam_envs.adaptive.model.link import (
+    FLOOR_DB,
+    Effect,
+    JammingPulse,
+    decibels,
+    jamming_effect,
+)
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH, Sim
+from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.observation import NONE, Pulse, load_pulse, store_pulse
-from radarjam_envs.adaptive.state import TRACE_LENGTH, Sim
-from radarjam_envs.adaptive.tables import Tables
-from radarjam_envs.core.jit import Record, rare_rule, rule, unsigned
+from radarjam_envs.core.arrays import Record
+from radarjam_envs.core.compiling.kernels import rare_rule, rule, unsigned
 from radarjam_envs.core.streams import below, uniform
 
 
@@ -31,10 +38,10 @@ def emit(tables: Tables, state: Record) -> Pulse:
 
 
 @rule
-def aim(tables: Tables, held: int, action: Action, last: Pulse) -> Burst:
+def aim(tables: Tables, held: int, action: Action, last: Pulse) -> JammingPulse:
     """The jamming pulse of an action in the held mode, sized by the last pulse as it was heard."""
     snapped = tables.snapped[unsigned(held)]
-    return Burst(
+    return JammingPulse(
         snapped[unsigned(action.carrier)].carrier_mhz,
         snapped[unsigned(action.bandwidth)].bandwidth_ratio * last.bandwidth_mhz,
         snapped[unsigned(action.delay)].delay_us,
@@ -137,10 +144,10 @@ def _finish_round(sim: Sim, i: int) -> float:
 
 
 @rule
-def _trace(trace: Record, state: Record, pulse: Pulse, burst: Burst, cover: float) -> None:
+def _trace(trace: Record, state: Record, pulse: Pulse, jamming: JammingPulse, cover: float) -> None:
     entry = trace.pulses[trace.count % TRACE_LENGTH]
     store_pulse(entry.pulse, pulse)
-    entry.carrier_mhz, entry.bandwidth_mhz, entry.delay_us, entry.width_us = burst[:4]
+    entry.carrier_mhz, entry.bandwidth_mhz, entry.delay_us, entry.width_us = jamming[:4]
     entry.cover, entry.mode, entry.held = cover, state.mode, state.held
     entry.round, entry.number = state.round, state.seen.pulses
     trace.count += 1
@@ -157,27 +164,27 @@ def resolve(sim: Sim, i: int, action: Action, pulse: Pulse, info: Record, extras
     if state.held == NONE:
         hold(state, action.mode)
     heard, seen = load_pulse(state.seen.latest), state.seen
-    burst = aim(tables, state.held, action, heard)
-    hit = strike(burst, pulse)
-    cover = hit.frequency_overlap * hit.time_overlap
-    reward: float = (min(1.0, hit.result) - mode.threat_cost) / state.scored_pulses
+    jamming = aim(tables, state.held, action, heard)
+    effect = jamming_effect(jamming, pulse)
+    cover = effect.frequency_overlap * effect.time_overlap
+    reward: float = (min(1.0, effect.jsr_fraction) - mode.threat_cost) / state.scored_pulses
     scored = seen.pulses  # Those heard before this one, pulse 0 included.
-    state.result_sum += hit.result
+    state.result_sum += effect.jsr_fraction
     if extras and len(sim.traces):
-        _trace(sim.traces[i], state, pulse, burst, cover)
+        _trace(sim.traces[i], state, pulse, jamming, cover)
 
-    # From here on `hit` is the jammer's own estimate. A missed pulse leaves the last one standing.
+    # From here on `effect` is the jammer's estimate. A missed pulse leaves the last one standing.
     if not (extras and constants.imperfect):
         heard = pulse
     elif constants.miss > 0.0 and uniform(state) < constants.miss:
-        seen.missed, hit = 1.0, Hit(0.0, 0.0, 0.0)
+        seen.missed, effect = 1.0, Effect(0.0, 0.0, 0.0)
     else:
         heard = measure(constants.receiver, state, pulse)
-        seen.missed, hit = 0.0, strike(burst, heard)
+        seen.missed, effect = 0.0, jamming_effect(jamming, heard)
     hear(constants.receiver, state, heard)
     store_pulse(seen.scored, heard)
-    seen.frequency_overlap, seen.time_overlap = hit.frequency_overlap, hit.time_overlap
-    state.heard_result_sum += min(1.0, hit.result)
+    seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap
+    state.heard_result_sum += min(1.0, effect.jsr_fraction)
     seen.round_start, seen.round_result = 0.0, state.heard_result_sum / scored
 
     judging = extras and constants.effectiveness

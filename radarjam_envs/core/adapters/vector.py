@@ -8,10 +8,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from radarjam_envs.core.jit import Array
+from radarjam_envs.core.adapters.single import AnyWorld
+from radarjam_envs.core.adapters.viewer import Viewer, metadata
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Settings, look_up
-from radarjam_envs.core.single import AnyWorld
-from radarjam_envs.core.viewer import Viewer, metadata
 from radarjam_envs.core.world import EPISODE_OVER, Outputs
 
 MAX_ENVS = 2**20

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from radarjam_envs.adaptive.link import FLOOR_DB
-from radarjam_envs.adaptive.state import TRACE_LENGTH
+from radarjam_envs.adaptive.model.link import FLOOR_DB
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH
 from radarjam_envs.core import canvas
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.canvas import write
-from radarjam_envs.core.jit import Array
 
 SHOWN = 7
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 332

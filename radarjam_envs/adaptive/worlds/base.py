@@ -4,12 +4,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from radarjam_envs.adaptive.model.state import INFO, new_sim
+from radarjam_envs.adaptive.model.tables import compile_tables
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.state import INFO, new_sim
-from radarjam_envs.adaptive.tables import compile_tables
 from radarjam_envs.core.actions import integer, integers
-from radarjam_envs.core.jit import Array, Kernel, Record, rule
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import Kernel, rule
 from radarjam_envs.core.world import CompiledWorld, Legal, Observe, Play, Step, compile_step
 
 _SIZE = len(FIELDS)
@@ -56,21 +57,21 @@ def compile_steps(legal: Legal, play: Play, play_plain: Play, observe: Observe) 
     return Steps(Kernel(step_one), *batches)
 
 
-class Pictured:
+class Rendered:
     """Rendering for any world built on these rules. Pillow is imported on first use."""
 
     def draw(self, index: int) -> Array:
-        from radarjam_envs.adaptive.rendering import draw
+        from radarjam_envs.adaptive.worlds.rendering import draw
 
         return draw(self, index)
 
     def describe(self, index: int) -> str:
-        from radarjam_envs.adaptive.rendering import describe
+        from radarjam_envs.adaptive.worlds.rendering import describe
 
         return describe(self, index)
 
 
-class AdaptiveWorld(Pictured, CompiledWorld):
+class AdaptiveWorld(Rendered, CompiledWorld):
     """The adaptive radar, whatever a step is."""
 
     info_type = INFO

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.equipment import Kit, Menu, join, menu_size
-from radarjam_envs.adaptive.link import overlap
+from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays, choice_count, flat_action
+from radarjam_envs.adaptive.model.link import overlap
+from radarjam_envs.adaptive.model.tables import Tables, compile_tables
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.tables import Tables, compile_tables
-from radarjam_envs.core.jit import Array, Kernel, Record, rule
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import Kernel, rule
 
 _PLACES, _SPANS = 128, 8
 """Midpoint-rule nodes over a jittered carrier or PRI, and over a jittered bandwidth or width."""
@@ -50,10 +51,10 @@ def _expected_share(target: _Target, choice: Record) -> float:
 
 
 @rule
-def _best_choice(target: _Target, menu: Menu, mode: int) -> tuple[int, float]:
+def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> tuple[int, float]:
     best, best_share, best_merit = 0, 0.0, -np.inf
-    for index in range(menu_size(menu, mode)):
-        choice = menu.choices[menu.starts[mode] + index]
+    for index in range(choice_count(grid, mode)):
+        choice = grid.choices[grid.starts[mode] + index]
         share = _expected_share(target, choice)
         # Among equals take the best centred, which suffers least from a mismeasured size.
         slack = choice.ratio * target.last_span - target.span if target.timed else 0.0
@@ -65,26 +66,28 @@ def _best_choice(target: _Target, menu: Menu, mode: int) -> tuple[int, float]:
 
 @rule
 def _plan_pulse(
-    kit: Kit, held: int, last: Record, mean: Record, jitter: Record
+    jammer: JammerArrays, held: int, last: Record, mean: Record, jitter: Record
 ) -> tuple[int, float]:
     carrier = mean.carrier_mhz, jitter.carrier_mhz
     bandwidth = mean.bandwidth_mhz, jitter.bandwidth_mhz, last.bandwidth_mhz
     arrival, width = (mean.pri_us, jitter.pri_us), (mean.width_us, jitter.width_us, last.width_us)
-    f, x_f = _best_choice(_Target(False, *(carrier + bandwidth)), kit.frequency, held)
-    t, x_t = _best_choice(_Target(True, *(arrival + width)), kit.time, held)
-    return join(kit, held, f, t), kit.strengths[held] * last.power_kw / mean.power_kw * x_f * x_t
+    f, x_f = _best_choice(_Target(False, *(carrier + bandwidth)), jammer.frequency, held)
+    t, x_t = _best_choice(_Target(True, *(arrival + width)), jammer.time, held)
+    return flat_action(jammer, held, f, t), jammer.strengths[
+        held
+    ] * last.power_kw / mean.power_kw * x_f * x_t
 
 
 @Kernel
-def _fill(tables: Tables, kit: Kit, plan: Plan, results: Array) -> None:
+def _fill(tables: Tables, jammer: JammerArrays, plan: Plan, results: Array) -> None:
     modes, rows = tables.modes, tables.rows
     for index, mode in enumerate(modes):
         end = modes[index + 1].first_row if index + 1 < len(modes) else len(rows)
-        for held in range(len(kit.strengths)):
+        for held in range(len(jammer.strengths)):
             for row in range(mode.first_row, end):
                 last, coming = rows[row].mean, rows[rows[row].next].mean
                 plan.actions[row, held], results[row] = _plan_pulse(
-                    kit, held, last, coming, mode.jitter
+                    jammer, held, last, coming, mode.jitter
                 )
             row, scored = mode.first_row, rows[mode.first_row].pulses - 1
             for _ in range(scored):
@@ -100,5 +103,5 @@ def oracle_plan(options: Options) -> Plan:
     plan = Plan(
         np.zeros((rows, jamming_modes), np.int32), np.zeros((len(tables.modes), jamming_modes))
     )
-    _fill.call(tables, equipment.kit, plan, np.zeros(rows))
+    _fill.call(tables, equipment.arrays, plan, np.zeros(rows))
     return plan

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba import config
 
-from radarjam_envs.core.jit import Kernel
+from radarjam_envs.core.compiling.kernels import Kernel
 
 SPLIT_FROM = 16_384
 """Below this many episodes, waking a thread costs about as much as it saves."""

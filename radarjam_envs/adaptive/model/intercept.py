@@ -1,14 +1,15 @@
 """What the jammer hears of the radar, and the observation that it makes of that."""
 
+from radarjam_envs.adaptive.model.state import Sim
+from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.observation import (
     NONE,
     Pulse,
     store_pulse,
 )
-from radarjam_envs.adaptive.state import Sim
-from radarjam_envs.adaptive.tables import Tables
-from radarjam_envs.core.jit import Array, Record, rule
-from radarjam_envs.core.simd import rescale
+from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.compiling.simd import rescale
 from radarjam_envs.core.streams import below, normal, two_normals, uniform
 
 

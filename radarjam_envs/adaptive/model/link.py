@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 from radarjam_envs.adaptive.observation import Pulse
-from radarjam_envs.core.jit import rule
+from radarjam_envs.core.compiling.kernels import rule
 
 FLOOR_DB = -60.0
 
 
-class Burst(NamedTuple):
+class JammingPulse(NamedTuple):
     """A jamming pulse. `strength_kw` is its power, scaled so that a result of 1 is the full JSR."""
 
     carrier_mhz: float
@@ -19,12 +19,12 @@ class Burst(NamedTuple):
     strength_kw: float
 
 
-class Hit(NamedTuple):
+class Effect(NamedTuple):
     """The shares of a radar pulse that are overlapped, and its JSR as a share of the full JSR."""
 
     frequency_overlap: float
     time_overlap: float
-    result: float
+    jsr_fraction: float
 
 
 @rule
@@ -50,17 +50,17 @@ def overlap(timed: bool, place: float, span: float, other_place: float, other_sp
 
 
 @rule
-def strike(burst: Burst, pulse: Pulse) -> Hit:
+def jamming_effect(jamming: JammingPulse, pulse: Pulse) -> Effect:
     """Equations 3 to 5: JSR is proportional to `P_j / P_r` times `X_f` times `X_t`."""
     overlap_mhz = frequency_overlap(
-        burst.carrier_mhz, burst.bandwidth_mhz, pulse.carrier_mhz, pulse.bandwidth_mhz
+        jamming.carrier_mhz, jamming.bandwidth_mhz, pulse.carrier_mhz, pulse.bandwidth_mhz
     )
-    overlap_us = time_overlap(burst.delay_us, burst.width_us, pulse.pri_us, pulse.width_us)
-    landed = burst.strength_kw * overlap_mhz * overlap_us
-    return Hit(
+    overlap_us = time_overlap(jamming.delay_us, jamming.width_us, pulse.pri_us, pulse.width_us)
+    landed = jamming.strength_kw * overlap_mhz * overlap_us
+    return Effect(
         overlap_mhz / pulse.bandwidth_mhz,
         overlap_us / pulse.width_us,
-        landed / (pulse.power_kw * burst.bandwidth_mhz * burst.width_us),
+        landed / (pulse.power_kw * jamming.bandwidth_mhz * jamming.width_us),
     )
 
 

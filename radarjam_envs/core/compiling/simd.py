@@ -6,7 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from radarjam_envs.core.jit import Array, instruction
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.kernels import instruction
 
 _CACHE_LINE = 64
 

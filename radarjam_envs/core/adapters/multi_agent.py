@@ -9,10 +9,10 @@ from gymnasium import Space, spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv, ParallelEnv
 
+from radarjam_envs.core.adapters.viewer import Viewer
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import AGENT_NAMES, Game, Role, Turn
-from radarjam_envs.core.jit import Array
 from radarjam_envs.core.settings import InputError, unknown
-from radarjam_envs.core.viewer import Viewer
 from radarjam_envs.core.world import EPISODE_OVER
 
 _RADAR, _JAMMER = AGENT_NAMES

@@ -1,0 +1,11 @@
+"""A line of the registry."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    """Where an agent lives, and what `radarjam list` says of it."""
+
+    target: str
+    plays: str
+    summary: str

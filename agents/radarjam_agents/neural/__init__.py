@@ -1,0 +1,11 @@
+"""Agents with a neural network. Importing this package does not import torch."""
+
+from radarjam_agents.entry import Entry
+
+AGENTS = {
+    "ppo": Entry("sb3.agents:PPO", "any", "Stable-Baselines3"),
+    "a2c": Entry("sb3.agents:A2C", "any", "Stable-Baselines3"),
+    "dqn": Entry("sb3.agents:DQN", "Discrete actions", "Stable-Baselines3"),
+    "sac": Entry("sb3.agents:SAC", "Box actions", "Stable-Baselines3"),
+    "recurrent-ppo": Entry("sb3.agents:RecurrentPPO", "any", "SB3-Contrib"),
+}

@@ -1,0 +1,1 @@
+"""Worlds and games behind Gymnasium's and PettingZoo's interfaces."""
