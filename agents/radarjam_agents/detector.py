@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, stats
 
-from radarjam_agents.afriat import SolverFailure, checked_rounds
+from radarjam_agents.revealed.programme import SolverFailure
+from radarjam_agents.revealed.rounds import checked_rounds
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.moves import best_response

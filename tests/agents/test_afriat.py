@@ -1,4 +1,6 @@
-import cvxpy as cp
+from concurrent.futures import ThreadPoolExecutor
+
+import highspy
 import numpy as np
 import pytest
 from scipy import stats
@@ -96,16 +98,71 @@ def test_bad_input_is_named(arguments, cause):
         afriat.max_margin(**{"probes": np.eye(2), "answers": np.eye(2)} | arguments)
 
 
-@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
-def test_a_solver_that_gives_up_gives_no_estimate(monkeypatch):
-    solve, (_, probes, answers) = cp.Problem.solve, data(0)
-    afriat.max_margin(probes, answers)  # Leaves values behind in the cached programme.
-    limits = {"simplex_iteration_limit": 0, "presolve": "off"}
-    monkeypatch.setattr(
-        cp.Problem, "solve", lambda self, **options: solve(self, **options | limits)
-    )
-    with pytest.raises(afriat.SolverFailure):
-        afriat.max_margin(probes, answers)
+@pytest.mark.parametrize("status", ["kUnknown", "kIterationLimit", "kSolveError"])
+@pytest.mark.parametrize("tool", [afriat.max_margin, afriat.is_feasible, afriat.bounds])
+def test_a_solver_that_gives_up_gives_no_estimate(monkeypatch, status, tool):
+    found = getattr(highspy.HighsModelStatus, status)
+    monkeypatch.setattr(highspy.Highs, "getModelStatus", lambda self: found)
+    with pytest.raises(afriat.SolverFailure, match="stopped with status"):
+        tool(*data(0)[1:])
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 0.01, 100, 1e6])
+@pytest.mark.parametrize("scaled", ["both", "probes", "answers", "coupling"])
+def test_nothing_depends_on_units(unit, scaled):
+    """θ's unit is that of λ α / β."""
+    alpha_unit = unit if scaled in ("both", "probes") else 1
+    beta_unit = unit if scaled in ("both", "answers") else 1
+    coupling = 0.5 * (unit if scaled == "coupling" else 1)
+    theta_unit = 2 * coupling * alpha_unit / beta_unit
+    model = {"coupling": coupling, "box": (0, theta_unit)}
+    for seed in range(4):
+        theta, probes, answers = data(seed)
+        rounds = (alpha_unit * probes).astype("f4"), (beta_unit * answers).astype("f4")
+        assert afriat.is_feasible(*rounds, theta_unit * theta, **model)
+        ranges = afriat.bounds(*rounds, **model) / theta_unit
+        assert ranges == pytest.approx(afriat.bounds(probes, answers), abs=1e-5)
+        margin = afriat.max_margin(*rounds, **model).margin / (theta_unit * beta_unit**2)
+        assert margin == pytest.approx(afriat.max_margin(probes, answers).margin, abs=1e-7)
+
+        random_answers = beta_unit * np.random.default_rng(9).random(answers.shape)
+        assert not afriat.is_feasible(rounds[0], random_answers, **model)
+        assert not afriat.is_feasible(rounds[0], random_answers, theta_unit * theta, **model)
+        assert afriat.bounds(rounds[0], random_answers, **model) is None
+
+
+def test_one_large_round_does_not_hide_violations_among_small_ones():
+    theta = [0.5, 0.6, 0.7, 0.8]
+    probes, answers = 1e-5 * np.random.default_rng(0).random((2, 20, 4))
+    probes[0], answers[0] = 0.5, best_response([0.5] * 4, theta)
+    assert afriat.is_feasible(probes, best_response(probes, theta))
+    assert not afriat.is_feasible(probes, answers)
+
+
+def test_rounding_alone_is_forgiven():
+    """Nearly equal probes, whose float32 answers violate the exact inequalities."""
+    theta, probes, _ = data(0, 40)
+    probes = probes[0] * (1 + 1e-7 * np.random.default_rng(0).standard_normal(probes.shape))
+    answers = best_response(probes, theta) * (1 + 1e-7 * np.arange(40)[:, None] % 3e-7)
+    estimate = afriat.max_margin(probes.astype("f4"), answers.astype("f4"))
+    assert estimate.margin < 0
+    assert estimate.feasible
+
+
+def test_a_wide_box_gives_the_same_bounds():
+    _, probes, answers = data(1, 40)
+    narrow = afriat.bounds(probes, answers, box=(0, 5))
+    assert afriat.bounds(probes, answers, box=(0, 1e9)) == pytest.approx(narrow, abs=1e-6)
+    pinned = [0, 0, 0, narrow[3].mean()], [5, 5, 5, narrow[3].mean()]
+    assert afriat.bounds(probes, answers, box=pinned)[3].tolist() == [narrow[3].mean()] * 2
+
+
+def test_an_estimate_does_not_depend_on_earlier_ones_or_on_other_threads():
+    cases = [data(seed)[1:] for seed in range(12)]
+    alone = [afriat.max_margin(*case).theta for case in cases]
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda case: afriat.max_margin(*case).theta, cases[::-1]))
+    np.testing.assert_array_equal(together[::-1], alone)
 
 
 def test_the_detector_keeps_its_false_alarm_rate_and_finds_a_random_jammer():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from radarjam_agents.afriat import Inequalities
 from radarjam_agents.pap.radars import FixedGuess
+from radarjam_agents.revealed.inequalities import Inequalities
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import NonNegative, Settings
 

@@ -1,0 +1,1 @@
+"""What the revealed-preference tools share: checked data, and linear programmes."""
