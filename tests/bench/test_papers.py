@@ -41,7 +41,7 @@ def test_verdicts_follow_the_data():
     table = dql_claims.claims(results, choices).rows
     assert [row[2] for row in table] == ["reproduced"] * 6
     assert [row[1].split()[0] for row in table] == [
-        "100.0%",
+        "7.98",
         "4.0%",
         "35.0%",
         "65.0%",
@@ -77,7 +77,7 @@ def test_reproduce_dql_writes_every_figure_with_its_data(tmp_path):
     assert final["counterfactual"] == pytest.approx(7.98, abs=0.01)
     assert final["random"] < final["dql-paper"] < 7
     ceiling = rows(tmp_path / "claims.csv")[0]
-    assert (ceiling["printed settings: verdict"], ceiling["defaults: verdict"]) == (
+    assert (ceiling["verdict on the printed settings"], ceiling["verdict on the defaults"]) == (
         "not reproduced",
         "reproduced",
     )

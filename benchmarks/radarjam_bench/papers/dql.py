@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from rich.console import Console
+from rich.text import Text
 
 from radarjam_agents.jammers.dql import DQLSettings, PaperDQL
 from radarjam_agents.training import TrainingLoop
-from radarjam_bench.papers import dql_claims, dql_figures
+from radarjam_bench.papers import dql_claims, dql_figures, dql_readings
 from radarjam_bench.papers.findings import Findings, over_runs
-from radarjam_bench.papers.jamming_runs import Setup, play_all
+from radarjam_bench.papers.jamming_runs import ROUNDS, Runs, Setup, ceiling_db, play_all
 from radarjam_bench.variations import finer_grids
 from radarjam_envs.adaptive.hierarchy import ROUND_START
 from radarjam_envs.adaptive.scenario import load_scenario
@@ -69,12 +71,12 @@ def scaled_setups() -> dict[tuple[str, int], Setup]:
 
 
 def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
-    """Figures 5 to 8, the claims and the ablation."""
+    """Figures 5 to 8, the claims, the ablation, and the claims under other readings."""
     findings, steps = Findings(out), ablation()
     everything = play_all(LEARNERS | steps, runs, seed, workers)
     results = {name: everything[name] for name in LEARNERS}
     scaled = play_all(scaled_setups(), runs, seed, workers, "Scaling")
-    agents = {name: name for name in ("dql-paper", "dql")}
+    agents = {name: Setup(name) for name in ("dql-paper", "dql")}
     learned = over_runs(dql_claims.learned_modes, agents, runs, seed, workers, "Choosing modes")
     choices = {name: modes for name, (modes,) in learned.items()}
 
@@ -86,6 +88,8 @@ def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
     findings.table("claims", dql_claims.claims(results, choices))
     path = {name: everything[name] for name in ("dql-paper", *steps)}
     findings.table("ablation", dql_claims.outcomes("From dql-paper to dql", "settings", path))
+    for name, table in dql_readings.tables(runs, seed, workers).items():
+        findings.table(name, table)
 
 
 def demo(out: Path, runs: int, seed: int) -> None:
@@ -104,6 +108,24 @@ def demo(out: Path, runs: int, seed: int) -> None:
         "comparison", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
     )
     _animate(out / "learning.gif", seed)
+    Console().print(Text(_meaning(results["dql"], results["q-learning"])), width=100)
+
+
+def _meaning(dql: Runs, standard: Runs) -> str:
+    """The demo's table in words."""
+    ends = (
+        f"With {name}, JSR ends at {runs.final_db():.2f} dB, and the radar spends "
+        f"{runs.rounds_at(dql_claims.GUIDANCE):.0f} of {ROUNDS} rounds in guidance."
+        for name, runs in (("dual Q-learning (dql)", dql), ("standard Q-learning", standard))
+    )
+    return (
+        "What these numbers mean: JSR is the jamming-to-signal ratio at the radar, so higher is "
+        f"better for the jammer, and {ceiling_db():.2f} dB is the most that it can reach. A radar "
+        "that is jammed too weakly climbs from search to guidance, its most dangerous level. The "
+        "return sums JSR less threat over the rounds. The rows 'from mode 7' start in guidance."
+        f"\n\n{' '.join(ends)}\n\n"
+        "Both learners use radarjam's settings. `radarjam reproduce dql` tries the paper's."
+    )
 
 
 def _animate(path: Path, seed: int) -> None:

@@ -1,31 +1,82 @@
 """The dual Q-learning paper's claims beside our measurements, each marked by a rule."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from radarjam_bench.output import Table
 from radarjam_bench.papers.findings import verdict
-from radarjam_bench.papers.jamming_runs import NEAR_DB, Runs, Setup, ceiling_db, reaches, settles
+from radarjam_bench.papers.jamming_runs import (
+    NEAR_DB,
+    Runs,
+    Setup,
+    ceiling_db,
+    reaches,
+    settles,
+    to_db,
+)
 from radarjam_envs.adaptive.patterns import Jitter
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.arrays import Array
 
 GUIDANCE = 3
+CLAIMED_DB = 7.98
 MAJORITY = 0.8
 """A choice of mode is reproduced if at least this share of the learned policies make it."""
+
+CLAIMS = (
+    f"DQL reaches {CLAIMED_DB} dB",
+    "JSR 4.05% above Q-learning's",
+    "Converges 34.94% sooner",
+    "64.94% fewer rounds in guidance",
+    "Spot against regular carriers",
+    "Blocking against jittered carriers",
+)
 
 _PAIRS = {"printed settings": ("dql-paper", "q-learning-paper"), "defaults": ("dql", "q-learning")}
 
 
-def learned_modes(agent: str, seed: int, runs: range) -> tuple[Array]:
+class Convention(NamedTuple):
+    """How the paper may have turned its runs into figures. The defaults are ours."""
+
+    average_in_db: bool = False
+    gain_in_linear_jsr: bool = False
+    settle_each_run: bool = False
+
+    def averaged(self, runs: Runs) -> Runs:
+        """The runs, or their mean in dB as if it were a single run."""
+        if not self.average_in_db:
+            return runs
+        return runs._replace(jsr=10 ** (to_db(runs.jsr).mean(axis=0, keepdims=True) / 10))
+
+    def convergence(self, runs: Runs) -> float:
+        """The round by which the mean curve settles, or the median run does."""
+        if self.settle_each_run:
+            return float(np.median([settles(curve) for curve in to_db(runs.jsr)]))
+        return settles(runs.curve_db())
+
+
+class Measured(NamedTuple):
+    """Our figure for one claim, what it was worked out from, and whether it bears the claim out."""
+
+    figure: str
+    reproduced: bool
+    basis: str = ""
+
+    def cells(self) -> tuple[str, str]:
+        """The figure with its basis, and the verdict."""
+        return self.figure + f" ({self.basis})" * bool(self.basis), verdict(self.reproduced)
+
+
+def learned_modes(setup: Setup, seed: int, runs: range) -> tuple[Array]:
     """The jamming mode that each run ends up with in each radar mode, or -1 if it never met it.
 
     A single episode skips most modes, so these runs are ten episodes from random starts.
     """
-    choices = []
+    choices, setup = [], setup._replace(env={**setup.env, "start_mode": "random", "rounds": 20})
     for run in runs:
-        env, jammer = Setup(agent, env={"start_mode": "random", "rounds": 20}).start(seed, run)
+        env, jammer = setup.start(seed, run)
         met = set(jammer.play(200)["radar_mode"].tolist())
         jammer.eval()
         choices.append(np.full(len(env.unwrapped.scenario.radar.modes), -1))
@@ -37,61 +88,56 @@ def learned_modes(agent: str, seed: int, runs: range) -> tuple[Array]:
     return (np.array(choices),)
 
 
-def _percentage(
-    claimed: float, ours: float, theirs: float, unit: str, lower: bool
-) -> tuple[str, str]:
-    """A percentage is reproduced if it is within a factor of two of the claim."""
+def _percentage(claimed: float, dql: float, standard: float, unit: str, sign: int) -> Measured:
+    """DQL's rise (`sign` 1) or fall (-1). Within a factor of two of the claim, it is reproduced."""
     values = " against ".join(
-        f"{each:.3g}" if each < np.inf else "never" for each in (ours, theirs)
+        f"{each:.3g}" if each < np.inf else "never" for each in (dql, standard)
     )
-    if not (ours < np.inf and 0 < theirs < np.inf):
-        return f"undefined ({values})", verdict(False)
-    gain = 100 * (ours - theirs) / theirs * (-1 if lower else 1)
-    mark = verdict(claimed / 2 <= gain <= 2 * claimed)
-    return f"{gain:.1f}% ({values} {unit})", f"{mark}{': larger' * (gain > 2 * claimed)}"
+    if not (dql < np.inf and 0 < standard < np.inf):
+        return Measured("undefined", False, values)
+    gain = 100 * sign * (dql - standard) / standard + 0.0
+    return Measured(f"{gain:.1f}%", claimed / 2 <= gain <= 2 * claimed, f"{values} {unit}")
 
 
-def _measure(dql: Runs, standard: Runs, choices: Array) -> list[tuple[str, str]]:
-    final_db, top_db = dql.final_db(), ceiling_db()
-    share = 10 ** ((final_db - top_db) / 10)
-    scenario = load_scenario("paper")
+def _mode_choices(choices: Array) -> list[Measured]:
+    scenario, found = load_scenario("paper"), []
     jittered = np.array([isinstance(mode.carrier_mhz, Jitter) for mode in scenario.radar.modes])
-    picks = []
     for name, modes in (("spot", ~jittered), ("blocking", jittered)):
         made, number = choices[:, modes], [mode.name for mode in scenario.jammer.modes].index(name)
-        agreed = (made == number).sum() / max(1, (made >= 0).sum())
-        picks.append((f"{agreed:.0%} of policies", verdict(agreed >= MAJORITY)))
+        agreed = float((made == number).sum() / max(1, (made >= 0).sum()))
+        found.append(Measured(f"{agreed:.0%}", agreed >= MAJORITY, "of learned policies"))
+    return found
+
+
+def measure(dql: Runs, standard: Runs, choices: Array, convention: Convention) -> list[Measured]:
+    """Our figure for each of `CLAIMS`."""
+    both = [convention.averaged(runs) for runs in (dql, standard)]
+    finals_db = np.array([runs.final_db() for runs in both])
+    finals, unit = (
+        (10 ** (finals_db / 10), "times") if convention.gain_in_linear_jsr else (finals_db, "dB")
+    )
+    rounds = [convention.convergence(runs) for runs in both]
     return [
-        (f"{share:.1%} of the ceiling ({final_db:.2f} dB)", verdict(final_db >= top_db - NEAR_DB)),
-        _percentage(4.05, final_db, standard.final_db(), "dB", lower=False),
-        _percentage(
-            34.94, settles(dql.curve_db()), settles(standard.curve_db()), "rounds", lower=True
-        ),
-        _percentage(
-            64.94, dql.rounds_at(GUIDANCE), standard.rounds_at(GUIDANCE), "rounds", lower=True
-        ),
-        *picks,
+        Measured(f"{finals_db[0]:.2f} dB", bool(abs(finals_db[0] - CLAIMED_DB) <= NEAR_DB)),
+        _percentage(4.05, float(finals[0]), float(finals[1]), unit, 1),
+        _percentage(34.94, rounds[0], rounds[1], "rounds", -1),
+        _percentage(64.94, dql.rounds_at(GUIDANCE), standard.rounds_at(GUIDANCE), "rounds", -1),
+        *_mode_choices(choices),
     ]
 
 
 def claims(results: Mapping[str, Runs], choices: Mapping[str, Array]) -> Table:
     """Each claim, for the printed settings and for the defaults."""
-    stated = (
-        "DQL reaches 7.98 dB, to which the ceiling was calibrated",
-        "JSR 4.05% above Q-learning's",
-        "Converges 34.94% sooner",
-        "64.94% fewer rounds in guidance",
-        "Spot against regular carriers",
-        "Blocking against jittered carriers",
-    )
     measured = [
-        _measure(results[dql], results[other], choices[dql]) for dql, other in _PAIRS.values()
+        measure(results[dql], results[other], choices[dql], Convention())
+        for dql, other in _PAIRS.values()
     ]
     rows = [
-        (claim, *printed, *ours) for claim, printed, ours in zip(stated, *measured, strict=True)
+        (claim, *printed.cells(), *ours.cells())
+        for claim, printed, ours in zip(CLAIMS, *measured, strict=True)
     ]
-    columns = "claim", *(name for pair in _PAIRS for name in (pair, f"{pair}: verdict"))
-    return Table("The paper's claims", columns, rows)
+    columns = [name for pair in _PAIRS for name in (f"with the {pair}", f"verdict on the {pair}")]
+    return Table("The paper's claims", ("claim", *columns), rows)
 
 
 def _round(number: float) -> str:
@@ -100,24 +146,23 @@ def _round(number: float) -> str:
 
 def outcomes(title: str, first_column: str, results: Mapping[str, Runs]) -> Table:
     """Where each learner ends, and how soon by both measures."""
-    rows, near_db = [], ceiling_db() - NEAR_DB
-    for name, runs in results.items():
-        curve, total = runs.curve_db(), float(runs.reward.sum(axis=1).mean())
-        rounds = _round(settles(curve)), _round(reaches(curve, near_db))
-        rows.append(
-            (
-                name,
-                round(runs.final_db(), 2),
-                round(runs.rounds_at(GUIDANCE), 1),
-                round(total, 1),
-                *rounds,
-            )
+    near_db = ceiling_db() - NEAR_DB
+    rows = [
+        (
+            name,
+            round(runs.final_db(), 2),
+            round(runs.rounds_at(GUIDANCE), 1),
+            round(float(runs.reward.sum(axis=1).mean()), 1),
+            _round(settles(runs.curve_db())),
+            _round(reaches(runs.curve_db(), near_db)),
         )
+        for name, runs in results.items()
+    ]
     columns = (
         "final JSR (dB)",
-        "rounds in guidance",
+        "rounds that the radar spends in guidance",
         "return",
-        "paper's test fires",
-        f"within {NEAR_DB} dB",
+        "round by which JSR has stopped changing",
+        f"first round within {NEAR_DB} dB of the ceiling",
     )
     return Table(title, (first_column, *columns), rows)

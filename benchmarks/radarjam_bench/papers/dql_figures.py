@@ -139,7 +139,7 @@ def _with_interval(measure: Callable[[Array], float], runs: Runs) -> list[float]
 def scaling(results: Mapping[tuple[str, int], Runs]) -> tuple[Figure, Table]:
     """Figure 8, from runs by (agent, number of actions). "Never" is drawn at the top."""
     measures: dict[str, Callable[[Array], float]] = {
-        "round at which the paper's test fires": settles,
+        "round by which JSR has stopped changing": settles,
         f"first round within {NEAR_DB} dB of the ceiling": partial(
             reaches, level_db=ceiling_db() - NEAR_DB
         ),

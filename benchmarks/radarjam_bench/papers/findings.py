@@ -16,6 +16,11 @@ Key = TypeVar("Key", bound=Hashable)
 _CHUNK = 25
 
 
+def in_parallel(jobs: list[Any], workers: int, label: str) -> list[Any]:
+    """The results of joblib's `delayed` jobs, in order. `workers` is -1 for all cores."""
+    return list(with_progress(Parallel(workers, return_as="generator")(jobs), len(jobs), label))
+
+
 def over_runs(
     work: Callable[[Any, int, range], tuple[Array, ...]],
     setups: Mapping[Key, Any],
@@ -24,13 +29,13 @@ def over_runs(
     workers: int,
     label: str,
 ) -> dict[Key, list[Array]]:
-    """Join the arrays of `work(setup, seed, some runs)` for each setup. `workers` is -1 for all.
+    """Join the arrays of `work(setup, seed, some runs)` for each setup.
 
     A run's seeds depend on its number alone, so the data do not depend on the workers.
     """
     chunks = [range(start, min(start + _CHUNK, runs)) for start in range(0, runs, _CHUNK)]
     jobs = [delayed(work)(setup, seed, chunk) for setup in setups.values() for chunk in chunks]
-    results = list(with_progress(Parallel(workers, return_as="generator")(jobs), len(jobs), label))
+    results = in_parallel(jobs, workers, label)
     return {
         key: list(map(np.concatenate, zip(*results[start : start + len(chunks)], strict=True)))
         for key, start in zip(setups, range(0, len(jobs), len(chunks)), strict=True)

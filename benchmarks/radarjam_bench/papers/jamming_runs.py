@@ -75,7 +75,8 @@ def reaches(curve_db: Array, level_db: float) -> float:
     return _first_round(curve_db >= level_db, 1)
 
 
-def _play(setup: Setup, seed: int, runs: range) -> Runs:
+def play(setup: Setup, seed: int, runs: range) -> Runs:
+    """These runs of one setup."""
     logs = np.array([setup.start(seed, run)[1].play(setup.rounds) for run in runs])
     return Runs(10 ** (logs["jsr_db"] / 10), logs["threat"].astype(np.int16), logs["reward"].copy())
 
@@ -90,7 +91,7 @@ def play_all(
     """`runs` runs of each setup."""
     return {
         key: Runs(*parts)
-        for key, parts in over_runs(_play, setups, runs, seed, workers, label).items()
+        for key, parts in over_runs(play, setups, runs, seed, workers, label).items()
     }
 
 
