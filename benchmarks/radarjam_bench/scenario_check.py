@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radarjam_bench.output import Table, literal, new_figure
+from radarjam_envs.adaptive.model.building import compile_tables
 from radarjam_envs.adaptive.model.link import decibels
 from radarjam_envs.adaptive.model.oracle import oracle_plan
-from radarjam_envs.adaptive.model.rules import next_mode
-from radarjam_envs.adaptive.model.tables import compile_tables
+from radarjam_envs.adaptive.model.radar import next_mode
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.patterns import cycle, spread
 from radarjam_envs.adaptive.scenario import Scenario, load_scenario
@@ -30,7 +30,7 @@ def oracle_table(scenario: Scenario) -> Table:
             *(f"{decibels(each):.2f}" for each in reached),
             next_mode(mode, reached.max()),
         )
-        for mode, reached in zip(tables.modes.view(np.recarray), jsr, strict=True)
+        for mode, reached in zip(tables.modes, jsr, strict=True)
     ]
     names = (f"{mode.name} (dB)" for mode in scenario.jammer.modes)
     return Table("The oracle's JSR", ("mode", "level", "scored pulses", *names, "next mode"), rows)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.adaptive.observation import Pulse, pulse_type, store_pulse
 from radarjam_envs.adaptive.options import Evaluation
-from radarjam_envs.core.arrays import Array, Record, record
-from radarjam_envs.core.compiling.kernels import Kernel, rare_rule, rule
+from radarjam_envs.adaptive.pulses import Pulse, StoredPulse, store_pulse
+from radarjam_envs.core.arrays import Array, Record, Records
+from radarjam_envs.core.compiling.inlining import rare_rule, rule
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
@@ -26,20 +27,21 @@ INDICATORS = (
 _DWELL = INDICATORS.index("dwell_ms")
 _PENALTY, _GAIN = -10.0, 10.0
 
-METER = record(
-    sums=pulse_type("f8"),
-    lowest_mhz="f8",
-    highest_mhz="f8",
-    last_mhz="f8",
-    pulses="i8",
-    runs="i8",
-    rounds="i8",
-)
-"""What has been heard of the round in progress, and how many rounds the window has been given."""
+
+class Meter(Record):
+    """What has been heard of the round in progress, and how many rounds the window has had."""
+
+    sums: StoredPulse
+    lowest_mhz: float
+    highest_mhz: float
+    last_mhz: float
+    pulses: int
+    runs: int
+    rounds: int
 
 
 @rule
-def open_round(meter: Record) -> None:
+def open_round(meter: Meter) -> None:
     """Forget the pulses heard so far."""
     store_pulse(meter.sums, Pulse(0.0, 0.0, 0.0, 0.0, 0.0))
     meter.lowest_mhz, meter.highest_mhz, meter.last_mhz = math.inf, -math.inf, math.inf
@@ -47,7 +49,7 @@ def open_round(meter: Record) -> None:
 
 
 @rule
-def tally(meter: Record, pulse: Pulse, same_within_mhz: float) -> None:
+def tally(meter: Meter, pulse: Pulse, same_within_mhz: float) -> None:
     """Take in one intercepted pulse."""
     meter.sums.pri_us += pulse.pri_us
     meter.sums.power_kw += pulse.power_kw
@@ -61,7 +63,7 @@ def tally(meter: Record, pulse: Pulse, same_within_mhz: float) -> None:
 
 
 @rule
-def _indicators(meter: Record, duration_ms: float) -> tuple[float, ...]:
+def _indicators(meter: Meter, duration_ms: float) -> tuple[float, ...]:
     sums, pulses = meter.sums, meter.pulses
     return (
         sums.pri_us / pulses,
@@ -103,7 +105,7 @@ def _information(window: Array, indicator: int, tolerance: float) -> tuple[float
 
 
 @rare_rule
-def _judge(meter: Record, ring: Array, indicators: Any, tolerance: float) -> float:
+def _judge(meter: Meter, ring: Array, indicators: Any, tolerance: float) -> float:
     """Equations 14, 15 and 18: the reward for the move from the last vector to this one."""
     before, now = ring[(meter.rounds - 1) % len(ring)], ring[meter.rounds % len(ring)]
     for indicator in range(len(now)):
@@ -125,7 +127,7 @@ def _judge(meter: Record, ring: Array, indicators: Any, tolerance: float) -> flo
 
 
 @rare_rule
-def close_round(meter: Record, ring: Array, duration_ms: float, tolerance: float) -> float:
+def close_round(meter: Meter, ring: Array, duration_ms: float, tolerance: float) -> float:
     """Measure the finished round, and judge it against the one before."""
     reward = _judge(meter, ring, _indicators(meter, duration_ms), tolerance)
     open_round(meter)
@@ -133,7 +135,7 @@ def close_round(meter: Record, ring: Array, duration_ms: float, tolerance: float
 
 
 @Kernel
-def _measure(meters: Array, pulses: Array, same_within_mhz: float) -> tuple[float, ...]:
+def _measure(meters: Records[Meter], pulses: Array, same_within_mhz: float) -> tuple[float, ...]:
     meter = meters[0]
     open_round(meter)
     for carrier, bandwidth, pri, width, power in pulses:
@@ -142,7 +144,7 @@ def _measure(meters: Array, pulses: Array, same_within_mhz: float) -> tuple[floa
 
 
 @Kernel
-def _update(meters: Array, ring: Array, indicators: Array, tolerance: float) -> float:
+def _update(meters: Records[Meter], ring: Array, indicators: Array, tolerance: float) -> float:
     return _judge(meters[0], ring, indicators, tolerance)
 
 
@@ -155,7 +157,7 @@ class EffectivenessEvaluator(WritableAfterUnpickle):
 
     def __init__(self, window: int = 10, tolerance: float = 0.05) -> None:
         self.settings = Evaluation.parse({"window": window, "tolerance": tolerance})
-        self._meters = np.zeros(1, METER)
+        self._meters = Meter.zeros(1)
         self._ring = np.zeros((self.settings.window, len(INDICATORS)))
 
     def measure(self, pulses: Any, same_within_mhz: float = 0.0) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.hierarchy import RoundLevel
-from radarjam_envs.adaptive.model.state import INFO
+from radarjam_envs.adaptive.model.state import Info
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.scenario import Scenario
 from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld
@@ -42,7 +42,7 @@ class _Adaptive:
         if self.form == "round":
             return np.ones((self.world.size, len(self.equipment.modes)), np.bool_)
         masks = self.equipment.flat_masks if self.form == "flat" else self.equipment.pulse_masks
-        return np.asarray(masks.take(self.world.episodes.states["held"], axis=0))
+        return np.asarray(masks.take(self.world.sim.states["held"], axis=0))
 
 
 class AdaptiveEnv(_Adaptive, WorldEnv[Any]):
@@ -88,7 +88,7 @@ class PulseFlatVectorEnv(AdaptiveVectorEnv):
 class HostedRoundWorld(HostedWorld):
     """The round world, with a Python agent playing the pulses."""
 
-    info_type = INFO
+    info_type = Info.dtype
 
     def __init__(self, size: int, drawn: bool, inner: Factory, /, **settings: Any) -> None:
         self.inner = inner

@@ -7,25 +7,44 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from radarjam_envs.adaptive.observation import Receiver
+from radarjam_envs.adaptive.observation import Receiver, ReceiverScale
 from radarjam_envs.adaptive.options import Evaluation
 from radarjam_envs.adaptive.scenario import AXES, Scenario
 from radarjam_envs.core.actions import integers
-from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.arrays import Array, Record, Records, UInt16
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError, look_up
-
-FLAT_ACTION = record(mode="u2", carrier="u2", bandwidth="u2", delay="u2", width="u2")
-"""A row of `Equipment.flat_actions`, which counts through these fields as through digits."""
-
-CHOICE = record(place="f8", ratio="f8")
-"""A carrier and bandwidth ratio, or a delay and width ratio."""
 
 _FREQUENCY, _TIME = (0, 2), (1, 3)
 
 
-SNAPPED = record(**dict.fromkeys(AXES, "f8"))
-"""An element of `Equipment.snapped`."""
+class FlatAction(Record):
+    """A row of `Equipment.flat_actions`, which counts through these fields as through digits."""
+
+    mode: UInt16
+    carrier: UInt16
+    bandwidth: UInt16
+    delay: UInt16
+    width: UInt16
+
+
+class Snapped(Record):
+    """The values that a jamming mode uses for one index along each axis."""
+
+    carrier_mhz: float
+    delay_us: float
+    bandwidth_ratio: float
+    width_ratio: float
+    power_ratio: float
+    strength: float
+    """That power's JSR as a share of the full JSR, were all of its energy on the pulse."""
+
+
+class DomainChoice(Record):
+    """A carrier and bandwidth ratio, or a delay and width ratio."""
+
+    place: float
+    ratio: float
 
 
 class Action(NamedTuple):
@@ -41,14 +60,14 @@ class Action(NamedTuple):
 class ChoiceGrid(NamedTuple):
     """The choices in one domain, frequency or time. Mode `m`'s begin at `starts[m]`."""
 
-    choices: Array
+    choices: Records[DomainChoice]
     starts: Array
 
 
 class JammerArrays(NamedTuple):
     """The equipment, for kernels."""
 
-    receiver: Array
+    receiver: Records[ReceiverScale]
     strengths: Array
     flat_starts: Array
     frequency: ChoiceGrid
@@ -127,23 +146,25 @@ class Equipment:
         self.sizes = np.array([len(self.modes), *map(len, self.unions)])
 
     @cached_property
-    def snapped(self) -> Array:
+    def snapped(self) -> Any:
         """`snapped[mode, index][axis]`: the value that the mode uses for an index of the union."""
-        values = np.ones((len(self.modes), max(map(len, self.unions))), SNAPPED)
+        values = Snapped.zeros((len(self.modes), max(map(len, self.unions))))
         for mode, own in enumerate(self.own):
             for axis, union in enumerate(self.unions):
                 grid = union[own[axis]]
                 values[AXES[axis]][mode, : len(union)] = grid[nearest(grid, union)]
+            values["power_ratio"][mode] = self.modes[mode].power_ratio
+            values["strength"][mode] = self.strengths[mode]
         return values
 
     @cached_property
-    def flat_actions(self) -> Array:
+    def flat_actions(self) -> Any:
         """Each mode's own actions in turn."""
         blocks = [
             _product([mode], *(own[axis] for axis in (*_FREQUENCY, *_TIME)))
             for mode, own in enumerate(self.own)
         ]
-        return np.concatenate(blocks).astype(np.int16).view(FLAT_ACTION).ravel()
+        return np.concatenate(blocks).astype(np.int16).view(FlatAction.dtype).ravel()
 
     @cached_property
     def flat_starts(self) -> Array:
@@ -162,7 +183,7 @@ class Equipment:
         grids = []
         for axes in (_FREQUENCY, _TIME):
             blocks = [_product(*(mode.grids()[axis] for axis in axes)) for mode in self.modes]
-            choices = np.concatenate(blocks).view(CHOICE).ravel()
+            choices: Any = np.concatenate(blocks).view(DomainChoice.dtype).ravel()
             grids.append(ChoiceGrid(choices, np.cumsum([0, *map(len, blocks)])))
         return JammerArrays(self.receiver.compiled(), self.strengths, self.flat_starts, *grids)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from radarjam_envs.adaptive.model.link import full_overlap_offsets
 from radarjam_envs.adaptive.observation import MIN_RUN_CAP, Receiver
 from radarjam_envs.adaptive.options import Generator, Intercept
 from radarjam_envs.adaptive.patterns import extent
@@ -69,12 +70,11 @@ class _Designer:
         carriers, delays, bandwidth_ratios, width_ratios = self.answers[
             self.random.integers(len(self.answers))
         ]
-        # How far a pulse can sit from a grid point while the two still overlap in full.
-        room_mhz = steady["bandwidth_mhz"] * abs(bandwidth_ratios[0] - 1) / 2
-        room_us = steady["width_us"] * (width_ratios[0] - 1)
+        room_mhz = full_overlap_offsets(False, bandwidth_ratios[0], steady["bandwidth_mhz"])
+        room_us = full_overlap_offsets(True, width_ratios[0], steady["width_us"])
         return steady | {
-            "carrier_mhz": self._pattern("carrier_mhz", carriers, -room_mhz, room_mhz),
-            "pri_us": self._pattern("pri_us", delays, min(0, room_us), max(0, room_us)),
+            "carrier_mhz": self._pattern("carrier_mhz", carriers, *room_mhz),
+            "pri_us": self._pattern("pri_us", delays, *room_us),
         }
 
     def _pattern(self, name: str, grid: Array, below: float, above: float) -> dict[str, Any]:

@@ -8,14 +8,21 @@ import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.observation import COUNTS, FIELDS, checked_observation
-from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import Kernel, rule
+from radarjam_envs.core.arrays import Array, Record, Records
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError, unknown
 
 DEFAULT_FIELDS = ("mode", "carrier_mhz", "carrier_run", "pri_us", "pri_run", "jamming_mode")
 
-DIGIT = record(position="i8", gain="f8", bias="f8", count="i8")
-"""One field of an index. Its bin is `observation[position] * gain + bias`, rounded down."""
+
+class Digit(Record):
+    """One field of an index. Its bin is `observation[position] * gain + bias`, rounded down."""
+
+    position: int
+    gain: float
+    bias: float
+    count: int
 
 
 class Bins(NamedTuple):
@@ -72,21 +79,21 @@ class TableIndex:
             # The small lift sends a value on an edge to the upper bin, however float32 rounded it.
             bias = (receiver.offset[at] - first) / width + 0.5 + 1e-4
             digits.append((at, receiver.unit[at] / width, bias, count))
-        self.digits = np.array(digits, DIGIT)
+        self.digits: Any = np.array(digits, Digit.dtype)
 
     def __call__(self, observation: Any) -> int:
         return int(_index_of.call(self.digits, checked_observation(observation)))
 
 
-def checked_digits(digits: Array) -> Array:
+def checked_digits(digits: Array) -> Any:
     """Digits from a file, which must not point outside an observation."""
     if not np.isin(digits["position"], range(len(FIELDS))).all():
         raise InputError("a table's bins do not fit the observation")
-    return np.ascontiguousarray(digits)
+    return digits.astype(Digit.dtype, order="C")
 
 
 @rule
-def state_index(digits: Array, observation: Array) -> int:
+def state_index(digits: Records[Digit], observation: Array) -> int:
     """`TableIndex`, for kernels."""
     index = 0
     for digit in digits:
@@ -96,5 +103,5 @@ def state_index(digits: Array, observation: Array) -> int:
 
 
 @Kernel
-def _index_of(digits: Array, observation: Array) -> int:
+def _index_of(digits: Records[Digit], observation: Array) -> int:
     return state_index(digits, observation)

@@ -1,16 +1,17 @@
 """The observation: its fields, and their scale. Kernels write it and agents read it by name."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from radarjam_envs.adaptive.options import Intercept
 from radarjam_envs.adaptive.patterns import extent, longest_run
+from radarjam_envs.adaptive.pulses import Pulse, StoredPulse
 from radarjam_envs.adaptive.scenario import MAX_PULSES, PARAMETERS, Jammer, Radar
-from radarjam_envs.core.arrays import Array, Record, record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.arrays import Array, Record, Records, record
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError
 
 NONE = -1
@@ -19,47 +20,37 @@ NONE = -1
 MIN_RUN_CAP = 8
 
 
-class Pulse(NamedTuple):
-    """A radar pulse. Its PRI is the gap before it."""
+class Seen(Record):
+    """What the jammer knows. docs/environments/pulse.md explains each field."""
 
-    carrier_mhz: float
-    bandwidth_mhz: float
-    pri_us: float
-    width_us: float
-    power_kw: float
+    mode: float
+    level: float
+    latest: StoredPulse
+    carrier_run: float
+    pri_run: float
+    pulses: float
+    round_start: float
+    jamming_mode: float
+    scored: StoredPulse
+    frequency_overlap: float
+    time_overlap: float
+    missed: float
+    round_result: float
+    last_jamming_mode: float
+    last_result: float
+    last_duration_ms: float
 
 
-def pulse_type(number: str) -> np.dtype[np.void]:
-    """A record that stores a `Pulse`."""
-    return record(**dict.fromkeys(PARAMETERS, number))
-
-
-def _layout(number: str) -> np.dtype[np.void]:
-    return record(
-        mode=number,
-        level=number,
-        latest=pulse_type(number),
-        carrier_run=number,
-        pri_run=number,
-        pulses=number,
-        round_start=number,
-        jamming_mode=number,
-        scored=pulse_type(number),
-        frequency_overlap=number,
-        time_overlap=number,
-        missed=number,
-        round_result=number,
-        last_jamming_mode=number,
-        last_result=number,
-        last_duration_ms=number,
+def _in_float32(dtype: np.dtype[Any]) -> Any:
+    return (
+        record(**{name: _in_float32(dtype[name]) for name in dtype.names}) if dtype.names else "f4"
     )
 
 
-OBSERVATION = _layout("f4")
-PHYSICAL = _layout("f8")
+_OBSERVATION = _in_float32(Seen.dtype)
 
 _PULSES = {"latest": PARAMETERS, "scored": tuple(f"scored_{name}" for name in PARAMETERS)}
-FIELDS = tuple(field for name in PHYSICAL.names or () for field in _PULSES.get(name, [name]))
+FIELDS = tuple(field for name in Seen.dtype.names or () for field in _PULSES.get(name, [name]))
 """The name of each element of an observation."""
 
 COUNTS = (
@@ -75,18 +66,19 @@ COUNTS = (
 )
 """The fields that hold whole numbers."""
 
-RECEIVER = record(
-    offset=PHYSICAL,
-    unit=PHYSICAL,
-    per_unit=PHYSICAL,
-    error=pulse_type("f8"),
-    low=pulse_type("f8"),
-    high=pulse_type("f8"),
-    run_tolerance=pulse_type("f8"),
-    run_cap="f8",
-    last_mode="i8",
-)
-"""A `Receiver`, for kernels."""
+
+class ReceiverScale(Record):
+    """A `Receiver`, for kernels."""
+
+    offset: Seen
+    unit: Seen
+    per_unit: Seen
+    error: StoredPulse
+    low: StoredPulse
+    high: StoredPulse
+    run_tolerance: StoredPulse
+    run_cap: float
+    last_mode: int
 
 
 class Receiver:
@@ -153,11 +145,11 @@ class Receiver:
             for field, value in zip(FIELDS, values, strict=True)
         }
 
-    def compiled(self) -> Array:
-        """This receiver as one `RECEIVER` record."""
-        packed = np.zeros(1, RECEIVER)
-        packed["offset"], packed["unit"] = self.offset.view(PHYSICAL), self.unit.view(PHYSICAL)
-        packed["per_unit"] = (1 / self.unit).view(PHYSICAL)
+    def compiled(self) -> Records[ReceiverScale]:
+        """This receiver as one record."""
+        packed = ReceiverScale.zeros(1)
+        packed["offset"], packed["unit"] = self.offset.view(Seen.dtype), self.unit.view(Seen.dtype)
+        packed["per_unit"] = (1 / self.unit).view(Seen.dtype)
         packed["error"] = self.errors
         packed["low"], packed["high"] = zip(*self.ranges.values(), strict=True)
         # Two readings of one value differ by under three of their deviations 99.7% of the time.
@@ -189,28 +181,13 @@ def checked_observation(observation: Any) -> Array:
 
 
 @rule
-def named(observation: Array) -> Record:
+def named(observation: Array) -> Seen:
     """The same memory as a record, whose fields have names."""
-    return observation.view(OBSERVATION)[0]
+    return observation.view(_OBSERVATION)[0]  # type: ignore[no-any-return]
 
 
 @rule
-def load_pulse(stored: Record) -> Pulse:
-    """A stored pulse as a value."""
-    return Pulse(
-        stored.carrier_mhz, stored.bandwidth_mhz, stored.pri_us, stored.width_us, stored.power_kw
-    )
-
-
-@rule
-def store_pulse(stored: Record, pulse: Pulse) -> None:
-    """Write a pulse into a record."""
-    stored.carrier_mhz, stored.bandwidth_mhz, stored.pri_us = pulse[:3]
-    stored.width_us, stored.power_kw = pulse[3:]
-
-
-@rule
-def physical_pulse(receiver: Record, seen: Record) -> Pulse:
+def physical_pulse(receiver: ReceiverScale, seen: StoredPulse) -> Pulse:
     """An observation's `latest` or `scored` pulse in physical units."""
     offset, unit = receiver.offset.latest, receiver.unit.latest
     return Pulse(
@@ -229,7 +206,7 @@ def whole(observed: float, unit: float) -> int:
 
 
 @rule
-def held_mode(receiver: Record, seen: Record) -> int:
+def held_mode(receiver: ReceiverScale, seen: Seen) -> int:
     """The jamming mode that an observation shows as held, or `NONE`. It is always in range."""
     return min(
         max(whole(seen.jamming_mode, receiver.unit.jamming_mode), NONE), int(receiver.last_mode)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from radarjam_envs.adaptive.model.link import dilution
 from radarjam_envs.adaptive.patterns import (
     MAX_GRID,
     Grid,
@@ -156,7 +157,7 @@ class JammingMode(Settings):
     def full_share(self) -> float:
         """`P_j / P_r` times the most of its energy that it can put on a steady pulse."""
         _, _, bandwidths, widths = self.grids()
-        return float(self.power_ratio / max(1.0, bandwidths[0]) / max(1.0, widths[0]))
+        return float(self.power_ratio / dilution(bandwidths[0]) / dilution(widths[0]))
 
 
 class Jammer(Settings):

@@ -1,17 +1,24 @@
 """Random numbers from a 64-bit `stream` field of any record (SplitMix64)."""
 
 import math
+from typing import Any, Protocol
 
 import numpy as np
 
-from radarjam_envs.core.arrays import Array, Record
-from radarjam_envs.core.compiling.kernels import rare_rule, rule
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.inlining import rare_rule, rule
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
+class Stream(Protocol):
+    """Any record that has a random stream."""
+
+    stream: Any
+
+
 @rule
-def scramble(bits: Record) -> Record:
+def scramble(bits: Any) -> Any:
     """SplitMix64's output function: a bijection that spreads nearby integers far apart."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -29,19 +36,19 @@ def agent_seed(seed: int | None, *purpose: int) -> int:
 
 
 @rule
-def _bits(owner: Record) -> Record:
+def _bits(owner: Stream) -> Any:
     owner.stream += _GOLDEN
     return scramble(owner.stream)
 
 
 @rule
-def uniform(owner: Record) -> float:
+def uniform(owner: Stream) -> float:
     """Uniform on [0, 1)."""
     return float(np.int64(_bits(owner) >> np.uint64(11))) * 2.0**-53
 
 
 @rule
-def below(owner: Record, count: int) -> int:
+def below(owner: Stream, count: int) -> int:
     """Uniform on 0, ..., count - 1."""
     return int(uniform(owner) * count)
 
@@ -62,14 +69,14 @@ _RISES = np.diff(_HEIGHTS)
 
 
 @rule
-def _ziggurat_point(bits: Record) -> tuple[Record, float]:
+def _ziggurat_point(bits: Any) -> tuple[Any, float]:
     """A layer from the low 8 of 32 bits, and a signed place across it from the other 24."""
     layer = bits & np.uint64(255)
     return layer, float(np.int32(bits) >> 8) * 2.0**-23 * _EDGES[layer]
 
 
 @rare_rule
-def _normal_from_fringe(owner: Record, layer: int, x: float) -> float:
+def _normal_from_fringe(owner: Stream, layer: int, x: float) -> float:
     while abs(x) >= _INNER_EDGES[layer]:
         if layer == 0:
             excess = -math.log(1.0 - uniform(owner)) / _EDGES[1]
@@ -84,19 +91,19 @@ def _normal_from_fringe(owner: Record, layer: int, x: float) -> float:
 
 
 @rule
-def _normal_from(owner: Record, bits: Record) -> float:
+def _normal_from(owner: Stream, bits: Any) -> float:
     layer, x = _ziggurat_point(bits)
     return x if abs(x) < _INNER_EDGES[layer] else _normal_from_fringe(owner, layer, x)
 
 
 @rule
-def normal(owner: Record) -> float:
+def normal(owner: Stream) -> float:
     """Standard normal, by the ziggurat method, at the resolution of a float32."""
     return _normal_from(owner, _bits(owner))
 
 
 @rule
-def two_normals(owner: Record) -> tuple[float, float]:
+def two_normals(owner: Stream) -> tuple[float, float]:
     """Two independent standard normals from the halves of one draw."""
     bits = _bits(owner)
     return _normal_from(owner, bits), _normal_from(owner, bits >> np.uint64(32))

@@ -1,24 +1,35 @@
 """The duel's arguments, and what both players know of it: every mode's choices."""
 
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
 from radarjam_envs.adaptive.equipment import Equipment, nearest
-from radarjam_envs.adaptive.model.tables import Tables, compile_tables
+from radarjam_envs.adaptive.model.building import compile_tables
+from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.options import Options, StartMode
 from radarjam_envs.adaptive.patterns import MAX_GRID
 from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
-from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.arrays import Array, Record
 from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
 
-PICK = record(carrier_mhz="f8", pri_us="f8")
 
-TERMS = record(hop_cost="f8", sizes=("i8", 3), jammer_sizes=("i8", 3))
-"""`sizes` is the action space that both players share. It may be larger than the jammer's own."""
+class RadarChoice(Record):
+    """The values that a radar mode uses for one index along each axis."""
+
+    carrier_mhz: float
+    pri_us: float
+
+
+class DuelConstants(Record):
+    """`sizes` is the action space that both players share. It may exceed the jammer's own."""
+
+    hop_cost: float
+    sizes: Annotated[Array, (int, 3)]
+    jammer_sizes: Annotated[Array, (int, 3)]
 
 
 class DuelOptions(Settings):
@@ -57,12 +68,12 @@ class Arena(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Array, Array]:
-    """The arena; the tables with its pulse counts; `picks[mode, index]`; and its `TERMS`."""
+def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
+    """The arena; the tables with its pulse counts; `choices[mode, index]`; and its constants."""
     tables, equipment = compile_tables(options.pulse_options())
     if equipment.chosen[3:].any():
         raise InputError("the duel needs a single bandwidth_ratio and width_ratio a jamming mode")
-    modes, names = options.scenario.radar.modes, PICK.names or ()
+    modes, names = options.scenario.radar.modes, RadarChoice.dtype.names or ()
     grids = [[mode.choices(name) for name in names] for mode in modes]
     carriers, pris = (np.unique(np.concatenate(axis)) for axis in zip(*grids, strict=True))
     if max(len(carriers), len(pris)) > MAX_GRID:
@@ -73,12 +84,12 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Array, Array]:
     arena = Arena(options.scenario, equipment, carriers, pris, own)
 
     sizes, rows = arena.action_space().nvec, tables.rows.copy()
-    picks = np.zeros((len(modes), sizes.max()), PICK)
+    choices = RadarChoice.zeros((len(modes), sizes.max()))
     for number, mode in enumerate(modes):
         for name, union, grid in zip(names, (carriers, pris), grids[number], strict=True):
             meant = union[np.arange(sizes.max()).clip(max=len(union) - 1)]
-            picks[name][number] = grid[nearest(grid, meant)]
+            choices[name][number] = grid[nearest(grid, meant)]
         if mode.duel.pulses:
             rows["pulses"][tables.modes["first_row"][number]] = mode.duel.pulses
-    terms = np.array([(options.hop_cost, sizes, equipment.sizes[:3])], TERMS)
-    return arena, tables._replace(rows=rows), picks, terms
+    constants = np.array([(options.hop_cost, sizes, equipment.sizes[:3])], DuelConstants.dtype)
+    return arena, tables._replace(rows=rows), choices, constants

@@ -1,80 +1,96 @@
-"""One pulse of the duel. The radar's choice replaces its pattern; the rest is `adaptive.rules`."""
+"""One pulse of the duel. The radar's choice replaces its pattern; the rest is `adaptive.model`."""
 
 from typing import NamedTuple
 
 from radarjam_envs.adaptive.equipment import Action
-from radarjam_envs.adaptive.model import intercept, rules
-from radarjam_envs.adaptive.model.state import INFO, Sim
-from radarjam_envs.adaptive.observation import NONE, Pulse, named
-from radarjam_envs.core.arrays import Array, Record, record
-from radarjam_envs.core.compiling.kernels import rule, unsigned, within
+from radarjam_envs.adaptive.model import episode, intercept, radar
+from radarjam_envs.adaptive.model.state import Info, Sim
+from radarjam_envs.adaptive.observation import named
+from radarjam_envs.adaptive.pulses import Pulse
+from radarjam_envs.core.arrays import Array, Record, Records
+from radarjam_envs.core.compiling.inlining import rule, unsigned, within
 from radarjam_envs.core.game import JAMMER, RADAR
-
-DUEL_INFO = record(**{name: INFO[name] for name in INFO.names or ()}, hop_cost="f8")
-
-JAMMED = record(carrier_mhz="f8", delay_us="f8")
-"""Where the jammer last aimed, which the radar learns afterwards."""
+from radarjam_envs.duel.arena import DuelConstants, RadarChoice
 
 
-class DuelSim(NamedTuple):
-    """The episodes, the arena's tables, and the radar's action for the coming step."""
+class DuelInfo(Info):
+    """The keys of `info`."""
 
-    states: Array
-    episodes: Sim
-    terms: Array
-    picks: Array
+    hop_cost: float
+
+
+class Aim(Record):
+    """Where the jammer last aimed, which the radar learns afterwards."""
+
+    carrier_mhz: float
+    delay_us: float
+
+
+class DuelArrays(NamedTuple):
+    """A duel's `sim.extra`: the arena's tables, and the radar's action for the coming step."""
+
+    constants: Records[DuelConstants]
+    radar_choices: Records[Records[RadarChoice]]
     radar_actions: Array
-    jammed: Array
+    aims: Records[Aim]
 
 
 @rule
-def legal(sim: DuelSim, action: Array) -> bool:
+def in_space(sim: Sim, action: Array) -> bool:
     """Whether either player's action lies in the shared space."""
-    sizes = sim.terms[0].sizes
+    sizes = sim.extra.constants[0].sizes
     return within(action[0], sizes[0]) & within(action[1], sizes[1]) & within(action[2], sizes[2])
 
 
 @rule
-def restart(sim: DuelSim, i: int, info: Record) -> None:
-    """Begin episode `i` anew."""
-    rules.restart(sim.episodes, i, info)
-    latest, jammed = sim.states[i].seen.latest, sim.jammed[i]
-    jammed.carrier_mhz, jammed.delay_us, info.hop_cost = latest.carrier_mhz, latest.pri_us, 0.0
+def legal(sim: Sim, i: int, jamming: Array) -> bool:
+    """Whether both players' actions do."""
+    return in_space(sim, jamming) & in_space(sim, sim.extra.radar_actions[i])
 
 
 @rule
-def play(sim: DuelSim, i: int, jamming: Array, info: Record, drawn: bool) -> float:
-    """Return the jammer's reward. The radar's is its negative, less `info.hop_cost`."""
-    tables, state, terms = sim.episodes.tables, sim.states[i], sim.terms[0]
-    state.row = tables.rows[state.row].next
-    _, bandwidth_mhz, _, width_us, power_kw = rules.emit(tables, state)
-    picks, (_, carrier, pri) = sim.picks[state.mode], sim.radar_actions[i]
-    carrier_mhz, pri_us = picks[unsigned(carrier)].carrier_mhz, picks[unsigned(pri)].pri_us
-    hopped = carrier_mhz != state.seen.latest.carrier_mhz
-    info.hop_cost = hopped * terms.hop_cost / state.scored_pulses
+def restart(sim: Sim, i: int, info: DuelInfo) -> None:
+    """Begin episode `i` anew."""
+    episode.restart(sim, i, info)
+    duel: DuelArrays = sim.extra
+    latest, aim = sim.states[i].seen.latest, duel.aims[i]
+    aim.carrier_mhz, aim.delay_us, info.hop_cost = latest.carrier_mhz, latest.pri_us, 0.0
 
-    modes, carriers, delays = terms.jammer_sizes
+
+@rule
+def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
+    """Return the jammer's reward. The radar's is its negative, less `info.hop_cost`."""
+    duel: DuelArrays = sim.extra
+    state, constants = sim.states[i], duel.constants[0]
+    radar.advance(sim.tables, state)
+    _, bandwidth_mhz, _, width_us, power_kw = radar.emit(sim.tables, state)
+    choices, (_, carrier, pri) = duel.radar_choices[state.mode], duel.radar_actions[i]
+    carrier_mhz, pri_us = choices[unsigned(carrier)].carrier_mhz, choices[unsigned(pri)].pri_us
+    hopped = carrier_mhz != state.seen.latest.carrier_mhz
+    info.hop_cost = hopped * constants.hop_cost / state.scored_pulses
+
+    modes, carriers, delays = constants.jammer_sizes
     action = Action(
         min(jamming[0], modes - 1), min(jamming[1], carriers - 1), min(jamming[2], delays - 1), 0, 0
     )
+    sent, aim = episode.send(sim, i, action), duel.aims[i]
+    aim.carrier_mhz, aim.delay_us = sent.jamming.carrier_mhz, sent.jamming.delay_us
     pulse = Pulse(carrier_mhz, bandwidth_mhz, pri_us, width_us, power_kw)
-    sent = rules.aim(tables, action.mode if state.held == NONE else state.held, action, pulse)
-    sim.jammed[i].carrier_mhz, sim.jammed[i].delay_us = sent.carrier_mhz, sent.delay_us
-    return rules.resolve(sim.episodes, i, action, pulse, info, drawn)
+    return episode.resolve(sim, i, sent, pulse, info)
 
 
 @rule
-def observe_as_radar(sim: DuelSim, i: int, observation: Array) -> None:
+def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
     """The jammer's observation, with its last carrier and delay in place of the scored pulse's."""
-    intercept.observe(sim.episodes, i, observation)
-    receiver, scored = sim.episodes.tables.constants[0].receiver, named(observation).scored
-    offset, per_unit, jammed = receiver.offset.scored, receiver.per_unit.scored, sim.jammed[i]
-    scored.carrier_mhz = (jammed.carrier_mhz - offset.carrier_mhz) * per_unit.carrier_mhz
-    scored.pri_us = (jammed.delay_us - offset.pri_us) * per_unit.pri_us
+    intercept.observe(sim, i, observation)
+    receiver, scored = sim.tables.constants[0].receiver, named(observation).scored
+    offset, per_unit, aim = receiver.offset.scored, receiver.per_unit.scored, sim.extra.aims[i]
+    scored.carrier_mhz = (aim.carrier_mhz - offset.carrier_mhz) * per_unit.carrier_mhz
+    scored.pri_us = (aim.delay_us - offset.pri_us) * per_unit.pri_us
 
 
 @rule
-def observe(sim: DuelSim, i: int, observations: Array) -> None:
+def observe(sim: Sim, i: int, observations: Array) -> None:
     """Write both players' observations, a row each."""
     observe_as_radar(sim, i, observations[RADAR])
-    intercept.observe(sim.episodes, i, observations[JAMMER])
+    intercept.observe(sim, i, observations[JAMMER])

@@ -6,7 +6,8 @@ import numpy as np
 
 from radarjam_envs.core.actions import reals
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.kernels import Kernel, rule
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.game import JAMMER, RADAR, Game, Role, Turn
 from radarjam_envs.pap import rules
 from radarjam_envs.pap.rules import Sim

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.options import Terms
 

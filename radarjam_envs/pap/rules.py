@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import normal, uniform
 from radarjam_envs.pap import tracker

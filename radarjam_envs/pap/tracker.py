@@ -4,11 +4,12 @@ The three axes are independent and alike, so they share one 2 × 2 covariance.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from radarjam_envs.core.arrays import Array, Record, record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.streams import normal, two_normals
 from radarjam_envs.pap.options import Tracker
 
@@ -43,7 +44,7 @@ def compile_motion(settings: Tracker) -> Array:
 
 
 @rule
-def start_track(motion: Record, state: Record) -> None:
+def start_track(motion: Any, state: Any) -> None:
     """Draw the target from the filter's prior."""
     covariance = state.track.covariance
     covariance.position, covariance.cross = motion.start_sigma_m**2, 0.0
@@ -55,13 +56,13 @@ def start_track(motion: Record, state: Record) -> None:
 
 
 @rule
-def measurement_sigma(motion: Record, quality: float) -> float:
+def measurement_sigma(motion: Any, quality: float) -> float:
     """The root of `V = σ² I / max(q, least_quality)`."""
     return float(motion.sigma_m / math.sqrt(max(quality, motion.least_quality)))
 
 
 @rule
-def track_step(motion: Record, state: Record, sigma_m: float) -> None:
+def track_step(motion: Any, state: Any, sigma_m: float) -> None:
     """Move the target, measure its position, and run one predict and update of the filter."""
     p, q, root, t = state.track.covariance, motion.noise, motion.noise_root, motion.sample_s
     position = p.position + t * (2.0 * p.cross + t * p.velocity) + q.position
@@ -82,7 +83,7 @@ def track_step(motion: Record, state: Record, sigma_m: float) -> None:
 
 
 @rule
-def tracking_error(track: Record) -> float:
+def tracking_error(track: Any) -> float:
     """The distance from the estimate to the target, in metres."""
     squares = 0.0
     for axis in track.axes:

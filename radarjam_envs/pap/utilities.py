@@ -3,7 +3,7 @@
 import math
 
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.compiling.inlining import rule
 
 
 @rule

@@ -1,45 +1,35 @@
 """The game against each side's default opponent, compiled over a batch."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from radarjam_envs.core.actions import reals
 from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import Kernel, rule
+from radarjam_envs.core.compiled_world import CompiledWorld, compile_world
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.world import (
-    CompiledWorld,
-    Observe,
-    Outputs,
-    Play,
-    Step,
-    compile_resets,
-    compile_step,
-)
+from radarjam_envs.core.world import Outputs
 from radarjam_envs.pap import rules
 from radarjam_envs.pap.observation import observation_size, observation_space
 from radarjam_envs.pap.options import Options
-from radarjam_envs.pap.rules import Sim, legal
+from radarjam_envs.pap.rules import Sim
 from radarjam_envs.pap.utilities import best_probe, best_response
 
 
-def _compile_steps(play: Play, observe: Observe) -> tuple[Kernel, Kernel]:
-    def step_one(sim: Sim, action: Array, observation: Array, info: Array) -> Any:
-        if sim.states[0].done or not legal(sim, action):
-            return None
-        reward = play(sim, 0, action, info)
-        observe(sim, 0, observation)
-        return reward, sim.states[0].done
+@rule
+def _legal(sim: Sim, i: int, action: Array) -> bool:
+    return rules.legal(sim, action)
 
-    return Kernel(step_one), compile_step(legal, play, observe)
+
+@rule
+def _no_values(info: Array) -> None:
+    """`named_info` reads the row itself."""
 
 
 class PapWorld(CompiledWorld):
     """The principal-agent game from one side."""
-
-    steps: ClassVar[tuple[Kernel, Kernel]]
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         self.size = size
@@ -53,6 +43,8 @@ class PapWorld(CompiledWorld):
         self.info_type = record(**dict.fromkeys(rules.SCALARS, "f8"), alpha=vector, beta=vector)
         self.observation_size = observation_size(self.terms)
         self.info_size = self.info_type.itemsize // 8
+        self.observation_shape, self.action_shape = (self.observation_size,), self.shape
+        self.last_info = np.zeros((1, self.info_size))
 
     def _rows(self, infos: Array) -> Array:
         """Kernels take infos as plain rows, so that one compilation serves any channel count."""
@@ -73,18 +65,14 @@ class PapWorld(CompiledWorld):
     def restart(self, indices: Array, observations: Array, infos: Array) -> None:
         super().restart(indices, observations, self._rows(infos))
 
-    def batch_step(self, actions: Any) -> tuple[Kernel, Array]:
-        return self.steps[1], reals(actions, (self.size, *self.shape))
+    def as_actions(self, given: Any, shape: tuple[int, ...]) -> Array:
+        return reals(given, shape)
+
+    def named_info(self, values: None) -> dict[str, Any]:
+        return self.named(self.last_info[0].copy())
 
     def step(self, actions: Any, outputs: Outputs) -> int:
         return super().step(actions, Outputs(*outputs[:3], self._rows(outputs.infos)))
-
-    def step_one(self, action: Any) -> Step:
-        observation, info = np.empty(self.observation_size, np.float32), np.empty(self.info_size)
-        result = self.steps[0].call(self.sim, reals(action, self.shape), observation, info)
-        if result is None:
-            raise self.refusal(action)
-        return observation, result[0], False, result[1], self.named(info)
 
     def illegal(self, action: Any, index: int | None = None) -> InputError:
         place = "" if index is None else f" of env {index}"
@@ -111,8 +99,7 @@ def _play_radar(sim: Sim, i: int, action: Array, info: Array) -> float:
 class ProbeWorld(PapWorld):
     """The radar's side, against the jammer's best response."""
 
-    resets = compile_resets(rules.restart, rules.observe_as_radar)
-    steps = _compile_steps(_play_radar, rules.observe_as_radar)
+    kernels = compile_world(rules.restart, _legal, _play_radar, rules.observe_as_radar, _no_values)
 
 
 @rule
@@ -133,5 +120,6 @@ def _play_jammer(sim: Sim, i: int, action: Array, info: Array) -> float:
 class RespondWorld(PapWorld):
     """The jammer's side, against the informed radar."""
 
-    resets = compile_resets(_restart_and_probe, rules.observe_as_jammer)
-    steps = _compile_steps(_play_jammer, rules.observe_as_jammer)
+    kernels = compile_world(
+        _restart_and_probe, _legal, _play_jammer, rules.observe_as_jammer, _no_values
+    )

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.model.link import overlap
+from radarjam_envs.adaptive.model.link import Extent, share_landed
 from radarjam_envs.adaptive.patterns import extent
 from radarjam_envs.adaptive.scenario import Scenario
 from radarjam_envs.core.arrays import Array
@@ -92,8 +92,10 @@ def _shares(timed: bool, places: Array, span: float, aims: Array, ratio: float) 
     """Equation 4 or 5 for each of the radar's places and the jammer's aims."""
     if len(places) * len(aims) > MAX_PAYOFFS:
         raise InputError(f"the two sides' grids are past the limit of {MAX_PAYOFFS:,} pairs")
-    landed = [[overlap(timed, aim, ratio * span, at, span) for aim in aims] for at in places]
-    return np.asarray(np.array(landed) / (ratio * span))
+    landed = [
+        [share_landed(aim, ratio * span, Extent(timed, at, span)) for aim in aims] for at in places
+    ]
+    return np.array(landed)
 
 
 @lru_cache(maxsize=8)

@@ -1,47 +1,61 @@
 """Run a jammer's `act` and `observe` rules from Python, or in a compiled loop with the world."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from radarjam_agents.access import DirectAccess, direct_access
-from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.training import TrainingLoop, exploring
-from radarjam_envs.adaptive.equipment import Equipment
-from radarjam_envs.adaptive.hierarchy import form_of
 from radarjam_envs.adaptive.model import intercept
-from radarjam_envs.adaptive.model.state import INFO, Sim
-from radarjam_envs.adaptive.observation import checked_observation, pulse_type
+from radarjam_envs.adaptive.model.state import Info, Sim
+from radarjam_envs.adaptive.observation import checked_observation
+from radarjam_envs.adaptive.pulses import StoredPulse
 from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld, play_flat
-from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.core.arrays import Array, Record, Records, UInt64
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
 
-Brain: TypeAlias = Any
-"""A named tuple of all that a jammer's rules use. Its `mind` is one record with `MIND`'s fields.
+AgentArrays: TypeAlias = Any
+"""A named tuple of all that a jammer's rules use. Its `scalars` is one record, a `Scalars`.
 
-A part with `saved` and `restored` methods goes into checkpoints, and one with `roomy` can grow.
+A part with `saved` and `restored` methods goes into checkpoints, and one with `resized` can grow.
 """
 
-MIND: dict[str, Any] = {
-    "stream": "u8",
-    "rounds": "i8",
-    "mode": "i8",
-    "last": pulse_type("f8"),
-    "exploring": "?",
-    "pulses": "?",
-    "acted": "?",
-    "outer_chose": "?",
-    "cramped": "?",
-}
-"""The last action was in jamming mode `mode`, after the pulse `last`. `outer_chose` says that the
-mode was this jammer's own choice. `pulses` is False in the round environment. `cramped` asks Python
-for larger tables."""
+AnyScalars = TypeVar("AnyScalars", bound="Scalars")
 
-ROUND = record(step="i8", radar_mode="i8", threat="i8", jamming_mode="i8", jsr_db="f8", reward="f8")
-"""A row of the log that `play` returns. `step` is the round's last."""
+
+class Scalars(Record):
+    """The single values that every compiled jammer keeps. Subclass it to add more."""
+
+    stream: UInt64
+    rounds: int
+    mode: int
+    """The jamming mode of the last action."""
+    last_pulse: StoredPulse
+    """The pulse that the last action was sized by."""
+    exploring: bool
+    plays_pulses: bool
+    """False in the round environment."""
+    acted: bool
+    chose_mode: bool
+    """This round's jamming mode was the jammer's own choice."""
+    needs_resize: bool
+    """Asks Python for larger tables, which compiled code cannot allocate."""
+
+
+class RoundRecord(Record):
+    """A row of the log that `play` returns. `step` is the round's last."""
+
+    step: int
+    radar_mode: int
+    threat: int
+    jamming_mode: int
+    jsr_db: float
+    reward: float
+
 
 _WORK_PER_CALL = 50_000_000
 """Steps times actions in one compiled call: Python handles Ctrl-C between calls."""
@@ -56,101 +70,88 @@ class Kernels(NamedTuple):
 
 
 def compile_jammer(
-    act: Callable[[Brain, Array], int], observe: Callable[[Brain, Array, float], None]
+    act: Callable[[AgentArrays, Array], int], observe: Callable[[AgentArrays, Array, float], None]
 ) -> Kernels:
     """`act` returns a flat action. The round environment takes only its jamming mode."""
 
-    def act_once(brain: Brain, observation: Array) -> tuple[int, bool]:
-        return act(brain, observation), brain.mind[0].cramped
+    def act_once(agent: AgentArrays, observation: Array) -> tuple[int, bool]:
+        return act(agent, observation), agent.scalars[0].needs_resize
 
-    def observe_once(brain: Brain, observation: Array, reward: float) -> bool:
-        observe(brain, observation, reward)
-        return bool(brain.mind[0].cramped)
+    def observe_once(agent: AgentArrays, observation: Array, reward: float) -> bool:
+        observe(agent, observation, reward)
+        return bool(agent.scalars[0].needs_resize)
 
     def play(
-        brain: Brain,
+        agent: AgentArrays,
         sim: Sim,
         observation: Array,
-        infos: Array,
+        infos: Records[Info],
         steps: int,
-        log: Array,
-        gain: float,
+        log: Records[RoundRecord],
+        round_reward: float,
     ) -> tuple[int, int, float]:
-        """Stop early at a full log, an episode's end or cramped tables. `gain` is the round's."""
+        """Stop early at a full log, an episode's end or a nearly full table."""
         state, info, rounds, taken = sim.states[0], infos[0], 0, 0
-        while taken < steps and rounds < len(log) and not (state.done or brain.mind[0].cramped):
-            reward = play_flat(sim, 0, act(brain, observation), info)
+        while (
+            taken < steps
+            and rounds < len(log)
+            and not (state.done or agent.scalars[0].needs_resize)
+        ):
+            reward = play_flat(sim, 0, act(agent, observation), info)
             intercept.observe(sim, 0, observation)
-            observe(brain, observation, reward)
-            gain += reward
+            observe(agent, observation, reward)
+            round_reward += reward
             if info.round_over:
                 row = log[rounds]
                 row.step, row.radar_mode, row.threat = taken, info.radar_mode, info.threat
-                row.jamming_mode, row.jsr_db = state.seen.last_jamming_mode, info.round_jsr_db
-                row.reward, gain, rounds = gain, 0.0, rounds + 1
+                row.jamming_mode, row.jsr_db = int(state.seen.last_jamming_mode), info.round_jsr_db
+                row.reward, round_reward, rounds = round_reward, 0.0, rounds + 1
             taken += 1
-        return taken, rounds, gain
+        return taken, rounds, round_reward
 
     return Kernels(Kernel(act_once), Kernel(observe_once), Kernel(play))
 
 
-class Jammer(BuiltinAgent):
-    """A built-in agent for the pulse and round environments."""
-
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        super().__init__(env, seed, **settings)
-        self.form = form_of(env)
-        if self.form is None:
-            raise UnsupportedEnv(f"{self.name} plays only the pulse and round environments")
-        self.equipment: Equipment = env.unwrapped.equipment
-        if env.observation_space != env.unwrapped.observation_space:
-            raise UnsupportedEnv(
-                f"{self.name} needs the default observation, with no wrapper that changes it"
-            )
-
-    def express(self, action: int) -> Any:
-        """A flat action in the form that the environment takes."""
-        if self.form == "pulse":
-            return self.equipment.pulse_actions[action].copy()
-        if self.form == "round":
-            return int(self.equipment.flat_actions["mode"][action])
-        return action
-
-
 class CompiledJammer(Jammer):
-    """A jammer whose logic is two compiled rules over its `brain`."""
+    """A jammer whose logic is two compiled rules over its `agent_arrays`."""
 
     kernels: ClassVar[Kernels]
     kept: ClassVar[tuple[str, ...]] = ("stream", "exploring", "rounds")
-    """The fields of its mind that go into checkpoints."""
-    brain: Brain
+    """The fields of its scalars that go into checkpoints."""
+    stored_as: ClassVar[dict[str, str]] = {}
+    """The names that parts and fields go by in checkpoints, where they differ."""
+    agent_arrays: AgentArrays
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         self._loop = TrainingLoop(env, self.seed)
-        self._gain = 0.0
+        self._round_reward = 0.0
 
-    def new_mind(self, dtype: np.dtype[np.void]) -> Array:
-        """The brain's `mind`, with the fields of `MIND` set."""
-        mind = np.zeros(1, dtype)
-        mind["stream"], mind["exploring"] = spawn_seed(self.seed, 0), True
-        mind["pulses"] = self.form != "round"
-        return mind
+    def new_scalars(self, kind: type[AnyScalars]) -> Records[AnyScalars]:
+        """The `scalars` of its arrays, as they stand at the start."""
+        scalars = kind.zeros(1)
+        scalars["stream"], scalars["exploring"] = spawn_seed(self.seed, 0), True
+        scalars["plays_pulses"] = self.form != "round"
+        return scalars
 
     def act(self, observation: Any) -> Any:
-        action, cramped = self.kernels.act.call(self.brain, checked_observation(observation))
-        if cramped:
-            self._make_room()
-        return self.express(action)
+        action, needs_resize = self.kernels.act.call(
+            self.agent_arrays, checked_observation(observation)
+        )
+        if needs_resize:
+            self._resize()
+        return self.to_env_action(action)
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the last action. An episode's end is only ever a truncation."""
-        if self.kernels.observe.call(self.brain, checked_observation(observation), float(reward)):
-            self._make_room()
+        if self.kernels.observe.call(
+            self.agent_arrays, checked_observation(observation), float(reward)
+        ):
+            self._resize()
 
     def reset(self) -> None:
         """An episode starts."""
-        self.brain.mind["acted"], self._gain = False, 0.0
+        self.agent_arrays.scalars["acted"], self._round_reward = False, 0.0
 
     def eval(self) -> None:
         """Stop exploring."""
@@ -159,16 +160,16 @@ class CompiledJammer(Jammer):
     @property
     def exploring(self) -> bool:
         """Whether it explores and learns as it plays."""
-        return bool(self.brain.mind["exploring"][0])
+        return bool(self.agent_arrays.scalars["exploring"][0])
 
     @exploring.setter
     def exploring(self, value: bool) -> None:
-        self.brain.mind["exploring"] = value
+        self.agent_arrays.scalars["exploring"] = value
 
-    def _make_room(self) -> None:
-        grown = (part.roomy() if hasattr(part, "roomy") else part for part in self.brain)
-        self.brain = self.brain._make(grown)
-        self.brain.mind["cramped"] = False
+    def _resize(self) -> None:
+        grown = (part.resized() if hasattr(part, "resized") else part for part in self.agent_arrays)
+        self.agent_arrays = self.agent_arrays._make(grown)
+        self.agent_arrays.scalars["needs_resize"] = False
 
     def learn(self, steps: int) -> None:
         """Train for `steps` steps, going on from the last call. It equals `act` and `observe`."""
@@ -181,11 +182,11 @@ class CompiledJammer(Jammer):
                 self._loop.run(self, int(steps))
 
     def play(self, rounds: int) -> Array:
-        """Train for `rounds` rounds on a bare pulse environment, and return a `ROUND` for each."""
+        """Train for `rounds` rounds on a bare pulse environment, and return a record of each."""
         if not (access := self._direct_access()):
             raise InputError("play needs Pulse-v0 or PulseFlat-v0 without wrappers; use learn")
         with exploring(self):
-            return self._play(access, 2**62, np.zeros(rounds, ROUND))
+            return self._play(access, 2**62, RoundRecord.zeros(rounds))
 
     def _direct_access(self) -> DirectAccess | None:
         access = direct_access(self.env)
@@ -195,24 +196,24 @@ class CompiledJammer(Jammer):
 
     def _play(self, access: DirectAccess, steps: int, log: Array | None) -> Array:
         env = access.env
-        sim, loop, watched = env.world.episodes, self._loop, env.render_mode == "human"
+        sim, loop, watched = env.world.sim, self._loop, env.render_mode == "human"
         allowed = min(steps, access.steps_left())
         stride = int(np.clip(_WORK_PER_CALL // len(self.equipment.flat_actions), 64, 100_000))
-        infos, room, done = np.zeros(1, INFO), np.zeros(1024, ROUND) if log is None else log, 0
+        infos, room, done = Info.zeros(1), RoundRecord.zeros(1024) if log is None else log, 0
         loop.resume(self)
         while done < allowed and len(room):
             if sim.states["done"][0]:
                 loop.restart(self)
             limit = 1 if watched else min(stride, allowed - done)
-            taken, rounds, self._gain = self.kernels.play.call(
-                self.brain, sim, loop.observation, infos, limit, room, self._gain
+            taken, rounds, self._round_reward = self.kernels.play.variants[env.world.variant].call(
+                self.agent_arrays, sim, loop.observation, infos, limit, room, self._round_reward
             )
             access.spend(taken, room[:rounds])
             if log is not None:
                 room["step"][:rounds] += done
                 room = room[rounds:]
-            if self.brain.mind["cramped"][0]:
-                self._make_room()
+            if self.agent_arrays.scalars["needs_resize"][0]:
+                self._resize()
             if watched:
                 env.render()
             done += taken
@@ -221,21 +222,45 @@ class CompiledJammer(Jammer):
             access.refuse()
         return room if log is None else log
 
-    def _memories(self) -> dict[str, Any]:
-        return {name: part for name, part in self.brain._asdict().items() if hasattr(part, "saved")}
+    def _learned_parts(self) -> dict[str, Any]:
+        return {
+            name: part
+            for name, part in self.agent_arrays._asdict().items()
+            if hasattr(part, "saved")
+        }
+
+    def _stored_name(self, name: str) -> str:
+        return self.stored_as.get(name, name)
+
+    def _stored(self, array: Array) -> Array:
+        """The array with plain records, under their stored field names."""
+        fields = array.dtype.names
+        if fields is None:
+            return array
+        return array.astype([(self._stored_name(name), array.dtype[name]) for name in fields])
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {name: self.brain.mind[name] for name in self.kept}
-        for name, memory in self._memories().items():
-            arrays |= {f"{name}.{part}": array for part, array in memory.saved().items()}
+        arrays = {self._stored_name(name): self.agent_arrays.scalars[name] for name in self.kept}
+        for name, learned in self._learned_parts().items():
+            for part, array in learned.saved().items():
+                arrays[f"{self._stored_name(name)}.{part}"] = self._stored(array)
         return arrays
 
     def restore(self, arrays: dict[str, Array]) -> None:
         for name in self.kept:
-            self.brain.mind[name] = arrays[name]
-        for name, memory in self._memories().items():
-            saved = {part: arrays[f"{name}.{part}"] for part in memory.saved()}
-            for part, blank in memory.saved().items():
-                if (saved[part].dtype, saved[part].shape[1:]) != (blank.dtype, blank.shape[1:]):
-                    raise InputError(f"its {name}.{part} does not fit this agent")
-            self.brain = self.brain._replace(**{name: memory.restored(**saved)})
+            self.agent_arrays.scalars[name] = arrays[self._stored_name(name)]
+        for name, learned in self._learned_parts().items():
+            saved = {}
+            for part, blank in learned.saved().items():
+                found = arrays[key := f"{self._stored_name(name)}.{part}"]
+                if _layout(found) != _layout(self._stored(blank)):
+                    raise InputError(f"its {key} does not fit this agent")
+                saved[part] = found.astype(blank.dtype)
+            self.agent_arrays = self.agent_arrays._replace(**{name: learned.restored(**saved)})
+
+
+def _layout(array: Array) -> tuple[Any, ...]:
+    """An array's fields and the shape of a row, whatever padding lies between the fields."""
+    return [field for field in array.dtype.descr if field[0] or not array.dtype.names], array.shape[
+        1:
+    ]

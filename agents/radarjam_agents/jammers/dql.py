@@ -1,27 +1,202 @@
-"""Dual Q-learning: an outer table over jamming modes, and inner tables for frequency and time."""
+"""Dual Q-learning: an outer table over jamming modes, and inner tables for frequency and time.
 
+The whole algorithm is here: Q-learning on one table, then the outer level, then the inner level.
+`q-learning` uses the first two parts as they are.
+"""
+
+import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from radarjam_agents.jammers.compiled import compile_jammer
-from radarjam_agents.jammers.scoring import earned
-from radarjam_agents.jammers.table import Table, find_row
+from radarjam_agents.jammers.q_table import Cell, best_tried, best_value, update_best
+from radarjam_agents.jammers.scoring import scores_earned
+from radarjam_agents.jammers.table import MISSING, Table, find_row, last_choice, open_row
 from radarjam_agents.jammers.tabular import (
     PRINTED,
-    Brain,
+    Level,
     Tabular,
+    TabularArrays,
+    TabularScalars,
     TabularSettings,
-    jamming_mode,
-    take_stock,
 )
-from radarjam_agents.jammers.values import choose, pending, update, worth
+from radarjam_envs.adaptive import effectiveness
 from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count, flat_action
-from radarjam_envs.adaptive.observation import named
-from radarjam_envs.core.arrays import Array, Record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
+from radarjam_envs.adaptive.pulses import StoredPulse, store_pulse
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.inlining import double, rare_rule, rule
+from radarjam_envs.core.streams import below, uniform
 
-_FREQUENCY, _TIME = 0, 1
+# Q-learning on one table
+
+
+@rule
+def choose(
+    table: Table, level: Level, scalars: TabularScalars, observation: Array, group: int, size: int
+) -> int:
+    """Equations 10 and 12: the best of `size` actions, or with chance ε a random one."""
+    if not scalars.exploring:
+        return best_tried(table, find_row(table, observation, group), size)
+    head = table.head[0]
+    head.row = open_row(table, scalars, observation, group)
+    row = table.rows[head.row]
+    if level.epsilon > 0.0 and uniform(scalars) < level.epsilon:
+        head.column = below(scalars, size)
+    else:
+        head.column = row.best if row.visits else below(scalars, size)
+    return int(head.column)
+
+
+@rule
+def update(
+    table: Table,
+    level: Level,
+    scalars: TabularScalars,
+    choice: tuple[int, int],
+    size: int,
+    target: float,
+) -> None:
+    """Equations 11 and 13: move the value of a `choice` (row, column) towards `target`."""
+    row, cells = table.rows[choice[0]], table.cells[choice[0]]
+    cell: Cell = cells[choice[1]]
+    row.visits += 1
+    cell.count += 1
+    step = max(level.step_size, 1.0 / double(cell.count)) if level.averaging else level.step_size
+    cell.value += step * (target - double(cell.value))
+    cell.optimistic_value = cell.value + level.bonus / np.sqrt(cell.count) - level.optimism
+    update_best(row, cells, choice[1], scalars, size)
+
+
+@rule
+def _epsilon(level: Level, count: int) -> float:
+    """ε = exp(-δ k), where k counts from 1. Optimism needs none."""
+    return math.exp(-level.decay * (count + 1)) if level.optimism == 0.0 else 0.0
+
+
+# The outer level: a jamming mode for each round
+
+
+@rule
+def jamming_mode(agent: TabularArrays, observation: Array) -> int:
+    """The held mode, or the outer table's choice, or `NONE` where an inner table is to choose."""
+    scalars, receiver, seen = agent.scalars[0], agent.jammer.receiver[0], named(observation)
+    store_pulse(scalars.last_pulse, physical_pulse(receiver, seen.latest))
+    scalars.acted = scalars.exploring
+    held = held_mode(receiver, seen)
+    return _begin_round(agent, observation, held) if seen.round_start else max(held, 0)
+
+
+@rare_rule
+def _begin_round(agent: TabularArrays, observation: Array, held: int) -> int:
+    """Equation 10."""
+    scalars, table, rounds = agent.scalars[0], agent.mode_table, agent.scalars[0].rounds
+    if scalars.exploring:
+        table.head[0].row = open_row(table, scalars, observation, 0)
+        if scalars.counts_by_mode:
+            rounds = table.rows[table.head[0].row].visits
+    scalars.inner.epsilon = _epsilon(scalars.inner, rounds)
+    scalars.outer.epsilon = _epsilon(scalars.outer, rounds)
+    scalars.round_reward, scalars.chose_mode = 0.0, held == NONE and scalars.outer_chooses
+    effectiveness.open_round(agent.meters[0])
+    _feed_evaluator(agent, named(observation).latest)
+    if not scalars.chose_mode:
+        return held
+    return choose(table, scalars.outer, scalars, observation, 0, len(agent.groups))
+
+
+@rule
+def learn_outer_level(agent: TabularArrays, observation: Array, reward: float) -> bool:
+    """Take in a step. Return whether the inner level has a pulse to learn from."""
+    scalars, seen = agent.scalars[0], named(observation)
+    if not scalars.acted:
+        return False
+    scalars.acted = False
+    scalars.round_reward += reward
+    if not seen.missed:
+        _feed_evaluator(agent, seen.scored)
+    if seen.round_start:
+        _finish_round(agent, observation)
+    return bool(scalars.plays_pulses and not seen.missed)
+
+
+@rare_rule
+def _finish_round(agent: TabularArrays, observation: Array) -> None:
+    """Equation 11, with the round's reward or the evaluator's."""
+    scalars, table, reward = agent.scalars[0], agent.mode_table, agent.scalars[0].round_reward
+    scalars.rounds += 1
+    if scalars.runs_evaluator:
+        duration_ms = (
+            named(observation).last_duration_ms * agent.jammer.receiver[0].unit.last_duration_ms
+        )
+        reward = effectiveness.close_round(
+            agent.meters[0], agent.window, duration_ms, scalars.tolerance
+        )
+    if not scalars.chose_mode:
+        table.rows[table.head[0].row].visits += 1
+        return
+    choice, next_row = last_choice(table), find_row(table, observation, 0)
+    if scalars.paid_late:
+        choice, next_row = (scalars.earlier_row, scalars.earlier_column), choice[0]
+        scalars.earlier_row, scalars.earlier_column = last_choice(table)
+    if choice[0] != MISSING:
+        target = reward + scalars.outer.discount * best_value(table, next_row)
+        update(table, scalars.outer, scalars, choice, len(agent.groups), target)
+
+
+@rule
+def _feed_evaluator(agent: TabularArrays, scaled_pulse: StoredPulse) -> None:
+    receiver = agent.jammer.receiver[0]
+    if agent.scalars[0].runs_evaluator:
+        pulse = physical_pulse(receiver, scaled_pulse)
+        effectiveness.tally(agent.meters[0], pulse, receiver.run_tolerance.carrier_mhz)
+
+
+# The inner level: a frequency and a time for each pulse
+
+
+@rule
+def _act(agent: TabularArrays, observation: Array) -> int:
+    """Equation 12, in each domain."""
+    scalars, jammer = agent.scalars[0], agent.jammer
+    mode = scalars.mode = jamming_mode(agent, observation)
+    if not scalars.plays_pulses:
+        return flat_action(jammer, mode, 0, 0)
+    level, groups = scalars.inner, agent.groups[mode]
+    frequencies, times = choice_count(jammer.frequency, mode), choice_count(jammer.time, mode)
+    frequency = choose(agent.frequency_table, level, scalars, observation, groups[0], frequencies)
+    time = choose(agent.time_table, level, scalars, observation, groups[1], times)
+    return flat_action(jammer, mode, frequency, time)
+
+
+@rule
+def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
+    """The frequency table is paid `X_f`, and the time table `X_t`."""
+    if not learn_outer_level(agent, observation, reward):
+        return
+    scalars, jammer = agent.scalars[0], agent.jammer
+    frequency, time = last_choice(agent.frequency_table)[1], last_choice(agent.time_table)[1]
+    x_f, x_t = scores_earned(jammer, scalars, named(observation), frequency, time)
+    groups = agent.groups[scalars.mode]
+    _learn(agent.frequency_table, jammer.frequency, scalars, observation, groups[0], x_f)
+    _learn(agent.time_table, jammer.time, scalars, observation, groups[1], x_t)
+
+
+@rule
+def _learn(
+    table: Table,
+    grid: ChoiceGrid,
+    scalars: TabularScalars,
+    observation: Array,
+    group: int,
+    target: float,
+) -> None:
+    """Equation 13."""
+    level = scalars.inner
+    if level.discount > 0.0:
+        target += level.discount * best_value(table, find_row(table, observation, group))
+    update(table, level, scalars, last_choice(table), choice_count(grid, scalars.mode), target)
 
 
 class DQLSettings(TabularSettings):
@@ -30,49 +205,6 @@ class DQLSettings(TabularSettings):
     frequency_state: tuple[str, ...] = ("mode", "carrier_mhz", "carrier_run")
     time_state: tuple[str, ...] = ("mode", "pri_us", "pri_run")
     share_tables: bool = True
-
-
-@rule
-def _act(brain: Brain, observation: Array) -> int:
-    mind, jammer = brain.mind[0], brain.jammer
-    mode = mind.mode = jamming_mode(brain, observation)
-    if not mind.pulses:
-        return flat_action(jammer, mode, 0, 0)
-    groups, carriers, delays = (
-        brain.groups[mode],
-        choice_count(jammer.frequency, mode),
-        choice_count(jammer.time, mode),
-    )
-    f = choose(brain.first, mind.inner, mind, observation, groups[_FREQUENCY], carriers)
-    t = choose(brain.second, mind.inner, mind, observation, groups[_TIME], delays)
-    return flat_action(jammer, mode, f, t)
-
-
-@rule
-def _learn(table: Table, mind: Record, observation: Array, group: int, size: int, x: float) -> None:
-    """Equation 13."""
-    if mind.inner.discount > 0.0:
-        x += mind.inner.discount * worth(table, find_row(table, observation, group))
-    update(table, mind.inner, mind, pending(table), size, x)
-
-
-@rule
-def _observe(brain: Brain, observation: Array, reward: float) -> None:
-    if not take_stock(brain, observation, reward):
-        return
-    mind, jammer = brain.mind[0], brain.jammer
-    mode, f, t = mind.mode, pending(brain.first)[1], pending(brain.second)[1]
-    x_f, x_t = earned(jammer, mind, named(observation), f, t)
-    groups = brain.groups[mode]
-    _learn(
-        brain.first,
-        mind,
-        observation,
-        groups[_FREQUENCY],
-        choice_count(jammer.frequency, mode),
-        x_f,
-    )
-    _learn(brain.second, mind, observation, groups[_TIME], choice_count(jammer.time, mode), x_t)
 
 
 def _groups(grid: ChoiceGrid, share: bool) -> list[int]:

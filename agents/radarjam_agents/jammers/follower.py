@@ -2,25 +2,28 @@
 
 from typing import Any, NamedTuple
 
-from radarjam_agents.jammers.compiled import MIND, CompiledJammer, compile_jammer
-from radarjam_agents.jammers.scoring import Reading, mode_strength, read, score
+from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
+from radarjam_agents.jammers.scoring import mode_strength, score
 from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays, choice_count, flat_action
+from radarjam_envs.adaptive.model.link import Extent, in_frequency, in_time
 from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
-from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.core.arrays import Array, Records
+from radarjam_envs.core.compiling.inlining import rule
 
 
-class Brain(NamedTuple):
-    mind: Array
+class AgentArrays(NamedTuple):
+    """All that its rules use."""
+
+    scalars: Records[Scalars]
     jammer: JammerArrays
 
 
 @rule
-def _aim(grid: ChoiceGrid, mode: int, last: Reading) -> tuple[int, float]:
+def _aim(grid: ChoiceGrid, mode: int, last: Extent) -> tuple[int, float]:
     """The best choice against a repeat of the last pulse; among equals, the nearest."""
     best, best_merit = 0, -1e300
     for index in range(choice_count(grid, mode)):
-        place = grid.choices[grid.starts[mode] + index].place
+        place = grid.choices[int(grid.starts[mode]) + index].place
         merit = score(grid, mode, index, last.span, last) - 1e-9 * abs(place / last.place - 1)
         if merit > best_merit:
             best, best_merit = index, merit
@@ -28,8 +31,8 @@ def _aim(grid: ChoiceGrid, mode: int, last: Reading) -> tuple[int, float]:
 
 
 @rule
-def _act(brain: Brain, observation: Array) -> int:
-    jammer, seen = brain.jammer, named(observation)
+def _act(agent: AgentArrays, observation: Array) -> int:
+    jammer, seen = agent.jammer, named(observation)
     last, held = (
         physical_pulse(jammer.receiver[0], seen.latest),
         held_mode(jammer.receiver[0], seen),
@@ -37,8 +40,8 @@ def _act(brain: Brain, observation: Array) -> int:
     action, best = 0, -1.0
     for mode in range(len(jammer.strengths)):
         if held in (mode, NONE):
-            f, x_f = _aim(jammer.frequency, mode, read(last, False))
-            t, x_t = _aim(jammer.time, mode, read(last, True))
+            f, x_f = _aim(jammer.frequency, mode, in_frequency(last))
+            t, x_t = _aim(jammer.time, mode, in_time(last))
             result = mode_strength(jammer, mode) * x_f * x_t
             if result > best + 1e-6:
                 action, best = flat_action(jammer, mode, f, t), result
@@ -46,7 +49,7 @@ def _act(brain: Brain, observation: Array) -> int:
 
 
 @rule
-def _observe(brain: Brain, observation: Array, reward: float) -> None:
+def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
     """There is nothing to learn."""
 
 
@@ -58,4 +61,4 @@ class Follower(CompiledJammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self.brain = Brain(self.new_mind(record(**MIND)), self.equipment.arrays)
+        self.agent_arrays = AgentArrays(self.new_scalars(Scalars), self.equipment.arrays)

@@ -5,15 +5,16 @@ met, and the experts are mixed by how well their own picks have lately done.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_agents.jammers.scoring import Reading, score
+from radarjam_agents.jammers.scoring import score
 from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count
-from radarjam_envs.adaptive.indexing import TableIndex, checked_digits
-from radarjam_envs.core.arrays import Array, record
-from radarjam_envs.core.compiling.kernels import rule, unsigned
+from radarjam_envs.adaptive.indexing import Digit, TableIndex, checked_digits
+from radarjam_envs.adaptive.model.link import Extent
+from radarjam_envs.core.arrays import Array, Float32, Record, Records, UInt64
+from radarjam_envs.core.compiling.inlining import double, rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 
@@ -26,13 +27,25 @@ _EXPERTS, _HISTORY = len(_ORDERS), max(_ORDERS)
 _SHARPNESS, _MERIT_STEP, _PRIOR_TRIALS, _MAX_TRIALS = 16.0, 0.1, 4.0, 16.0
 _FAST_STEP, _SLOW_STEP = 0.25, 0.005
 
-_CONTEXT = record(tag="u8", visits="f4", trials="f4", earned="f4")
-"""`earned` is what this context's own picks scored in its recent `trials`."""
 
-_EXPERT = record(tag="u8", slot="u8", merit="f8")
+class Context(Record):
+    """`earned` is what this context's own picks scored in its recent `trials`."""
+
+    tag: UInt64
+    visits: Float32
+    trials: Float32
+    earned: Float32
 
 
-class Cue(NamedTuple):
+class Expert(Record):
+    """An expert's present context, and a running mean of what its picks have scored."""
+
+    tag: UInt64
+    slot: UInt64
+    merit: float
+
+
+class Clues(NamedTuple):
     """What is known before a pulse. `size` stands for the bandwidth and width of pulse 0."""
 
     size: int
@@ -46,10 +59,10 @@ class Forecaster(NamedTuple):
     """Memory is fixed in size: a new context takes the slot of an old one with the same hash."""
 
     grid: ChoiceGrid
-    digits: Array
+    digits: Records[Digit]
     """The bins that tell its values apart."""
-    experts: Array
-    contexts: Array
+    experts: Records[Expert]
+    contexts: Records[Records[Context]]
     means: Array
     history: Array
     outlook: Array
@@ -62,10 +75,10 @@ class Forecaster(NamedTuple):
         """A forecaster that knows nothing."""
         choices = len(grid.choices)
         slots = 1 << int(np.clip(np.log2(2**21 / choices), 0, 13))
-        contexts = np.zeros((_EXPERTS, slots), _CONTEXT)
+        contexts: Any = Context.zeros((_EXPERTS, slots))
         means = np.zeros((_EXPERTS, slots, choices), np.float32)
         work = np.zeros(_HISTORY, np.int64), *np.zeros((2, choices), np.float32)
-        return cls(grid, index.digits, np.zeros(_EXPERTS, _EXPERT), contexts, means, *work)
+        return cls(grid, index.digits, Expert.zeros(_EXPERTS), contexts, means, *work)
 
     def saved(self) -> dict[str, Array]:
         """What it has learned."""
@@ -87,50 +100,50 @@ def fold(tag: int, value: int) -> int:
 
 
 @rule
-def _recall(forecaster: Forecaster, cue: Cue) -> None:
+def _recall(forecaster: Forecaster, clues: Clues) -> None:
     """Find each expert's present context."""
     history, mask = forecaster.history, unsigned(forecaster.contexts.shape[1] - 1)
-    history[cue.number % _HISTORY] = cue.value
+    history[clues.number % _HISTORY] = clues.value
     # Recent values identify a pattern by themselves, so a wrong label cannot mislead those experts.
-    recent, folded, labelled = fold(cue.size, 0), 0, fold(cue.size, cue.label)
+    recent, folded, labelled = fold(clues.size, 0), 0, fold(clues.size, clues.label)
     for index in range(_EXPERTS):
         expert = forecaster.experts[index]
         while folded < _ORDERS[index]:
-            past = cue.number - folded
+            past = clues.number - folded
             recent, folded = fold(recent, history[past % _HISTORY] if past > 0 else -2), folded + 1
         if index == _MODE:
             expert.tag = labelled
         elif index == _POSITION:
-            expert.tag = unsigned(labelled) + unsigned(cue.number)
+            expert.tag = unsigned(labelled) + unsigned(clues.number)
         else:
-            expert.tag = fold(fold(recent, cue.value), cue.run) if index == _RUN else recent
+            expert.tag = fold(fold(recent, clues.value), clues.run) if index == _RUN else recent
         expert.slot = expert.tag & mask
 
 
 @rule
-def _score_all(grid: ChoiceGrid, last_span: float, pulse: Reading, scores: Array) -> None:
+def _score_all(grid: ChoiceGrid, last_span: float, pulse: Extent, scores: Array) -> None:
     for mode in range(len(grid.starts) - 1):
         for index in range(choice_count(grid, mode)):
             scores[grid.starts[mode] + index] = score(grid, mode, index, last_span, pulse)
 
 
 @rule
-def forecast(forecaster: Forecaster, cue: Cue, last: Reading) -> None:
+def forecast(forecaster: Forecaster, clues: Clues, last: Extent) -> None:
     """Fill in the outlook. Until an expert knows better, the last pulse is taken to repeat."""
-    _recall(forecaster, cue)
+    _recall(forecaster, clues)
     outlook, total = forecaster.outlook, 0.0
     outlook[:] = 0.0
     for index in range(_EXPERTS):
         expert = forecaster.experts[index]
-        context = forecaster.contexts[index, expert.slot]
+        context = forecaster.contexts[index][expert.slot]
         means = forecaster.means[index, expert.slot]
         if context.tag == expert.tag and context.visits:
-            record = (context.earned + _PRIOR_TRIALS * expert.merit) / (
-                context.trials + _PRIOR_TRIALS
+            own_record = (context.earned + _PRIOR_TRIALS * expert.merit) / (
+                double(context.trials) + _PRIOR_TRIALS
             )
             evidence = context.visits if index == _MODE else min(context.visits, 1.0 / _FAST_STEP)
             weight = np.float32(
-                math.sqrt(evidence) * math.exp(_SHARPNESS * (record + expert.merit) / 2)
+                math.sqrt(evidence) * math.exp(_SHARPNESS * (own_record + expert.merit) / 2)
             )
             total += float(weight)
             for choice in range(len(outlook)):
@@ -156,18 +169,18 @@ def pick(values: Array, grid: ChoiceGrid, mode: int) -> int:
 
 
 @rule
-def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Reading) -> None:
+def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Extent) -> None:
     """Score every choice against a pulse, judge the experts in the held mode, and teach them."""
     scores = forecaster.scores
     _score_all(forecaster.grid, last_span, pulse, scores)
     for index in range(_EXPERTS):
         expert = forecaster.experts[index]
-        context = forecaster.contexts[index, expert.slot]
+        context = forecaster.contexts[index][expert.slot]
         means = forecaster.means[index, expert.slot]
         if context.tag == expert.tag and context.visits:
             earned = scores[pick(means, forecaster.grid, mode)]
             expert.merit += _MERIT_STEP * (earned - expert.merit)
-            kept = min(1.0, (_MAX_TRIALS - 1) / max(1.0, context.trials))
+            kept = double(min(1.0, (_MAX_TRIALS - 1) / max(1.0, double(context.trials))))
             context.earned, context.trials = (
                 kept * context.earned + earned,
                 kept * context.trials + 1,
@@ -175,6 +188,6 @@ def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Reading) 
         else:
             context.tag, context.visits, context.trials, context.earned = expert.tag, 0, 0, 0
         context.visits = min(context.visits + 1, 1.0 / _SLOW_STEP)
-        step = np.float32(max(1.0 / context.visits, 0.0 if index == _MODE else _FAST_STEP))
+        step = np.float32(max(1.0 / double(context.visits), 0.0 if index == _MODE else _FAST_STEP))
         for choice in range(len(scores)):
             means[choice] += step * (scores[choice] - means[choice])

@@ -4,7 +4,7 @@ from typing import Any
 
 from radarjam_agents.access import ground_truth
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.jammers.compiled import Jammer
+from radarjam_agents.jammers.base import Jammer
 from radarjam_envs.adaptive.model.oracle import oracle_plan
 from radarjam_envs.adaptive.observation import FIELDS, NONE
 
@@ -30,6 +30,6 @@ class Oracle(Jammer):
             plan = oracle_plan(world.options)
             self._options, self._actions = world.options, plan.actions
             self._modes = plan.jsr.argmax(axis=1)
-        state, held = world.episodes.states[0], round(float(observation[_HELD]) * self._unit)
+        state, held = world.sim.states[0], round(float(observation[_HELD]) * self._unit)
         mode = self._modes[state["mode"]] if held == NONE else held
-        return self.express(self._actions.item(state["row"], mode))
+        return self.to_env_action(self._actions.item(state["row"], mode))

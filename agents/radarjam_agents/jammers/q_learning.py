@@ -5,22 +5,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from radarjam_agents.jammers.compiled import compile_jammer
-from radarjam_agents.jammers.scoring import earned, mode_strength
-from radarjam_agents.jammers.table import find_row
-from radarjam_agents.jammers.tabular import (
-    PRINTED,
-    Brain,
-    Tabular,
-    TabularSettings,
-    jamming_mode,
-    take_stock,
-)
-from radarjam_agents.jammers.values import choose, pending, update, worth
+from radarjam_agents.jammers.dql import choose, jamming_mode, learn_outer_level, update
+from radarjam_agents.jammers.q_table import best_value
+from radarjam_agents.jammers.scoring import mode_strength, scores_earned
+from radarjam_agents.jammers.table import find_row, last_choice
+from radarjam_agents.jammers.tabular import PRINTED, Tabular, TabularArrays, TabularSettings
 from radarjam_envs.adaptive.equipment import JammerArrays, choice_count
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.scenario import PARAMETERS
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.kernels import rare_rule, rule
+from radarjam_envs.core.compiling.inlining import rare_rule, rule
 from radarjam_envs.core.settings import NonNegative
 from radarjam_envs.core.streams import below, uniform
 
@@ -45,45 +39,57 @@ def _size(jammer: JammerArrays, mode: int) -> int:
 
 
 @rare_rule
-def _best_mode(brain: Brain, observation: Array) -> tuple[int, float]:
+def _best_mode(agent: TabularArrays, observation: Array) -> tuple[int, float]:
     """The mode with the most valuable action in this state, and that value. Ties fall at random."""
-    modes, best, top = len(brain.groups), 0, -1.0
-    start = below(brain.mind[0], modes) if brain.mind[0].exploring else 0
+    modes, best, top = len(agent.groups), 0, -1.0
+    start = below(agent.scalars[0], modes) if agent.scalars[0].exploring else 0
     for offset in range(modes):
         mode = (start + offset) % modes
-        value = worth(brain.first, find_row(brain.first, observation, mode))
+        value = best_value(
+            agent.frequency_table, find_row(agent.frequency_table, observation, mode)
+        )
         if value > top:
             best, top = mode, value
     return best, top
 
 
 @rule
-def _act(brain: Brain, observation: Array) -> int:
-    mind, jammer = brain.mind[0], brain.jammer
-    mode = jamming_mode(brain, observation)
-    if mode == NONE and mind.exploring and uniform(mind) < mind.inner.epsilon:
-        mode = np.searchsorted(jammer.flat_starts, below(mind, jammer.flat_starts[-1]), "right") - 1  # type: ignore[assignment]
+def _act(agent: TabularArrays, observation: Array) -> int:
+    scalars, jammer = agent.scalars[0], agent.jammer
+    mode = jamming_mode(agent, observation)
+    if mode == NONE and scalars.exploring and uniform(scalars) < scalars.inner.epsilon:
+        action = below(scalars, jammer.flat_starts[-1])
+        mode = int(np.searchsorted(jammer.flat_starts, action, "right")) - 1
     elif mode == NONE:
-        mode = _best_mode(brain, observation)[0]
-    mind.mode, column = mode, 0
-    if mind.pulses:
-        column = choose(brain.first, mind.inner, mind, observation, mode, _size(jammer, mode))
+        mode = _best_mode(agent, observation)[0]
+    scalars.mode, column = mode, 0
+    if scalars.plays_pulses:
+        column = choose(
+            agent.frequency_table, scalars.inner, scalars, observation, mode, _size(jammer, mode)
+        )
     return int(jammer.flat_starts[mode] + column)
 
 
 @rule
-def _observe(brain: Brain, observation: Array, reward: float) -> None:
-    if not take_stock(brain, observation, reward):
+def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
+    if not learn_outer_level(agent, observation, reward):
         return
-    mind, jammer, table, seen = brain.mind[0], brain.jammer, brain.first, named(observation)
-    f, t = divmod(pending(table)[1], choice_count(jammer.time, mind.mode))
-    x_f, x_t = earned(jammer, mind, seen, f, t)
-    target = mode_strength(jammer, mind.mode) * x_f * x_t
-    if mind.inner.discount > 0.0 and seen.round_start:
-        target += mind.inner.discount * _best_mode(brain, observation)[1]
-    elif mind.inner.discount > 0.0:
-        target += mind.inner.discount * worth(table, find_row(table, observation, mind.mode))
-    update(table, mind.inner, mind, pending(table), _size(jammer, mind.mode), target)
+    scalars, jammer, table, seen = (
+        agent.scalars[0],
+        agent.jammer,
+        agent.frequency_table,
+        named(observation),
+    )
+    frequency, time = divmod(last_choice(table)[1], choice_count(jammer.time, scalars.mode))
+    x_f, x_t = scores_earned(jammer, scalars, seen, frequency, time)
+    target = mode_strength(jammer, scalars.mode) * x_f * x_t
+    if scalars.inner.discount > 0.0 and seen.round_start:
+        target += scalars.inner.discount * _best_mode(agent, observation)[1]
+    elif scalars.inner.discount > 0.0:
+        target += scalars.inner.discount * best_value(
+            table, find_row(table, observation, scalars.mode)
+        )
+    update(table, scalars.inner, scalars, last_choice(table), _size(jammer, scalars.mode), target)
 
 
 class QLearning(Tabular):
@@ -102,7 +108,9 @@ class QLearning(Tabular):
             sizes=np.column_stack([sizes, np.ones_like(sizes)]),
             groups=np.column_stack([modes, modes]),
         )
-        self.brain.mind["outer_chooses"] = self.settings.round_credit or self.form == "round"
+        self.agent_arrays.scalars["outer_chooses"] = (
+            self.settings.round_credit or self.form == "round"
+        )
 
 
 class PaperQLearning(QLearning):

@@ -5,17 +5,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.indexing import TableIndex, checked_digits, state_index
-from radarjam_envs.core.arrays import Array, Record, record
-from radarjam_envs.core.compiling.kernels import Kernel, rule, unsigned
+from radarjam_agents.jammers.compiled import Scalars
+from radarjam_envs.adaptive.indexing import Digit, TableIndex, checked_digits, state_index
+from radarjam_envs.core.arrays import Array, Float32, Int32, Record, Records
+from radarjam_envs.core.compiling.inlining import rule, unsigned
+from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 
-ROW = record(key="i8", visits="i8", best="i4", runner_up="f4")
-"""`key` is `state index × groups + group`. The learner keeps the other fields."""
 
-HEAD = record(used="i8", groups="i8", row="i8", column="i8")
-"""`row` and `column` are those of the choice that awaits its reward."""
+class Row(Record):
+    """`key` is `state index × groups + group`. The learner keeps the other fields."""
+
+    key: int
+    visits: int
+    best: Int32
+    runner_up: Float32
+
+
+class Head(Record):
+    """`row` and `column` are those of the choice that awaits its reward."""
+
+    used: int
+    groups: int
+    row: int
+    column: int
+
 
 MISSING = -1
 MAX_TABLE_BYTES = 2**31
@@ -27,17 +42,18 @@ _SPARE_ROWS = 34
 class Table(NamedTuple):
     """`slots` is a hash table from keys to rows. It holds `row + 1`, and 0 where it is empty."""
 
-    head: Array
-    digits: Array
+    head: Records[Head]
+    digits: Records[Digit]
     slots: Array
-    rows: Array
+    rows: Records[Row]
     cells: Array
 
     @classmethod
     def new(cls, index: TableIndex, groups: int, columns: int, cell: np.dtype[Any]) -> "Table":
         """An empty table with a row for each state and group, such as a jamming mode."""
-        head = np.array([(0, groups, 0, 0)], HEAD)
-        rows, cells = np.zeros(0, ROW), np.zeros((0, columns), cell)
+        head = Head.zeros(1)
+        head[0].groups = groups
+        rows, cells = Row.zeros(0), np.zeros((0, columns), cell)
         blank = cls(head, index.digits, np.zeros(0, np.int32), rows, cells)
         return blank.restored(index.digits, rows, cells)
 
@@ -57,14 +73,14 @@ class Table(NamedTuple):
         table = self._replace(
             digits=checked_digits(digits),
             slots=np.zeros(2 * capacity, np.int32),
-            rows=np.zeros(capacity, ROW),
+            rows=Row.zeros(capacity),
             cells=np.zeros((capacity, columns), cells.dtype),
         )
         table.head["used"], table.rows[:used], table.cells[:used] = used, rows, cells
         _index_rows.call(table.slots, table.rows, used)
         return table
 
-    def roomy(self) -> "Table":
+    def resized(self) -> "Table":
         """This table, or a larger copy if it is nearly full."""
         full = self.head["used"][0] + _SPARE_ROWS > len(self.rows)
         return self.restored(**self.saved()) if full else self
@@ -104,7 +120,7 @@ def find_row(table: Table, observation: Array, group: int) -> int:
 
 
 @rule
-def open_row(table: Table, mind: Record, observation: Array, group: int) -> int:
+def open_row(table: Table, scalars: Scalars, observation: Array, group: int) -> int:
     """The row of an observation, which is added if it is new."""
     head, key = table.head[0], _key(table, observation, group)
     slot = _slot(table.slots, table.rows, key)
@@ -112,5 +128,11 @@ def open_row(table: Table, mind: Record, observation: Array, group: int) -> int:
         table.rows[head.used].key = key
         head.used += 1
         table.slots[slot] = head.used
-        mind.cramped |= head.used + _SPARE_ROWS > len(table.rows)
+        scalars.needs_resize |= head.used + _SPARE_ROWS > len(table.rows)
     return int(table.slots[slot] - 1)
+
+
+@rule
+def last_choice(table: Table) -> tuple[int, int]:
+    """The row and column that await their reward."""
+    return table.head[0].row, table.head[0].column

@@ -19,7 +19,6 @@ import cloudpickle
 from radarjam_agents.registry import AGENTS, agent_class
 from radarjam_bench.scoring.results import short_digest
 from radarjam_envs.core.agent_protocol import Factory, import_factory
-from radarjam_envs.core.compiling.kernels import source_digest
 from radarjam_envs.core.settings import InputError, look_up
 
 
@@ -166,7 +165,11 @@ def _from_object(factory: Any) -> Entrant:
 
 
 def _own_code() -> list[bytes]:
-    return [source_digest(package) for package in ("radarjam_envs", "radarjam_agents")]
+    return [
+        path.read_bytes()
+        for package in ("radarjam_envs", "radarjam_agents")
+        for path in sorted(Path(sys.modules[package].__path__[0]).rglob("*.py"))
+    ]
 
 
 def find_entrant(given: str | Factory) -> Entrant:

@@ -1,14 +1,14 @@
 """What the jammer hears of the radar, and the observation that it makes of that."""
 
-from radarjam_envs.adaptive.model.state import Sim
+from radarjam_envs.adaptive.effectiveness import tally
+from radarjam_envs.adaptive.model.jamming import Transmission
+from radarjam_envs.adaptive.model.link import Effect, jamming_effect
+from radarjam_envs.adaptive.model.state import Sim, State
 from radarjam_envs.adaptive.model.tables import Tables
-from radarjam_envs.adaptive.observation import (
-    NONE,
-    Pulse,
-    store_pulse,
-)
-from radarjam_envs.core.arrays import Array, Record
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.adaptive.observation import NONE, ReceiverScale
+from radarjam_envs.adaptive.pulses import Pulse, load_pulse, store_pulse
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.simd import rescale
 from radarjam_envs.core.streams import below, normal, two_normals, uniform
 
@@ -19,7 +19,7 @@ def _clipped(value: float, low: float, high: float) -> float:
 
 
 @rule
-def measure(receiver: Record, state: Record, pulse: Pulse) -> Pulse:
+def _measure(receiver: ReceiverScale, state: State, pulse: Pulse) -> Pulse:
     """A pulse with Gaussian error on each parameter, clipped to the receiver's range."""
     (a, b), (c, d), e = two_normals(state), two_normals(state), normal(state)
     error, low, high = receiver.error, receiver.low, receiver.high
@@ -34,7 +34,7 @@ def measure(receiver: Record, state: Record, pulse: Pulse) -> Pulse:
 
 
 @rule
-def identify(tables: Tables, state: Record) -> None:
+def identify(tables: Tables, state: State) -> None:
     """Label the round with its mode, with another, or not at all."""
     constants = tables.constants[0]
     label, modes = tables.modes[state.mode].number, constants.radar_modes
@@ -45,20 +45,55 @@ def identify(tables: Tables, state: Record) -> None:
 
 
 @rule
-def _run(run: float, change: float, tolerance: float, cap: float) -> float:
+def _run_length(run: float, change: float, tolerance: float, cap: float) -> float:
     return min(run + 1.0, cap) if abs(change) <= tolerance else 1.0
 
 
 @rule
-def hear(receiver: Record, state: Record, heard: Pulse) -> None:
-    """Make this the latest pulse. Run lengths and the round's duration count heard values."""
-    seen, tolerance, cap = state.seen, receiver.run_tolerance, receiver.run_cap
-    hop_mhz = heard.carrier_mhz - seen.latest.carrier_mhz
-    seen.carrier_run = _run(seen.carrier_run, hop_mhz, tolerance.carrier_mhz, cap)
-    seen.pri_run = _run(seen.pri_run, heard.pri_us - seen.latest.pri_us, tolerance.pri_us, cap)
+def _make_latest(sim: Sim, i: int, heard: Pulse, missed: bool) -> None:
+    """Run lengths, the round's duration and the evaluator all count heard values."""
+    constants, state = sim.tables.constants[0], sim.states[i]
+    seen, tolerance, cap = state.seen, constants.receiver.run_tolerance, constants.receiver.run_cap
+    hop_mhz, change_us = (
+        heard.carrier_mhz - seen.latest.carrier_mhz,
+        heard.pri_us - seen.latest.pri_us,
+    )
+    seen.carrier_run = _run_length(seen.carrier_run, hop_mhz, tolerance.carrier_mhz, cap)
+    seen.pri_run = _run_length(seen.pri_run, change_us, tolerance.pri_us, cap)
     seen.pulses += 1.0
     state.heard_us += heard.pri_us
     store_pulse(seen.latest, heard)
+    if not sim.rules.plain and constants.effectiveness and not missed:
+        tally(sim.meters[i], heard, tolerance.carrier_mhz)
+
+
+@rule
+def hear_first_pulse(sim: Sim, i: int, pulse: Pulse) -> None:
+    """Listen to pulse 0 of a round, which is never missed."""
+    constants = sim.tables.constants[0]
+    if not sim.rules.plain and constants.imperfect:
+        pulse = _measure(constants.receiver, sim.states[i], pulse)
+    _make_latest(sim, i, pulse, False)
+
+
+@rule
+def hear_scored_pulse(sim: Sim, i: int, pulse: Pulse, sent: Transmission, effect: Effect) -> None:
+    """Note the pulse and the jamming's effect as the jammer finds them, not as they are."""
+    constants, state = sim.tables.constants[0], sim.states[i]
+    seen, missed = state.seen, False
+    if not sim.rules.plain and constants.imperfect:
+        missed = constants.miss > 0.0 and uniform(state) < constants.miss
+        seen.missed = missed
+        if missed:  # The last pulse stands in for it.
+            pulse, effect = load_pulse(seen.latest), Effect(0.0, 0.0, 0.0)
+        else:
+            pulse = _measure(constants.receiver, state, pulse)
+            effect = jamming_effect(sent.jamming, sent.strength_kw, pulse)
+    state.heard_result_sum += min(1.0, effect.jsr_fraction)
+    seen.round_start, seen.round_result = 0.0, state.heard_result_sum / seen.pulses
+    seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap
+    store_pulse(seen.scored, pulse)
+    _make_latest(sim, i, pulse, missed)
 
 
 @rule

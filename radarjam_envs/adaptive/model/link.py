@@ -1,22 +1,24 @@
-"""How much of a jamming pulse lands on a radar pulse: equations 3 to 7."""
+"""How much of a jamming pulse lands on a radar pulse: equations 3 to 7.
+
+This is the one statement of the overlap rule. The oracle, the learners, the generator and the
+duel's solver all call it.
+"""
 
 import math
 from typing import NamedTuple
 
-from radarjam_envs.adaptive.observation import Pulse
-from radarjam_envs.core.compiling.kernels import rule
+from radarjam_envs.adaptive.pulses import JammingPulse, Pulse
+from radarjam_envs.core.compiling.inlining import rule
 
 FLOOR_DB = -60.0
 
 
-class JammingPulse(NamedTuple):
-    """A jamming pulse. `strength_kw` is its power, scaled so that a result of 1 is the full JSR."""
+class Extent(NamedTuple):
+    """A pulse in one domain: its carrier and bandwidth, or if `timed` its start and width."""
 
-    carrier_mhz: float
-    bandwidth_mhz: float
-    delay_us: float
-    width_us: float
-    strength_kw: float
+    timed: bool
+    place: float
+    span: float
 
 
 class Effect(NamedTuple):
@@ -28,35 +30,58 @@ class Effect(NamedTuple):
 
 
 @rule
-def frequency_overlap(centre: float, span: float, other_centre: float, other_span: float) -> float:
-    """Equation 6, with a miss counting as 0. In this form, full cover is exact."""
-    partial = 0.5 * (span + other_span) - abs(centre - other_centre)
-    return max(0.0, min(partial, min(span, other_span)))
+def in_frequency(pulse: Pulse) -> Extent:
+    """The band that a radar pulse takes up."""
+    return Extent(False, pulse.carrier_mhz, pulse.bandwidth_mhz)
 
 
 @rule
-def time_overlap(start: float, length: float, other_start: float, other_length: float) -> float:
-    """Equation 7, likewise."""
-    lead = other_start - start
-    return max(0.0, min(min(length - lead, other_length + lead), min(length, other_length)))
+def in_time(pulse: Pulse) -> Extent:
+    """The time that a radar pulse takes up, counted from the pulse before."""
+    return Extent(True, pulse.pri_us, pulse.width_us)
 
 
 @rule
-def overlap(timed: bool, place: float, span: float, other_place: float, other_span: float) -> float:
-    """The overlap in time or in frequency, for code that treats the two domains alike."""
-    if timed:
-        return time_overlap(place, span, other_place, other_span)
-    return frequency_overlap(place, span, other_place, other_span)
+def overlap(place: float, span: float, pulse: Extent) -> float:
+    """Equations 6 and 7, for jamming with this place and span. A miss counts as 0.
+
+    In this form, full cover is exact.
+    """
+    if pulse.timed:
+        lead = pulse.place - place
+        partial = min(span - lead, pulse.span + lead)
+    else:
+        partial = 0.5 * (span + pulse.span) - abs(place - pulse.place)
+    return max(0.0, min(partial, min(span, pulse.span)))
 
 
 @rule
-def jamming_effect(jamming: JammingPulse, pulse: Pulse) -> Effect:
-    """Equations 3 to 5: JSR is proportional to `P_j / P_r` times `X_f` times `X_t`."""
-    overlap_mhz = frequency_overlap(
-        jamming.carrier_mhz, jamming.bandwidth_mhz, pulse.carrier_mhz, pulse.bandwidth_mhz
-    )
-    overlap_us = time_overlap(jamming.delay_us, jamming.width_us, pulse.pri_us, pulse.width_us)
-    landed = jamming.strength_kw * overlap_mhz * overlap_us
+def share_landed(place: float, span: float, pulse: Extent) -> float:
+    """Equations 4 and 5: `X_f` or `X_t`, the share of the jamming that falls on the pulse."""
+    return overlap(place, span, pulse) / span
+
+
+@rule
+def dilution(ratio: float) -> float:
+    """1 over the highest `share_landed` of jamming that is `ratio` times as wide as the pulse."""
+    return max(1.0, ratio)
+
+
+def full_overlap_offsets(timed: bool, ratio: float, span: float) -> tuple[float, float]:
+    """The range of a pulse's place, less the jamming's, over which `overlap` is at its highest."""
+    spare = span * (ratio - 1)
+    return (min(0, spare), max(0, spare)) if timed else (-abs(spare) / 2, abs(spare) / 2)
+
+
+@rule
+def jamming_effect(jamming: JammingPulse, strength_kw: float, pulse: Pulse) -> Effect:
+    """Equation 3: JSR is proportional to `P_j / P_r` times `X_f` times `X_t`.
+
+    `strength_kw` is the jamming's power times the link's gain, over the full JSR.
+    """
+    overlap_mhz = overlap(jamming.carrier_mhz, jamming.bandwidth_mhz, in_frequency(pulse))
+    overlap_us = overlap(jamming.delay_us, jamming.width_us, in_time(pulse))
+    landed = strength_kw * overlap_mhz * overlap_us
     return Effect(
         overlap_mhz / pulse.bandwidth_mhz,
         overlap_us / pulse.width_us,

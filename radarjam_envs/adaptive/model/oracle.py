@@ -5,12 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays, choice_count, flat_action
-from radarjam_envs.adaptive.model.link import overlap
-from radarjam_envs.adaptive.model.tables import Tables, compile_tables
+from radarjam_envs.adaptive.equipment import (
+    ChoiceGrid,
+    DomainChoice,
+    JammerArrays,
+    choice_count,
+    flat_action,
+)
+from radarjam_envs.adaptive.model.building import compile_tables
+from radarjam_envs.adaptive.model.link import Extent, overlap
+from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.core.arrays import Array, Record
-from radarjam_envs.core.compiling.kernels import Kernel, rule
+from radarjam_envs.adaptive.pulses import StoredPulse
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.compiling.kernels import Kernel
 
 _PLACES, _SPANS = 128, 8
 """Midpoint-rule nodes over a jittered carrier or PRI, and over a jittered bandwidth or width."""
@@ -37,7 +46,7 @@ class _Target(NamedTuple):
 
 
 @rule
-def _expected_share(target: _Target, choice: Record) -> float:
+def _expected_share(target: _Target, choice: DomainChoice) -> float:
     """The mean of `X_f` or `X_t` (equations 4 and 5)."""
     places = _PLACES if target.place_jitter > 0.0 else 1
     spans = _SPANS if target.span_jitter > 0.0 else 1
@@ -46,7 +55,7 @@ def _expected_share(target: _Target, choice: Record) -> float:
         place = target.place + target.place_jitter * ((p + 0.5) / places - 0.5)
         for s in range(spans):
             span = target.span + target.span_jitter * ((s + 0.5) / spans - 0.5)
-            total += overlap(target.timed, choice.place, jam_span, place, span)
+            total += overlap(choice.place, jam_span, Extent(target.timed, place, span))
     return float(total / (places * spans * jam_span))
 
 
@@ -66,7 +75,7 @@ def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> tuple[int, flo
 
 @rule
 def _plan_pulse(
-    jammer: JammerArrays, held: int, last: Record, mean: Record, jitter: Record
+    jammer: JammerArrays, held: int, last: StoredPulse, mean: StoredPulse, jitter: StoredPulse
 ) -> tuple[int, float]:
     carrier = mean.carrier_mhz, jitter.carrier_mhz
     bandwidth = mean.bandwidth_mhz, jitter.bandwidth_mhz, last.bandwidth_mhz

@@ -1,66 +1,93 @@
 """What an episode remembers."""
 
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from radarjam_envs.adaptive.effectiveness import INDICATORS, METER
+from radarjam_envs.adaptive.effectiveness import INDICATORS, Meter
 from radarjam_envs.adaptive.model.tables import Tables
-from radarjam_envs.adaptive.observation import NONE, PHYSICAL, pulse_type
+from radarjam_envs.adaptive.observation import NONE, Seen
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.core.arrays import Array, record
+from radarjam_envs.adaptive.pulses import StoredJamming, StoredPulse
+from radarjam_envs.core.arrays import Array, Int16, Int32, Record, Records, UInt32, UInt64
+from radarjam_envs.core.compiling.constants import Compiled
 from radarjam_envs.core.compiling.simd import aligned_zeros
 from radarjam_envs.core.settings import InputError
 
 TRACE_LENGTH = 16
 MAX_STATE_BYTES = 2**31
 
-STATE = record(
+
+class State(Record):
+    """One episode, in four cache lines."""
+
     # What the jammer knows
-    seen=PHYSICAL,
-    heard_result_sum="f8",
-    heard_us="f8",
+    seen: Seen
+    """The observation, in physical units."""
+    heard_result_sum: float
+    heard_us: float
+
     # The truth
-    stream="u8",
-    result_sum="f8",
-    last_jsr_db="f8",
-    scored_pulses="f8",
-    round="i4",
-    mode="u4",
-    row="u4",
-    held="i2",
-    done="?",
-)
-"""Four cache lines. `seen` is the observation in physical units; `mode` and `row` index tables."""
+    stream: UInt64
+    jsr_fraction_sum: float
+    last_jsr_db: float
+    scored_pulses: float
+    round: Int32
+    mode: UInt32
+    """An index into `tables.modes`, which holds the modes of every radar."""
+    row: UInt32
+    """The index into `tables.rows` of the latest pulse."""
+    held: Int16
+    """The round's jamming mode, or `NONE` before its first action."""
+    done: bool
 
-INFO = record(cover="f8", radar_mode="i8", threat="i8", round_over="?", round_jsr_db="f8")
 
-TRACED = record(
-    pulse=pulse_type("f8"),
-    carrier_mhz="f8",
-    bandwidth_mhz="f8",
-    delay_us="f8",
-    width_us="f8",
-    cover="f8",
-    mode="i4",
-    held="i4",
-    round="i4",
-    number="i4",
-)
-"""A scored pulse and the jamming that met it."""
+class Info(Record):
+    """The keys of `info`."""
 
-TRACE = record(pulses=(TRACED, TRACE_LENGTH), count="i8")
-"""A ring of the latest scored pulses, kept only for rendering."""
+    cover: float
+    radar_mode: int
+    threat: int
+    round_over: bool
+    round_jsr_db: float
+
+
+class TracedPulse(Record):
+    """A scored pulse and the jamming that met it."""
+
+    pulse: StoredPulse
+    jamming: StoredJamming
+    cover: float
+    mode: Int32
+    round: Int32
+    number: Int32
+
+
+class Trace(Record):
+    """A ring of the latest scored pulses, kept only for rendering."""
+
+    pulses: Annotated[Records[TracedPulse], (TracedPulse.dtype, TRACE_LENGTH)]
+    count: int
+
+
+class CompiledRules(Compiled):
+    """What the kernels are specialised to."""
+
+    plain: bool
+    """There is no imperfect intercept, evaluator or trace, so the compiler may drop their code."""
 
 
 class Sim(NamedTuple):
-    """The tables and the episodes. The last three are empty unless they are used."""
+    """The tables and the episodes. Meters, windows and traces are empty unless they are used."""
 
+    rules: CompiledRules
     tables: Tables
-    states: Array
-    meters: Array
+    states: Records[State]
+    meters: Records[Meter]
     windows: Array
-    traces: Array
+    traces: Records[Trace]
+    extra: Any = None
+    """What the round world or the duel needs besides."""
 
 
 def new_sim(tables: Tables, options: Options, size: int, drawn: bool) -> Sim:
@@ -69,7 +96,11 @@ def new_sim(tables: Tables, options: Options, size: int, drawn: bool) -> Sim:
     windows = judged, options.evaluation.window, len(INDICATORS)
     if 8 * np.prod(windows) > MAX_STATE_BYTES:
         raise InputError(f"evaluation.window × num_envs is past {MAX_STATE_BYTES:,} bytes")
-    states = aligned_zeros(size, STATE)
+    states = aligned_zeros(size, State.dtype)
     states["done"], states["held"] = True, NONE
-    traces = np.zeros(size if drawn else 0, TRACE)
-    return Sim(tables, states, np.zeros(judged, METER), np.zeros(windows), traces)
+    # One episode gains too little from plain kernels to be worth compiling both kinds.
+    plain = size > 1 and not (drawn or judged or tables.constants[0].imperfect)
+    traces = Trace.zeros(size if drawn else 0)
+    return Sim(
+        CompiledRules(plain=plain), tables, states, Meter.zeros(judged), np.zeros(windows), traces
+    )

@@ -3,74 +3,58 @@
 from typing import Any
 
 from radarjam_envs.adaptive.equipment import Action
-from radarjam_envs.adaptive.model import rules
+from radarjam_envs.adaptive.model import episode
 from radarjam_envs.adaptive.model.intercept import observe
-from radarjam_envs.adaptive.model.state import Sim
-from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, compile_steps
-from radarjam_envs.core.arrays import Array, Record
-from radarjam_envs.core.compiling.kernels import rule, unsigned, within
-from radarjam_envs.core.world import compile_resets
+from radarjam_envs.adaptive.model.state import Info, Sim
+from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiled_world import compile_world
+from radarjam_envs.core.compiling.inlining import rule, unsigned, within
 
 
 @rule
-def legal(sim: Sim, indices: Array) -> bool:
+def _legal(sim: Sim, i: int, indices: Array) -> bool:
     """Whether `indices` lie in the `MultiDiscrete` space."""
-    sizes = sim.tables.constants[0]
-    inside = within(indices[0], sizes.jamming_modes) & within(indices[1], sizes.carriers)
-    inside &= within(indices[2], sizes.delays)
-    if len(indices) > 3:
-        inside &= sizes.bandwidths == 0 or within(indices[3], sizes.bandwidths)
-        inside &= sizes.widths == 0 or within(indices[-1], sizes.widths)
+    sizes = sim.tables.constants[0].action_sizes
+    inside = (
+        within(indices[0], sizes[0]) & within(indices[1], sizes[1]) & within(indices[2], sizes[2])
+    )
+    for place in range(3, len(indices)):
+        inside &= within(indices[place], sizes[place])
     return inside
 
 
 @rule
-def decode(sim: Sim, indices: Array) -> Action:
-    """A `MultiDiscrete` action, with 0 for the dimensions that it lacks."""
-    sizes = sim.tables.constants[0]
-    bandwidth, width = 0, 0
+def _ratio_index(indices: Array, place: int) -> int:
+    return int(indices[place]) if place else 0
+
+
+@rule
+def _play(sim: Sim, i: int, indices: Array, info: Info) -> float:
+    places, bandwidth, width = sim.tables.constants[0].ratio_places, 0, 0
     if len(indices) > 3:
-        bandwidth, width = indices[3] * (sizes.bandwidths > 0), indices[-1] * (sizes.widths > 0)
-    return Action(indices[0], indices[1], indices[2], bandwidth, width)
+        bandwidth, width = _ratio_index(indices, places[0]), _ratio_index(indices, places[1])
+    return episode.play(sim, i, Action(indices[0], indices[1], indices[2], bandwidth, width), info)
 
 
 @rule
-def _flat_action(sim: Sim, index: int) -> Action:
-    row = sim.tables.flat_actions[unsigned(index)]
-    return Action(row.mode, row.carrier, row.delay, row.bandwidth, row.width)
-
-
-@rule
-def _play(sim: Sim, i: int, indices: Array, info: Record) -> float:
-    return rules.play(sim, i, decode(sim, indices), info, True)
-
-
-@rule
-def _play_plain(sim: Sim, i: int, indices: Array, info: Record) -> float:
-    return rules.play(sim, i, decode(sim, indices), info, False)
-
-
-@rule
-def _legal_flat(sim: Sim, index: int) -> bool:
+def _legal_flat(sim: Sim, i: int, index: int) -> bool:
     return within(index, len(sim.tables.flat_actions))
 
 
 @rule
-def play_flat(sim: Sim, i: int, index: int, info: Record) -> float:
+def play_flat(sim: Sim, i: int, index: int, info: Info) -> float:
     """One pulse, jammed by the flat action `index`."""
-    return rules.play(sim, i, _flat_action(sim, index), info, True)
-
-
-@rule
-def _play_flat_plain(sim: Sim, i: int, index: int, info: Record) -> float:
-    return rules.play(sim, i, _flat_action(sim, index), info, False)
+    row = sim.tables.flat_actions[unsigned(index)]
+    return episode.play(
+        sim, i, Action(row.mode, row.carrier, row.delay, row.bandwidth, row.width), info
+    )
 
 
 class PulseWorld(AdaptiveWorld):
     """An action is a jamming mode and an index for each axis."""
 
-    resets = compile_resets(rules.restart, observe)
-    steps = compile_steps(legal, _play, _play_plain, observe)
+    kernels = compile_world(episode.restart, _legal, _play, observe, info_values)
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         super().__init__(size, drawn, **settings)
@@ -81,8 +65,7 @@ class PulseWorld(AdaptiveWorld):
 class PulseFlatWorld(AdaptiveWorld):
     """An action is one number."""
 
-    resets = PulseWorld.resets
-    steps = compile_steps(_legal_flat, play_flat, _play_flat_plain, observe)
+    kernels = compile_world(episode.restart, _legal_flat, play_flat, observe, info_values)
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         super().__init__(size, drawn, **settings)

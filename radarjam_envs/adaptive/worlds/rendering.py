@@ -17,7 +17,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 332
 
 def traced_pulses(world: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
     """The latest scored pulses, oldest first. The world must have a render mode."""
-    trace = world.episodes.traces[index]
+    trace = world.sim.traces[index]
     places = np.arange(max(0, trace["count"] - count), trace["count"]) % TRACE_LENGTH
     return np.array(trace["pulses"][places])
 
@@ -32,17 +32,17 @@ def boxes(pulses: Array) -> tuple[Array, Array]:
 
     radar = pulses["pulse"]
     arrivals_us = radar["pri_us"].cumsum()
-    jam_starts_us = arrivals_us - radar["pri_us"] + pulses["delay_us"]
-    return corners(arrivals_us, radar), corners(jam_starts_us, pulses)
+    jam_starts_us = arrivals_us - radar["pri_us"] + pulses["jamming"]["delay_us"]
+    return corners(arrivals_us, radar), corners(jam_starts_us, pulses["jamming"])
 
 
 def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     """The threat level, and lines about the radar, the jammer and the score."""
-    state = world.episodes.states[index]
+    state = world.sim.states[index]
     now = pulses[-1] if len(pulses) else state
-    mode, options = world.tables.modes[now["mode"]], world.options
+    mode, options = world.sim.tables.modes[now["mode"]], world.options
     level = options.scenario.radar.levels[mode["level"]]
-    jamming = world.equipment.modes[now["held"]].name if len(pulses) else "listening"
+    jamming = world.equipment.modes[now["jamming"]["mode"]].name if len(pulses) else "listening"
     jsr_db = state["last_jsr_db"]
     last = "-" if state["round"] == 0 else f"{max(jsr_db, FLOOR_DB):.2f} dB"
     return (
@@ -113,6 +113,6 @@ def describe(world: Any, index: int) -> str:
         cells = "".join(" -R#"[cell] for cell in 2 * radar + jamming)
         lines.append(
             f"{pulse['number']:4d} |{cells}| PRI {pulse['pulse']['pri_us']:6.0f} us"
-            f"  delay {pulse['delay_us']:6.0f} us  cover {pulse['cover']:.2f}"
+            f"  delay {pulse['jamming']['delay_us']:6.0f} us  cover {pulse['cover']:.2f}"
         )
     return "\n".join(lines) + "\n"

@@ -1,102 +1,52 @@
-"""Compilation: `rule` for a piece of logic, `Kernel` for a call from Python into the rules."""
+"""A `Kernel` is a call from Python into rules."""
 
-import hashlib
-import inspect
-import sys
 import threading
+import warnings
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, wraps
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from types import FunctionType
+from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
-from numba.extending import intrinsic, overload, register_jitable
+from numba import types
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from radarjam_envs.core.compiling.cache import KernelCache
+from radarjam_envs.core.compiling.fingerprint import Fingerprints, fingerprint
+from radarjam_envs.core.compiling.inlining import OPTIONS
+from radarjam_envs.core.compiling.snapshot import Snapshot, is_users
 
-# Without Numba's runtime (`_nrt`) nothing counts references, and compiled code cannot allocate.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_CHECKED = bool(getattr(numba.config, "BOUNDSCHECK", False))
-_COMPILING = threading.Lock()
+AS_PYTHON = bool(vars(numba.config)["DISABLE_JIT"])
+"""With `NUMBA_DISABLE_JIT=1` nothing is compiled, so breakpoints work in every rule."""
 
-
-def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
-    """Numba's `intrinsic`: a function that writes LLVM itself, for rules to call."""
-    return cast(Callable[..., Any], intrinsic(generator))
+_CHECKED = bool(vars(numba.config)["BOUNDSCHECK"])
+_COMPILING = threading.RLock()
+_FIRST_COMPILED_AS: WeakKeyDictionary[FunctionType, str] = WeakKeyDictionary()
 
 
-def rule(function: Function) -> Function:
-    """Let kernels and other rules call `function`, inlined. From Python it runs as written."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+def type_of(value: Any) -> Any:
+    """Numba's type, the same whether or not an array is shared and so read-only."""
+    if isinstance(value, tuple) and value:
+        return types.BaseTuple.from_types(list(map(type_of, value)), type(value))
+    kind: Any = numba.typeof(value)
+    return kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
 
 
-@rule
-def unsigned(index: int) -> Any:
-    """An index known not to be negative, which spares each access Numba's test for one."""
-    return np.uint64(index)
+def _described(kind: Any) -> Any:
+    """A type with all that compiled code relies on. Numba's name omits a named tuple's fields."""
+    if isinstance(kind, types.BaseTuple):
+        return getattr(kind, "instance_class", None), list(map(_described, cast(Any, kind).types))
+    return str(kind)
 
 
-@rule
-def within(index: int, count: int) -> bool:
-    """Whether `0 <= index < count`."""
-    return bool(unsigned(index) < unsigned(count))
-
-
-@instruction
-def _never_inline(typing_context: Any) -> Any:
-    def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.function.attributes.add("noinline")
-        builder.function.attributes.add("cold")
-        return context.get_dummy_value()
-
-    return numba.types.none(), mark
-
-
-def rare_rule(function: Function) -> Function:
-    """A `rule` that seldom runs. Inlined, it would take registers from its caller's loop."""
-    body = rule(function)
-
-    @wraps(function)
-    def apart(*arguments: Any) -> Any:
-        return body(*arguments)
-
-    def compiled(*arguments: Any) -> Any:
-        _never_inline()
-        return body(*arguments)
-
-    compiled.__qualname__ = f"{function.__module__}.{function.__qualname__}"
-    options: Any = _OPTIONS | {"forceinline": False}
-    overload(apart, jit_options=options, strict=False)(lambda *arguments: compiled)
-    return cast(Function, apart)
-
-
-@cache
-def source_digest(package: str) -> bytes:
-    """Changes with any code or built-in data of an imported package."""
-    folder = Path(inspect.getfile(sys.modules[package])).parent
-    files = sorted([*folder.rglob("*.py"), *folder.rglob("*.toml")])
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()
-
-
-def _cache_tag(function: Callable[..., Any]) -> str:
-    """A name for everything that `function` may inline, since Numba watches only its own file."""
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    names = [f"{callee.__module__}.{callee.__qualname__}" for callee in (function, *cells)]
-    packages = sorted({"radarjam_envs", *(name.partition(".")[0] for name in names)})
-    digests = [source_digest(name) for name in packages if name.startswith("radarjam_")]
-    return hashlib.sha256(repr((names, digests, _CHECKED)).encode()).hexdigest()[:16]
-
-
-class _QuickCache(FunctionCache):
-    """Numba's cache, less the import of its whole compiler, which loading does not need."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        return cast(Any, self)._load_overload(sig, target_context)
+def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
+    """Our rules that were replaced in place, as by autoreload. Numba still has their old code."""
+    return [
+        function.__name__
+        for function, digest in functions.items()
+        if not is_users(function.__module__) and _FIRST_COMPILED_AS.get(function, digest) != digest
+    ]
 
 
 class Kernel:
@@ -108,23 +58,53 @@ class Kernel:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function = cast(FunctionType, function)
         self.dispatcher: Any = None
-        self.call: Callable[..., Any] = self._first_call
+        self.call: Callable[..., Any] = self._as_python if AS_PYTHON else self._first_call
+        self.variants: dict[str, Kernel] = defaultdict(lambda: Kernel(function))
+        """A kernel of the same function for each `Compiled.key` that its arguments may hold."""
+
+    def _as_python(self, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):  # Random streams overflow on purpose.
+            return _plain(self._function(*arguments))
 
     def _first_call(self, *arguments: Any) -> Any:
-        with _COMPILING:
-            if self.dispatcher is None:
-                self._compile(tuple(map(numba.typeof, arguments)))
+        self.compile_for(*arguments)
         return self.call(*arguments)
 
+    def compile_for(self, *arguments: Any) -> None:
+        """Compile for arguments like these, or load from the cache, without running."""
+        with _COMPILING:
+            if self.dispatcher is None and not AS_PYTHON:
+                self._compile(tuple(map(type_of, arguments)))
+
     def _compile(self, signature: tuple[Any, ...]) -> None:
-        function = self._function
-        function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
-        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-        with suppress(RuntimeError):  # No cache folder is writable: compile in each process.
-            dispatcher._cache = cast(Any, _QuickCache)(function)
+        seen = Fingerprints()
+        key = fingerprint((seen.of(self._function), list(map(_described, signature))))
+        dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(
+            Snapshot().function(self._function, key)
+        )
+        if changed := _changed_since_compiled(seen.functions):
+            warnings.warn(
+                f"{changed[-1]} changed after it was compiled: restart Python", stacklevel=4
+            )
+        else:
+            dispatcher._cache = KernelCache(key)
         entry_point = dispatcher.compile(signature)
-        dispatcher.disable_compile()
-        self.call = dispatcher if _CHECKED else entry_point
+        if dispatcher.stats.cache_misses and not changed:
+            _FIRST_COMPILED_AS.update(seen.functions)
+
+        def checked(*arguments: Any) -> Any:
+            if (found := tuple(map(type_of, arguments))) != signature:
+                raise TypeError(f"{self._function.__name__} takes {signature}, not {found}")
+            return entry_point(*arguments)
+
+        self.call = checked if _CHECKED else entry_point
         self.dispatcher = dispatcher
+
+
+def _plain(result: Any) -> Any:
+    """NumPy's scalars as Python's, which is how compiled code returns them."""
+    if type(result) is tuple:
+        return tuple(map(_plain, result))
+    return result.item() if isinstance(result, np.generic) else result

@@ -5,24 +5,34 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.extending import overload
 
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.kernels import instruction
+from radarjam_envs.core.compiling.inlining import OPTIONS, instruction
 
 _CACHE_LINE = 64
 
 
-def aligned_zeros(count: int, dtype: np.dtype[np.void]) -> Array:
+def aligned_zeros(count: int, dtype: np.dtype[np.void]) -> Any:
     """Records that start on a cache line, so that `rescale` reads each line once."""
     size = count * dtype.itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype)
 
 
-@instruction
-def rescale(typing_context: Any, row: Any, values: Any, offset: Any, factor: Any) -> Any:
+def rescale(row: Array, values: Any, offset: Any, factor: Any) -> None:
     """`row[:] = (values - offset) * factor`, from records of float64 to a float32 array."""
+    x, shift, scale = (np.frombuffer(each.tobytes()) for each in (values, offset, factor))
+    row[:] = (x - shift) * scale
 
+
+@overload(rescale, jit_options=OPTIONS | {"forceinline": True}, strict=False)  # type: ignore[arg-type]
+def _compiled_rescale(*kinds: Any) -> Any:
+    return lambda row, values, offset, factor: _rescale(row, values, offset, factor)
+
+
+@instruction
+def _rescale(typing_context: Any, row: Any, values: Any, offset: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         doubles, floats = (
             ir.VectorType(number, values.size // 8) for number in (ir.DoubleType(), ir.FloatType())

@@ -47,7 +47,7 @@ with event.install_recorder("numba:compile") as recorder:
     other = gym.make("RadarJam/Pulse-v0", scenario="duel", reward="effectiveness", generator={{}})
     other.reset(seed=0)
     other.step([0, 0, 0])
-misses = env.world.steps.one.dispatcher.stats.cache_misses
+misses = env.world.kernels.step_one.variants[env.world.variant].dispatcher.stats.cache_misses
 print(len(recorder.buffer), len(misses), {{"torch", "cvxpy", "matplotlib"}} & sys.modules.keys())
 """
     assert python("-c", warm, **installed) == "1.0\n0 0 set()\n"

@@ -1,0 +1,137 @@
+"""The order of events in an episode of the adaptive radar. Every interface calls these."""
+
+from radarjam_envs.adaptive.effectiveness import close_round, open_round
+from radarjam_envs.adaptive.equipment import Action
+from radarjam_envs.adaptive.model import intercept, radar
+from radarjam_envs.adaptive.model.jamming import Transmission, hold, jamming_reward, transmit
+from radarjam_envs.adaptive.model.link import FLOOR_DB, decibels, jamming_effect
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH, Info, Sim, State, Trace
+from radarjam_envs.adaptive.model.tables import Constants, ModeRow, Pool
+from radarjam_envs.adaptive.observation import NONE
+from radarjam_envs.adaptive.pulses import (
+    JammingPulse,
+    Pulse,
+    load_pulse,
+    store_jamming,
+    store_pulse,
+)
+from radarjam_envs.core.compiling.inlining import rare_rule, rule
+from radarjam_envs.core.streams import below
+
+
+@rule
+def play(sim: Sim, i: int, action: Action, info: Info) -> float:
+    """One scored pulse. Return the jammer's reward."""
+    state = sim.states[i]
+    radar.advance(sim.tables, state)
+    return resolve(sim, i, send(sim, i, action), radar.emit(sim.tables, state), info)
+
+
+@rule
+def send(sim: Sim, i: int, action: Action) -> Transmission:
+    """The jammer's move. A round's first action fixes the jamming mode."""
+    state = sim.states[i]
+    if state.held == NONE:
+        hold(state, action.mode)
+    return transmit(sim.tables, state.held, action, load_pulse(state.seen.latest))
+
+
+@rule
+def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> float:
+    """Score the jamming against the pulse, let the jammer hear it, and end a full round."""
+    state = sim.states[i]
+    mode, round_over = sim.tables.modes[state.mode], state.seen.pulses == state.scored_pulses
+    effect = jamming_effect(sent.jamming, sent.strength_kw, pulse)
+    cover = effect.frequency_overlap * effect.time_overlap
+    reward = jamming_reward(mode, effect, state.scored_pulses)
+    state.jsr_fraction_sum += effect.jsr_fraction
+    if not sim.rules.plain and len(sim.traces):
+        _trace(sim.traces[i], state, pulse, sent.jamming, cover)
+    intercept.hear_scored_pulse(sim, i, pulse, sent, effect)
+    effectiveness = _finish_round(sim, i) if round_over else 0.0
+    _report(info, mode, state, cover, round_over)
+    judged = not sim.rules.plain and sim.tables.constants[0].effectiveness
+    return effectiveness if judged else reward
+
+
+@rule
+def restart(sim: Sim, i: int, info: Info) -> None:
+    """Begin episode `i` anew. Only its random stream carries over."""
+    constants, state = sim.tables.constants[0], sim.states[i]
+    seen = state.seen
+    state.round, state.done, state.last_jsr_db = 0, False, FLOOR_DB
+    seen.frequency_overlap, seen.time_overlap, seen.missed = 0.0, 0.0, 0.0
+    seen.last_jamming_mode, seen.last_result, seen.last_duration_ms = NONE, 0.0, 0.0
+    if constants.effectiveness:
+        open_round(sim.meters[i])
+        sim.meters[i].rounds = 0
+    if len(sim.traces):
+        sim.traces[i].count = 0
+    number = constants.start_mode
+    if number == NONE:
+        number = below(state, constants.radar_modes)
+    begin_round(sim, i, _draw_radar(constants, state, constants.opening) + number)
+    store_pulse(seen.scored, load_pulse(seen.latest))
+    _report(info, sim.tables.modes[state.mode], state, 0.0, False)
+
+
+@rare_rule
+def begin_round(sim: Sim, i: int, mode_index: int) -> None:
+    """The radar starts a dwell, and the jammer listens to pulse 0."""
+    tables, state = sim.tables, sim.states[i]
+    mode, seen = tables.modes[mode_index], state.seen
+    state.mode = mode_index
+    state.row = mode.first_row + (below(state, mode.phases) if mode.phases > 1 else 0)
+    state.scored_pulses = tables.rows[state.row].pulses - 1
+    state.jsr_fraction_sum, state.heard_result_sum, state.heard_us = 0.0, 0.0, 0.0
+    seen.carrier_run, seen.pri_run, seen.pulses = 0.0, 0.0, 0.0
+    seen.round_result, seen.round_start = 0.0, 1.0
+    hold(state, NONE)
+    intercept.identify(tables, state)
+    intercept.hear_first_pulse(sim, i, radar.emit(tables, state))
+
+
+@rare_rule
+def _finish_round(sim: Sim, i: int) -> float:
+    """Switch mode and begin the next round. Return the evaluator's reward, if it is in use."""
+    constants, state = sim.tables.constants[0], sim.states[i]
+    mode, seen = sim.tables.modes[state.mode], state.seen
+    jsr = constants.full_jsr * state.jsr_fraction_sum / state.scored_pulses
+    state.last_jsr_db = decibels(jsr)
+    seen.last_jamming_mode, seen.last_result = state.held, seen.round_result
+    duration_ms = state.heard_us / 1000
+    seen.last_duration_ms = min(duration_ms, constants.receiver.unit.last_duration_ms)
+    reward = 0.0
+    if not sim.rules.plain and constants.effectiveness:
+        reward = close_round(sim.meters[i], sim.windows[i], duration_ms, constants.tolerance)
+
+    state.round += 1
+    state.done = state.round >= constants.rounds
+    first_mode = int(state.mode) - mode.number
+    if state.round == constants.shift_round:
+        first_mode = _draw_radar(constants, state, constants.shifted)
+    begin_round(sim, i, first_mode + radar.next_mode(mode, jsr))
+    return reward
+
+
+@rule
+def _draw_radar(constants: Constants, state: State, pool: Pool) -> int:
+    """The index of a radar's mode 0."""
+    drawn = pool.first + (below(state, pool.count) if pool.count > 1 else 0)
+    return int(drawn * constants.radar_modes)
+
+
+@rule
+def _report(info: Info, mode: ModeRow, state: State, cover: float, round_over: bool) -> None:
+    info.cover, info.radar_mode, info.threat = cover, mode.number, mode.level
+    info.round_over, info.round_jsr_db = round_over, state.last_jsr_db
+
+
+@rule
+def _trace(trace: Trace, state: State, pulse: Pulse, jamming: JammingPulse, cover: float) -> None:
+    entry = trace.pulses[trace.count % TRACE_LENGTH]
+    store_pulse(entry.pulse, pulse)
+    store_jamming(entry.jamming, jamming)
+    entry.cover, entry.mode = cover, state.mode
+    entry.round, entry.number = state.round, int(state.seen.pulses)
+    trace.count += 1

@@ -1,0 +1,86 @@
+"""Copy a user's function with the values that it uses now, in a form that rules can call.
+
+Numba remembers a function's first compilation for the life of the process. A fresh copy is
+therefore what makes a changed constant or a redefined helper take effect in a notebook.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from radarjam_envs.core.arrays import read_only
+from radarjam_envs.core.compiling.fingerprint import fingerprint, is_library, names_used
+from radarjam_envs.core.compiling.inlining import OPTIONS
+
+_USERS_OPTIONS = OPTIONS | {"_nrt": True, "boundscheck": True, "forceinline": True}
+_PACKAGES = "radarjam_envs", "radarjam_agents", "radarjam_bench"
+
+
+def is_users(module_name: str | None) -> bool:
+    """Whether code from this module is neither ours nor a library's that Numba knows."""
+    ours = module_name != __name__ and (module_name or "").partition(".")[0] in _PACKAGES
+    return not (ours or is_library(module_name))
+
+
+class Snapshot:
+    """Makes the copies. A class that is a key of `constructors` is replaced by its value."""
+
+    def __init__(self, constructors: Mapping[type, Callable[..., Any]] | None = None) -> None:
+        self._constructors = constructors or {}
+        self._copies: dict[Any, Any] = {}
+        self.files: set[str] = set()
+        """Where the copied functions were written."""
+
+    def of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
+        """`value` as compiled code should see it. Of a module, only `names` are kept."""
+        value = getattr(value, "py_func", value) if callable(value) else value
+        match value:
+            case FunctionType() if is_users(value.__module__):
+                return self._copies.get(value) or self._as_rule(
+                    inspect.unwrap(value) if _is_our_wrapper(value) else value
+                )
+            case ModuleType() if is_users(value.__name__):
+                if (value, names) not in self._copies:
+                    module = self._copies[value, names] = ModuleType(f"copy of {value.__name__}")
+                    vars(module).update(self._namespace(vars(value), names))
+                return self._copies[value, names]
+            case type():
+                return self._constructors.get(value, value)
+            case list():
+                return tuple(self.of(each, names) for each in value)
+            case np.ndarray():
+                return read_only(deepcopy(value))
+        return value
+
+    def _namespace(self, source: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: self.of(source[name], names) for name in names if name in source}
+
+    def _as_rule(self, function: FunctionType) -> Any:
+        self.files.add(function.__code__.co_filename)
+        return register_jitable(**_USERS_OPTIONS)(self.function(function, fingerprint(function)))
+
+    def function(self, original: FunctionType, tag: str) -> FunctionType:
+        """A copy of any function. `tag` keeps its machine code apart from other versions'."""
+        names = tuple(names_used(original))
+        # A cached kernel imports the module that this names, which must not be a user's script.
+        namespace = {"__name__": __name__, "__builtins__": __builtins__}
+        cells = tuple(CellType() for _ in original.__closure__ or ())
+        copy = FunctionType(original.__code__, namespace, original.__name__, None, cells)
+        self._copies[original] = copy
+        namespace |= self._namespace(original.__globals__, names)
+        for cell, source in zip(cells, original.__closure__ or (), strict=True):
+            cell.cell_contents = self.of(source.cell_contents, names)
+        copy.__defaults__ = tuple(map(self.of, original.__defaults__ or ())) or None
+        copy.__kwdefaults__ = original.__kwdefaults__
+        copy.__module__, copy.__qualname__ = __name__, f"{original.__name__}_{tag}"
+        return copy
+
+
+def _is_our_wrapper(function: FunctionType) -> bool:
+    """Whether it is what `rare_rule` returned, which has the user's name and our code."""
+    return not is_users(function.__globals__.get("__name__")) and hasattr(function, "__wrapped__")

@@ -1,0 +1,83 @@
+"""Compile a user's plain function, and explain in a few lines why one does not compile."""
+
+import linecache
+import re
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any
+
+import numba
+
+from radarjam_envs.core.compiling.inlining import OPTIONS
+from radarjam_envs.core.compiling.kernels import Kernel, type_of
+from radarjam_envs.core.compiling.snapshot import Snapshot
+from radarjam_envs.core.settings import InputError
+
+_PLACE = re.compile(r'File "(.+?)", line (\d+)')
+_WRAPPING = re.compile(
+    r"Failed in |There are \d+ cand|- Of which|Overload |With argument|Rejected as|During|File "
+)
+
+
+def user_rule(
+    role: str,
+    function: Any,
+    examples: tuple[Any, ...],
+    convert: Callable[[Any], Any],
+    returns: str,
+    constructors: Mapping[type, Callable[..., Any]] | None = None,
+) -> Callable[..., Any]:
+    """`function` as a rule, with the values that it uses now. Its helpers are compiled too.
+
+    It is compiled, but not run, for arguments like the `examples`. `convert` is a rule that takes
+    only a right result, and `returns` says in words what that is. An index out of range raises.
+    """
+    function = getattr(function, "py_func", function)
+    if not isinstance(function, FunctionType):
+        raise InputError(f"{role} must be a plain function or a closure, got {function!r}")
+    snapshot = Snapshot(constructors)
+    compiled: Callable[..., Any] = snapshot.of(function)
+
+    def trial(arguments: Any) -> Any:
+        return convert(compiled(*arguments))
+
+    try:
+        Kernel(trial).compile_for(examples)
+    except Exception:  # Numba raises errors of many kinds, not all of them its own.
+        problem = _problem(compiled, examples, returns, snapshot.files)
+        raise InputError(f"{role}: {function.__name__} does not compile.\n{problem}") from None
+    return compiled
+
+
+def _problem(function: Any, examples: tuple[Any, ...], returns: str, files: set[str]) -> str:
+    """The place and the cause, from compiling the function with nothing around it."""
+    place = function.__code__.co_filename, function.__code__.co_firstlineno
+    try:
+        options: dict[str, Any] = OPTIONS | {"_nrt": True}
+        alone: Any = numba.njit(**options)(function)
+        alone.compile(tuple(map(type_of, examples)))
+        found = alone.nopython_signatures[0].return_type
+        cause = f"It must return {returns} on every path, not {found}."
+    except Exception as error:
+        text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+        names = {name.rpartition("/")[2].rpartition("\\")[2]: name for name in files}
+        for path, line in _PLACE.findall(text):
+            if found := names.get(re.split(r"[/\\]", path)[-1]):
+                place = found, int(line)
+                break
+        cause = _cause(text)
+    source = linecache.getline(*place).strip()
+    return f'  File "{place[0]}", line {place[1]}\n    {source}\n{cause}'
+
+
+def _cause(text: str) -> str:
+    """Numba's innermost complaint, without its list of what it tried."""
+    innermost = text.rpartition("Failed in nopython mode pipeline")[2]
+    lines = [line.strip() for line in innermost.splitlines()]
+    telling = [
+        line
+        for line in lines
+        if line and not line.startswith("(step") and not _WRAPPING.match(line)
+    ]
+    cause = " ".join(telling[: 2 if telling and telling[0].endswith(":") else 1])
+    return re.sub(r" of type (\w+)\(.*", r" of \1", cause)[:300]
