@@ -21,3 +21,9 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file with `text`, in UTF-8."""
+    with atomic_write(path) as file:
+        file.write(text.encode())

@@ -1,11 +1,13 @@
-"""The plain training loop."""
+"""The plain loops: for training, and for one episode."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from radarjam_agents.access import ground_truth
 from radarjam_envs.core.agent_protocol import Agent, optional
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
+from radarjam_envs.core.world import Step
 
 
 class TrainingLoop(WritableAfterUnpickle):
@@ -18,7 +20,7 @@ class TrainingLoop(WritableAfterUnpickle):
 
     def _fingerprint(self) -> bytes | None:
         """The env's whole state, if it is one of ours."""
-        if (world := getattr(self.env.unwrapped, "world", None)) is None:
+        if (world := getattr(ground_truth(self.env), "world", None)) is None:
             return None
         return b"".join(part.sim.states.tobytes() for part in world.parts())
 
@@ -50,6 +52,21 @@ class TrainingLoop(WritableAfterUnpickle):
             observe(self.observation, reward, terminated, truncated)
             over = terminated or truncated
         self.leave(over)
+
+
+def episode_steps(
+    agent: Agent, env: Any, seed: int | None = None, paid: bool = True
+) -> Iterator[Step]:
+    """Play one episode, and yield each step. An agent that is not `paid` observes rewards of 0."""
+    observation, over = env.reset(seed=seed)[0], False
+    optional(agent, "reset")()
+    observe = optional(agent, "observe")
+    while not over:
+        step = env.step(agent.act(observation))
+        observation, reward, terminated, truncated, _ = step
+        observe(observation, reward if paid else 0.0, terminated, truncated)
+        over = terminated or truncated
+        yield step
 
 
 @contextmanager

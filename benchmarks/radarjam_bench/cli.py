@@ -19,14 +19,20 @@ scenario = typer.Typer(help="Work with scenario files.", **_STYLE)
 app.add_typer(reproduce, name="reproduce")
 app.add_typer(scenario, name="scenario")
 
-_AGENT = "A built-in name, file.py:Class or module:Class. Repeat it for more."
+_AGENT = (
+    "A built-in name, file.py:Class, module:Class or a checkpoint, with any settings and label, "
+    "as in 'small=ppo(n_envs=16)'."
+)
+_AGENTS = f"{_AGENT} Repeat it for more."
+_TASK = "A task, a group (classic or hard), TASK@DIAL or a scenario file."
 
 Out = Annotated[Path, Option(help="The folder to write to.", file_okay=False)]
 Runs = Annotated[int, Option(min=2, max=100_000, help="Independent runs.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same data.")]
 Seeds = Annotated[int, Option(min=1, help="Runs of each pairing.")]
 Workers = Annotated[int | None, Option(min=1, help="Processes.  [default: all cores]")]
-Backend = Annotated[str, Option(help="joblib or ray.")]
+Backend = Annotated[str, Option(help="local or ray.")]
+Gpus = Annotated[float, Option(min=0, help="GPUs that Ray reserves for each run.")]
 Timeout = Annotated[float, Option(help="Seconds after which a run fails.")]
 
 
@@ -72,15 +78,14 @@ def reproduce_eccm(
 
 @app.command()
 def bench(
-    agent: Annotated[list[str], Option(help=_AGENT)],
-    task: Annotated[
-        list[str] | None, Option(help="A task or a scenario file. Repeatable.  [default: all]")
-    ] = None,
+    agent: Annotated[list[str], Option(help=_AGENTS)],
+    task: Annotated[list[str] | None, Option(help=f"{_TASK} Repeatable.  [default: all]")] = None,
     seeds: Seeds = 10,
     out: Out = Path("results/bench"),
     budget: Annotated[int | None, Option(min=1, help="Steps, in place of each task's own.")] = None,
     workers: Workers = None,
-    backend: Backend = "joblib",
+    backend: Backend = "local",
+    gpus: Gpus = 0.0,
     timeout: Timeout = 3600.0,
 ) -> None:
     """Train and score agents, then report. Run it again to resume. Exits 1 if a run failed."""
@@ -88,7 +93,7 @@ def bench(
 
     schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
     runs = radarjam_bench.bench(
-        agent, task or radarjam_bench.TASKS, out=out, budget=budget, **schedule
+        agent, task or radarjam_bench.TASKS, out=out, budget=budget, gpus=gpus, **schedule
     )
     report(out)
     raise typer.Exit(any(run.status == "failed" for run in runs))
@@ -101,28 +106,63 @@ def report(
     ] = None,
     out: Annotated[Path | None, Option(help="[default: FOLDER/report]", file_okay=False)] = None,
     baselines: Annotated[bool, Option(help="Show the shipped results alongside.")] = True,
+    agent: Annotated[
+        list[str] | None, Option(help="Only this agent of the folder's. Repeatable.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(help="Only this shipped baseline. Repeatable.")
+    ] = None,
 ) -> None:
-    """Print tables from saved results, and write them as HTML, CSV and LaTeX."""
+    """Print tables from saved results, and write them and figures for a paper."""
     import radarjam_bench
 
     out = out or (folder or Path("results/baselines")) / "report"
-    summary = radarjam_bench.report(folder, out, baselines)
+    summary = radarjam_bench.report(folder, out, baselines and (baseline or True), agent)
     for table in summary.tables().values():
         table.show()
     print(*summary.notes(), f"The report is {out / 'report.html'}", sep="\n")
 
 
 @app.command()
+def watch(
+    agent: Annotated[str, Argument(help=_AGENT)],
+    task: Annotated[str, Option(help="A task, TASK@DIAL or a scenario file.")] = "paper",
+    out: Annotated[Path, Option(help="The GIF to write.", dir_okay=False)] = Path("film.gif"),
+    seed: Annotated[int, Option(min=0, help="Which of bench's runs to repeat.")] = 0,
+    budget: Annotated[int | None, Option(min=1, help="Steps, in place of the task's own.")] = None,
+    start: Annotated[int, Option(min=0, help="Steps to play before filming.")] = 0,
+    frames: Annotated[int, Option(min=1, max=2000, help="The most steps to film.")] = 200,
+    timeout: Timeout = 3600.0,
+) -> None:
+    """Train an agent as bench does, and film its first test episode."""
+    import radarjam_bench
+
+    options = {"seed": seed, "start": start, "frames": frames}
+    total = radarjam_bench.watch(agent, task, out=out, budget=budget, timeout_s=timeout, **options)
+    print(f"The episode's return is {total:.4g}. The film is {out}")
+
+
+@app.command()
+def ship(folder: Annotated[Path, Argument(help="What bench wrote.")]) -> None:
+    """Add a folder's runs to the baselines that ship with this checkout of radarjam."""
+    from radarjam_bench.scoring.runner import ship
+
+    for path in ship(folder):
+        print(f"Wrote {path}")
+
+
+@app.command()
 def tournament(
     game: Annotated[str, Option(help="duel or pap.")] = "duel",
-    radar: Annotated[list[str] | None, Option(help=_AGENT)] = None,
-    jammer: Annotated[list[str] | None, Option(help=_AGENT)] = None,
+    radar: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
+    jammer: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
     seeds: Seeds = 10,
     out: Out = Path("results/tournament"),
     practice: Annotated[int | None, Option(min=0, help="Steps before a match.")] = None,
     scenario: Annotated[str | None, Option(help="The duel's scenario.")] = None,
     workers: Workers = None,
-    backend: Backend = "joblib",
+    backend: Backend = "local",
+    gpus: Gpus = 0.0,
     timeout: Timeout = 3600.0,
 ) -> None:
     """Play every radar against every jammer. Run it again to resume. Exits 1 if a match failed."""
@@ -130,7 +170,7 @@ def tournament(
 
     schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
     result = radarjam_bench.tournament(
-        game, radar, jammer, out=out, practice=practice, scenario=scenario, **schedule
+        game, radar, jammer, out=out, practice=practice, scenario=scenario, gpus=gpus, **schedule
     )
     for side in ("radar", "jammer"):
         result.table(side).show()
@@ -167,6 +207,7 @@ def speed(
 
 def main() -> None:
     """Run the command. Bad usage exits 2 with one message."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (ValueError, OSError) as error:

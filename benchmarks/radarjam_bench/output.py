@@ -1,31 +1,52 @@
 """How commands show progress and write tables and figures."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+import io
+import sys
+import time
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from matplotlib import font_manager, rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text as FigureText
 from rich import box
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table as RichTable
 from rich.text import Text
 from scipy import stats
+from tabulate import tabulate
 
+from radarjam_agents.files import atomic_write, write_text
 from radarjam_envs.core.arrays import Array
 
 Result = TypeVar("Result")
 
+_LOG_EVERY_S = 10.0
+_LONGEST_LABEL = 40
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei"),
+    *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei"),
+)
+
 
 def with_progress(results: Iterable[Result], total: int, label: str) -> Iterator[Result]:
-    """Yield `results` under a progress bar, which shows only on a terminal."""
+    """Yield `results` under a progress bar. A log gets a line every ten seconds instead."""
     console = Console(stderr=True)
-    yield from track(
-        results, label, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    if console.is_terminal:
+        yield from track(results, label, total, console=console, transient=True)
+        return
+    logged = time.monotonic()
+    for count, result in enumerate(results, 1):
+        if time.monotonic() - logged >= _LOG_EVERY_S:
+            print(f"{label}: {count} of {total}", file=sys.stderr)
+            logged = time.monotonic()
+        yield result
 
 
 def _as_text(cell: Any) -> Any:
@@ -40,10 +61,15 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def label(name: str) -> str:
+    """A name for a figure: `literal`, and without its middle if it is long."""
+    half = _LONGEST_LABEL // 2
+    return literal(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}")
+
+
+# tabulate escapes all else. After a row's end, LaTeX would read [ and * as options.
 _LATEX = str.maketrans(
-    {char: rf"\{char}" for char in "&%$#_{}"}
-    | {char: rf"\symbol{{{ord(char)}}}" for char in "\\^~"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    {"[": "{[}", "*": "{*}", "|": r"\textbar{}", "\ue000": r"\textbf{", "\ue001": "}"}
 )
 
 
@@ -53,12 +79,19 @@ class Table(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    bold: Collection[tuple[int, int]] = ()
+    """The row and column of each cell that stands out."""
 
-    def cells(self) -> list[list[str]]:
-        """The rows as text, with floats at four significant digits."""
+    def cells(self, bold: str = "{}") -> list[list[str]]:
+        """The rows as text, with floats at four significant digits. `bold` formats those cells."""
         return [
-            [f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row]
-            for row in self.rows
+            [
+                (bold if (r, c) in self.bold else "{}").format(
+                    f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+                )
+                for c, cell in enumerate(row)
+            ]
+            for r, row in enumerate(self.rows)
         ]
 
     def show(self) -> None:
@@ -73,39 +106,37 @@ class Table(NamedTuple):
 
     def write_csv(self, path: Path) -> None:
         """Save as CSV, at full precision and with three columns for an interval."""
-        header = [
-            (name, f"{name} low", f"{name} high") if isinstance(cell, tuple) else name
-            for name, cell in zip(
-                self.columns, self.rows[0] if self.rows else self.columns, strict=True
-            )
+        spans = [
+            any(isinstance(row[column], tuple) for row in self.rows)
+            for column in range(len(self.columns))
         ]
-        with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(
-                [
-                    _as_text(part)
-                    for cell in row
-                    for part in (cell if isinstance(cell, tuple) else [cell])
-                ]
-                for row in (header, *self.rows)
-            )
+        header = [
+            (name, f"{name} low", f"{name} high") if span else name
+            for name, span in zip(self.columns, spans, strict=True)
+        ]
+        csv.writer(text := io.StringIO()).writerows(
+            [
+                _as_text(part)
+                for cell, span in zip(row, spans, strict=True)
+                for part in (cell if isinstance(cell, tuple) else [cell] + [""] * 2 * span)
+            ]
+            for row in (header, *self.rows)
+        )
+        write_text(path, text.getvalue())
 
     def markdown(self) -> str:
         """The table as Markdown."""
-        lines = [self.columns, ["---"] * len(self.columns), *self.cells()]
-        return "".join(
-            f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |\n" for line in lines
+        header, *body = (
+            [" ".join(cell.replace("|", "&#124;").replace("<", "&lt;").split()) for cell in row]
+            for row in (self.columns, *self.cells("**{}**"))
         )
+        return tabulate(body, header, "github", disable_numparse=True) + "\n"
 
     def latex(self) -> str:
         """The table as a `tabular`, which needs the booktabs package."""
-        header, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-            for row in (self.columns, *self.cells())
-        )
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
-        return "\n".join(
-            [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""]
-        )
+        cells = self.cells("\ue000{}\ue001")
+        text = tabulate(cells, self.columns, "latex_booktabs", disable_numparse=True)
+        return text.translate(_LATEX) + "\n"
 
 
 class Band(NamedTuple):
@@ -139,3 +170,18 @@ def new_figure(rows: int = 1, columns: int = 1, height: float = 3.6) -> tuple[Fi
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     return figure, panels
+
+
+def save_figure(stem: Path, figure: Figure, data: Table) -> None:
+    """Write a figure as PNG and PDF, and its data as CSV."""
+    installed = font_manager.get_font_names()
+    fonts = [*rcParams["font.family"], *(name for name in _FALLBACK_FONTS if name in installed)]
+    for text in figure.findobj(FigureText):
+        text.set_fontfamily(fonts)
+    # Journals refuse Matplotlib's default Type 3 fonts.
+    with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for kind in ("png", "pdf"):
+            with atomic_write(stem.with_name(f"{stem.name}.{kind}")) as file:
+                figure.savefig(file, format=kind)
+    data.write_csv(stem.with_name(f"{stem.name}.csv"))

@@ -3,7 +3,7 @@ import pytest
 
 import radarjam_agents as agents
 from radarjam_agents import Hierarchical
-from radarjam_agents.ledger import Ledger
+from radarjam_agents.budget import BudgetedEnv, StepBudget
 from support import Constant, episode, make, physical, rounds, total
 
 
@@ -78,10 +78,10 @@ def test_a_level_with_its_own_loop_trains_against_a_frozen_partner():
 
 @pytest.mark.parametrize(("inner", "share"), [("dql", 20_000), ("follower", 40_000)])
 def test_levels_that_take_turns_share_the_pulses(inner, share):
-    env = Ledger(make("Pulse"), 40_000, 0)
+    env = BudgetedEnv(make("Pulse"), budget := StepBudget(40_000))
     agent = Hierarchical(env, outer=OwnLoop, inner=inner)
     agent.learn(40_000)
-    assert 0.8 * share < env.account.spent - (40_000 - share) <= share
+    assert 0.8 * share < budget.spent - (40_000 - share) <= share
     assert len(agent.outer.steps) > 0.7 * share / 169
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,9 +9,9 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import radarjam_agents as agents
-from radarjam_agents.ledger import Ledger
+from radarjam_agents.budget import TASK_ID, BudgetedEnv, StepBudget, start_training
 from radarjam_agents.sb3 import NativeVecEnv
-from support import assert_same, episode, make, python, short, total
+from support import assert_same, episode, make, make_vec, python, short, total
 
 torch.set_num_threads(1)
 
@@ -66,13 +68,16 @@ def test_each_learns_to_choose_the_jamming_mode(name):
 @pytest.mark.parametrize(
     ("name", "seat"), [("ppo", "Pulse"), ("dqn", "PulseFlat"), ("sac", "Probe")]
 )
-def test_learning_spends_its_steps_and_no_more_with_or_without_a_wrapper(name, seat):
-    ledger = Ledger(make(seat), 10**6, 0)
-    agents.make(name, ledger).learn(2500)
-    assert 2500 - 64 < ledger.account.spent <= 2500
-    inner = Ledger(make(seat), 10**6, 0)
-    agents.make(name, gym.Wrapper(inner)).learn(2100)
-    assert inner.account.spent == 2100
+def test_learning_spends_its_steps_and_no_more_with_or_without_a_wrapper(name, seat, monkeypatch):
+    monkeypatch.setitem(gym.registry, TASK_ID, None)  # So that it is removed afterwards.
+    budget = StepBudget(10**6)
+    agent = agents.make(name, start_training(budget, partial(make, seat), partial(make_vec, seat)))
+    agent.learn(2500)
+    assert 2500 - agent.model.n_envs < budget.spent <= 2500
+    assert agent.model.n_envs > 1
+    budget = StepBudget(10**6)
+    agents.make(name, gym.Wrapper(BudgetedEnv(make(seat), budget))).learn(2100)
+    assert budget.spent == 2100
 
 
 @pytest.mark.parametrize(("outer", "inner"), [("ppo", "dql"), ("oracle", "dqn"), ("a2c", "ppo")])

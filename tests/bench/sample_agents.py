@@ -2,14 +2,21 @@
 
 import copy
 import json
+import multiprocessing
 import os
+import pickle
 import re
+import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+
+from radarjam_agents.access import ground_truth
 
 
 def note(**facts):
@@ -30,6 +37,7 @@ class Greedy(Plain):
     """Asks for test seeds, reads `info`, and never stops of its own accord."""
 
     def learn(self, steps):
+        note(budget=steps)
         steps, infos = 0, [self.env.reset(seed=1)[1]]
         try:
             while True:
@@ -40,12 +48,12 @@ class Greedy(Plain):
                 steps, infos = steps + 1, [*infos[-1:], info]
                 if truncated:
                     infos.append(self.env.reset(seed=steps + 1)[1])
-                    note(training_seed=self.env.unwrapped.np_random_seed)
+                    note(training_seed=ground_truth(self.env).np_random_seed)
         finally:
             note(steps=steps, infos=infos)
 
     def reset(self):
-        note(test_seed=self.env.unwrapped.np_random_seed)
+        note(test_seed=ground_truth(self.env).np_random_seed)
 
 
 class Remembers(Plain):
@@ -54,6 +62,7 @@ class Remembers(Plain):
     def __init__(self, env, seed):
         super().__init__(env, seed)
         self.testing, self.rewards = False, []
+        note(inherited=Remembers.shared)
 
     def eval(self):
         note(training_rewards=sum(map(abs, self.rewards)))
@@ -67,12 +76,69 @@ class Remembers(Plain):
             note(seen=seen, paid=sum(map(abs, self.rewards)), luck=self.rng.random())
 
 
-class OnAnAccelerator(Remembers):
-    """Its library could not survive a fork."""
+class Busy(Plain):
+    """Uses a thread pool, a thread that never ends, a log, child processes and `print`."""
 
-    def __init__(self, env, seed):
-        super().__init__(env, seed)
-        sys.modules["jax"] = sys
+    def learn(self, steps):
+        run = self.env.unwrapped.run
+        self.pool, self.log = ThreadPoolExecutor(1), (run.folder / "log.txt").open("w")
+        print("training", run.task, run.seed, run.budget, file=self.log)
+        print("a line of the agent's")
+        threading.Thread(target=time.sleep, args=(999,)).start()
+        note(child=subprocess.Popen([sys.executable, "-c", "import time; time.sleep(999)"]).pid)
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            self.choice = pool.apply(one)
+
+    def reset(self):
+        print("testing", file=self.log, flush=True)
+
+    def act(self, observation):
+        return self.pool.submit(int, self.choice).result(timeout=60)
+
+    def save(self, path):
+        Path(path).write_bytes(pickle.dumps((type(self), self.choice)))
+
+
+def one():
+    return 1
+
+
+class LearnsAtAThousand(Plain):
+    """Plays action 1 once it has had 1,000 steps, and resets early to flatter training reward."""
+
+    choice = 0
+
+    def learn(self, steps):
+        for _ in range(steps):
+            self.env.reset()
+            self.env.step(0)
+        self.choice = int(steps >= 1000)
+
+    def act(self, observation):
+        return self.choice
+
+
+class Fixed(Plain):
+    def __init__(self, env, seed, choice=0):
+        self.choice = choice
+
+    def act(self, observation):
+        return self.choice
+
+
+class ResetsItsTest(Plain):
+    def reset(self):
+        self.env.reset(seed=0)
+
+
+class MakesItsOwn(Plain):
+    def learn(self, steps):
+        gym.make_vec("RadarJam/Round-v0", 4).reset()
+
+
+class StepsInAChild(Plain):
+    def learn(self, steps):
+        gym.make_vec(self.env.spec, 1, "async").reset()
 
 
 class Flat(Plain):

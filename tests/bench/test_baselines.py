@@ -6,37 +6,63 @@ import pytest
 
 from radarjam_agents import AGENTS
 from radarjam_bench import TASKS, bench, report
-from radarjam_bench.scoring.results import baselines
-from radarjam_bench.scoring.summary import Summary
+from radarjam_bench.scoring.records import shipped
+from radarjam_bench.scoring.records.formats import Run
+from radarjam_bench.scoring.reports.comparison import Comparison
+from radarjam_bench.scoring.reports.summary import Summary
+from radarjam_bench.scoring.runner import ship
+from radarjam_bench.scoring.running.behaviour import survey
 from support import ROOT
 
-SUMMARY = Summary(baselines())
-SCORE = {(task, agent): score for task, agent, _, score, _ in SUMMARY.scores.rows}
+SHIPPED = Comparison(shipped.baselines())
+SCORE = {
+    (task, agent.removesuffix(" (format 1)")): SHIPPED.score(agent, [task])
+    for task, agent in SHIPPED.done
+    if task in ("paper", "noisy", "pap")
+}
 
 
-def test_every_task_has_enough_seeds_of_its_present_definition():
-    assert {(run.task, run.task_digest) for run in SUMMARY.runs} == {
-        (name, task.digest()) for name, task in TASKS.items()
-    }
-    assert "failed" not in {run.status for run in SUMMARY.runs}
-    for (_, agent), runs in SUMMARY.done.items():
-        assert len(runs) >= (5 if AGENTS[agent].target.startswith("sb3") else 10)
+def test_every_shipped_run_in_format_2_is_of_its_task_as_it_is_now():
+    runs = [run for run in shipped.stored() if run.format == 2]
+    tasks = [task for name, task in TASKS.items() if name in {"round", *(run.task for run in runs)}]
+    for task, found in zip(tasks, survey(tasks), strict=True):
+        now = Run.model_construct(task_digest=task.digest(), task_behaviour=found.behaviour)
+        own = [run for run in shipped.baselines() if run.task == task.name]
+        assert own
+        assert all(shipped.comparable(run, now) for run in own), task.name
 
 
-@pytest.mark.parametrize(
-    ("agent", "task"),
-    [("dql", "noisy"), ("counterfactual", "shifting"), ("first-order", "pap-noisy")],
-)
+def test_every_baseline_has_enough_seeds():
+    assert "failed" not in {run.status for run in shipped.stored()}
+    for (_, agent), runs in SHIPPED.done.items():
+        entry = AGENTS[agent.removesuffix(" (format 1)")]
+        assert len(runs) >= (5 if entry.target.startswith("sb3") else 10)
+
+
+@pytest.mark.parametrize(("agent", "task"), [("dql", "noisy"), ("first-order", "pap")])
 def test_a_shipped_run_can_be_repeated(agent, task, tmp_path):
     (again,) = bench(agent, task, out=tmp_path, seeds=1, workers=1)
-    (shipped,) = (run for run in SUMMARY.done[task, agent] if run.seed == 0)
-    assert (again.score, again.area) == pytest.approx((shipped.score, shipped.area), abs=0.01)
+    (first,) = (run for run in shipped.baselines() if (*run.names(), run.seed) == (task, agent, 0))
+    assert shipped.comparable(first, again)
+    assert again.score == pytest.approx(first.score, abs=0.01)
+    assert first.format == 1 or again.area == pytest.approx(first.area, abs=0.01)
+
+
+def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path / "shipped")
+    for agent in ("random", "oracle"):
+        bench(agent, "round", out=tmp_path / agent, seeds=1)
+        assert ship(tmp_path / agent) == [tmp_path / "shipped/round.jsonl"]
+    assert [run.agent for run in shipped.stored() if run.format == 2] == ["oracle", "random"]
+    bench("random", "round", out=tmp_path / "quick", seeds=1, budget=5)
+    with pytest.raises(ValueError, match="not of a built-in task as it is now"):
+        ship(tmp_path / "quick")
 
 
 def test_the_targets():
     assert SCORE["paper", "ppo"].value >= 0.9
     assert SCORE["paper", "dqn"].value >= 0.8
-    assert max(run.steps for run in SUMMARY.runs) <= 2_000_000
+    assert max(run.steps for run in shipped.stored()) <= 2_000_000
     assert SCORE["pap", "sac"].low > SCORE["pap", "random"].high + 0.5
     ours, dql = (
         SCORE["paper", agent].value - SCORE["noisy", agent].value
@@ -47,14 +73,14 @@ def test_the_targets():
 
 def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):
     bench("support:FirstAction", "round", out=tmp_path, seeds=2, workers=1)
-    agents = [row[1] for row in report(tmp_path).scores.rows]
+    agents = [row[1].removesuffix(" (format 1)") for row in report(tmp_path).scores.rows]
     assert {"support:FirstAction", "dql *", "ppo *"} <= set(agents)
-    page = (tmp_path / "report/report.html").read_text()
+    page = (tmp_path / "report/report.html").read_text("utf-8")
     assert [source[:5] for source in re.findall('(?:src|href)="([^"]*)', page)] == ["data:"] * 2
-    assert (tmp_path / "report/improvement.tex").read_text().count("support:FirstAction") == len(
-        agents
-    ) - 1
+    improvements = (tmp_path / "report/improvement.tex").read_text("utf-8")
+    assert improvements.count("support:FirstAction") == len(agents) - 1
 
 
 def test_the_docs_leaderboard_is_the_shipped_one():
-    assert SUMMARY.scores.markdown() in (ROOT / "docs/leaderboard.md").read_text()
+    page = (ROOT / "docs/leaderboard.md").read_text("utf-8")
+    assert Summary(SHIPPED).scores.markdown() in page

@@ -23,7 +23,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     for data in (
         "radarjam_agents/sb3/settings.toml",
         "radarjam_bench/scoring/baselines.jsonl",
-        "radarjam_bench/scoring/report.html",
+        "radarjam_bench/scoring/baselines/format-1-worlds.json",
+        "radarjam_bench/scoring/reports/report.html",
     ):
         assert (tmp_path / "site" / data).is_file()
     code = """
@@ -74,6 +75,10 @@ def test_scenario_check(tmp_path):
         ("bench --agent dql --task nosy", "did you mean 'noisy'"),
         ("bench --agent dql --backend dask", "unknown backend"),
         ("bench --agent dql --seeds 0", "--seeds"),
+        ("bench --agent dql(bonus=open('x'))", "literal values"),
+        ("bench --agent absent.npz", "cannot load absent.npz"),
+        ("bench --agent dql --task paper@3", "no dial"),
+        ("watch dql --out film.mp4", "should end in .gif"),
         ("report absent", "holds no results"),
         ("tournament --game chess", "unknown game"),
         ("reproduce dql --out file/x", "Not a directory"),
@@ -97,7 +102,8 @@ def test_every_speed_row_does_work():
 
 def test_speed_prints_a_ratio_and_a_verdict(tmp_path):
     command("speed", "--only", "gym.make Pulse", "--seconds", 0.01, "--out", tmp_path)
-    row = (tmp_path / "speed.md").read_text().splitlines()[2].split(" | ")
+    row = (tmp_path / "speed.md").read_text().splitlines()[2]
+    row = " ".join(row.split()).split(" | ")
     ratio, verdict = float(row[4].removesuffix("×")), row[5]
     assert abs(ratio - 3) < 0.01 or verdict == ("3×, met |" if ratio > 3 else "3×, MISSED |")
 

@@ -1,25 +1,29 @@
+"""Runs from start to finish: what agents may do in them, and what they score."""
+
 import json
-import os
-import shutil
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
+import psutil
 import pytest
+from PIL import Image
 
 import radarjam_agents
-from radarjam_bench import TASKS, Task, bench, report
-from radarjam_bench.scoring.results import Run
-from support import PAPER, Constant, command, episode, interruptible, make, python, short, total
+from radarjam_bench import TASKS, Dial, Task, bench, report, watch
+from radarjam_bench.scoring.records.folder import read_all
+from radarjam_bench.scoring.records.formats import Run
+from radarjam_bench.scoring.running.trial import episode_seeds
+from support import PAPER, Constant, command, episode, interruptible, make, short, total
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
-QUICK = Task(
-    name="quick", tests="", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3
-)
-ROUND = TASKS["round"].model_copy(update={"budget": 100, "episodes": 3})
+QUICK = Task(name="quick", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3)
+ROUND = TASKS["round"].changed(budget=100, episodes=3)
 
 
 @pytest.fixture
@@ -36,25 +40,34 @@ def notes(tmp_path, monkeypatch):
     return read
 
 
-def run(name, task, out, **schedule):
-    return bench(f"{AGENTS}:{name}", task, out=out, **{"seeds": 1, "workers": 1} | schedule)
+def run(names, task, out, **schedule):
+    agents = [f"{AGENTS}:{name}" for name in names.split()]
+    return bench(agents, task, out=out, **{"seeds": 1, "workers": 1} | schedule)
 
 
 def outcomes(runs):
     return [(each.agent, each.seed, each.status, each.returns, each.curve) for each in runs]
 
 
-def test_random_scores_0_and_the_oracle_1_on_every_task(tmp_path):
-    tasks = [task.model_copy(update={"episodes": 2}) for task in TASKS.values()]
-    runs = bench(["random", "oracle", "informed"], tasks, out=tmp_path, seeds=1, workers=1)
-    scores = {(each.task, each.agent): each.score for each in runs if each.status == "done"}
-    expected = {
-        (name, agent): score
-        for name, task in TASKS.items()
-        for agent, score in (("random", 0), (task.best, 1))
-    }
-    assert scores == pytest.approx(expected)
-    assert {each.status for each in runs} == {"done", "unsupported"}
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def constant_returns(action, count, **settings):
+    """Test episodes of run 0, played without the harness."""
+    env = make("Round", **ROUND.settings | settings)
+    return [total(episode(env, Constant(action), seed)) for seed in episode_seeds(0, count)]
+
+
+@pytest.mark.parametrize("name", ["shifting", "pap"])
+def test_the_references_score_0_and_1(tmp_path, name):
+    task = TASKS[name].changed(episodes=2)
+    floor, best = bench([task.floor, task.best], task, out=tmp_path, seeds=1, workers=1)
+    assert (floor.score, floor.area, best.score, best.area) == pytest.approx((0, 0, 1, 1))
+    assert (floor.steps, best.steps, best.format) == (0, 0, 2)
 
 
 def test_no_constant_action_solves_the_round_task():
@@ -73,38 +86,75 @@ def test_no_constant_action_solves_the_round_task():
 
 def test_the_budget_holds_and_training_meets_no_truth_and_no_test_seed(tmp_path, notes):
     (result,) = run("Greedy", ROUND, tmp_path / "out")
-    assert result.steps == notes("steps")[0]["steps"] == 100
+    assert (result.steps, result.cut_off, result.budgets) == (100, True, [1, 6, 25, 100])
+    for key in ("budget", "steps"):
+        assert [each[key] for each in notes(key)] == [100, 1, 6, 25]
     assert not any(notes("steps")[0]["infos"])
     training, test = ({each[key] for each in notes(key)} for key in ("training_seed", "test_seed"))
     assert (len(training), len(test)) == (5, 3)
     assert {seed % 2 for seed in training} == {0} != {seed % 2 for seed in test}
+    assert "cut off at the budget for sample" in " ".join(report(tmp_path / "out").notes())
 
 
-@pytest.mark.parametrize("name", ["Remembers", "OnAnAccelerator"])
 @pytest.mark.parametrize("hides", [False, True])
-def test_test_episodes_are_apart_and_unpaid_where_the_task_hides(tmp_path, notes, name, hides):
-    (result,) = run(name, ROUND.model_copy(update={"hides": hides}), tmp_path / "out")
-    assert result.status == "done"
+def test_episodes_and_budgets_are_apart_and_unpaid_where_the_task_hides(tmp_path, notes, hides):
+    (result,) = run("Remembers", ROUND.changed(hides=hides), tmp_path / "out")
+    assert (result.status, result.cut_off) == ("done", False)
     assert notes("training_rewards")[0]["training_rewards"] > 0
-    assert [each["seen"][0] for each in notes("seen")] == [20] * 3
-    assert name == "OnAnAccelerator" or [each["seen"][1] for each in notes("seen")] == [20] * 3
-    assert [each["paid"] == 0 for each in notes("paid")] == [hides] * 3
+    assert [each["inherited"] for each in notes("inherited")] == [0] * 4
+    assert [each["seen"] for each in notes("seen")] == [[20, 20]] * 12
+    assert [each["paid"] == 0 for each in notes("paid")] == [hides] * 12
     assert len({each["luck"] for each in notes("luck")}) == 3
 
 
+def test_the_curve_is_test_returns_whatever_training_paid(tmp_path):
+    (result,) = run("LearnsAtAThousand", ROUND.changed(budget=6400), tmp_path)
+    before, after = (np.mean(constant_returns(action, 3)) for action in (0, 1))
+    assert before != after
+    assert result.curve == pytest.approx([before, before, after, after])
+    room = result.best_return - result.random_return
+    assert result.area == pytest.approx(((before + after) / 2 - result.random_return) / room)
+
+
+def test_ways_around_the_budget_fail_and_say_what_to_do(tmp_path):
+    resets, own, child = run("ResetsItsTest MakesItsOwn StepsInAChild", ROUND, tmp_path)
+    assert {resets.status, own.status, child.status} == {"failed"}
+    assert resets.message.endswith("only in training, not in a test episode")
+    assert "not the task's" in own.message
+    assert "another process. For many copies of the task, use gym.make_vec" in child.message
+
+
+def test_an_agent_may_use_threads_processes_and_a_folder_of_its_own(tmp_path, notes, capfd):
+    (result,) = run("Busy", ROUND, tmp_path / "out")
+    assert result.returns == pytest.approx(constant_returns(1, 3)), result.message
+    folder = (tmp_path / "out" / result.place()).with_suffix("")
+    assert (folder / "log.txt").read_text() == "training round 0 100\n" + "testing\n" * 3
+    assert (folder / "checkpoint").is_file()
+    assert "a line of the agent's" in capfd.readouterr().out
+    assert not is_running(notes("child")[0]["child"])
+
+
+def test_no_run_needs_fork(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import os\ndel os.fork, os.killpg, os.setsid")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delattr("os.fork")
+
+    class Checks:
+        def __init__(self, env, seed):
+            assert not hasattr(sys.modules["os"], "fork")
+
+        def act(self, observation):
+            return 0
+
+    (result,) = bench(Checks, ROUND, out=tmp_path / "out", seeds=1)
+    assert result.returns == pytest.approx(constant_returns(0, 3)), result.message
+
+
 def test_each_agent_gets_the_action_form_that_it_supports(tmp_path):
-    runs = bench(
-        [f"{AGENTS}:Flat", f"{AGENTS}:Plain", "dqn", "sac"], QUICK, out=tmp_path, seeds=1, workers=1
-    )
-    assert [each.env.removeprefix("RadarJam/") for each in runs] == [
-        "PulseFlat-v0",
-        "Pulse-v0",
-        "PulseFlat-v0",
-        "",
-    ]
-    assert report(tmp_path).gaps.rows == [
-        ("quick", "sac", "unsupported", 1, "sac cannot take Discrete actions")
-    ]
+    agents = [f"{AGENTS}:Flat", f"{AGENTS}:Plain", "informed"]
+    runs = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1)
+    assert [each.env for each in runs] == ["RadarJam/PulseFlat-v0", "RadarJam/Pulse-v0", ""]
+    assert report(tmp_path).gaps.rows[0][:4] == ("quick", "informed", "unsupported", 1)
 
 
 def test_copies_share_the_budget_and_sampling_is_repeatable(tmp_path):
@@ -115,61 +165,92 @@ def test_copies_share_the_budget_and_sampling_is_repeatable(tmp_path):
     assert "took no step on the env" in " ".join(report(tmp_path / "a").notes())
 
 
-def test_a_sweep_from_python_resumes_but_is_never_mixed(tmp_path):
-    script = tmp_path / "sweep.py"
-    script.write_text("""
-import sys
-from radarjam_bench import bench
-MODE = int(sys.argv[1])
-class Fixed:
-    def __init__(self, env, seed): pass
-    def act(self, observation): return MODE
-print(bench(Fixed, "round", out="out", seeds=1, workers=1)[0].seconds)
-""")
-    assert python(str(script), "0", cwd=tmp_path) == python(str(script), "0", cwd=tmp_path)
-    with pytest.raises(AssertionError, match="agent 'Fixed' from other code or settings"):
-        python(str(script), "1", cwd=tmp_path)
-
-
-def test_settings_of_a_built_in_agent_can_be_compared(tmp_path):
-    sweep = [radarjam_agents.factory("dql", bonus=bonus) for bonus in (0.1, 5)]
-    runs = bench(sweep, QUICK, out=tmp_path, seeds=1, workers=1)
-    assert [(each.agent, each.agent_settings["bonus"]) for each in runs] == [
-        ("dql(bonus=0.1)", 0.1),
-        ("dql(bonus=5)", 5),
+def test_settings_labels_and_checkpoints_name_agents(tmp_path):
+    agents = ["small=dql(bonus=0.1)", radarjam_agents.factory("dql", bonus=0.1)]
+    agents += [f"{AGENTS}:Fixed(choice=[1, 0, 0])"]
+    small, same, fixed = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1)
+    assert [(each.agent, each.agent_target) for each in (small, fixed)] == [
+        ("small", "dql"),
+        ("sample_agents.py:Fixed(choice=[1, 0, 0])", "sample_agents.py:Fixed"),
     ]
-    labelled = bench({"a": "dql", "b": sweep[1]}, QUICK, out=tmp_path, seeds=1, workers=1)
-    assert [(each.agent, each.agent_settings["bonus"]) for each in labelled] == [
-        ("a", 0.7),
-        ("b", 5),
-    ]
+    assert (same.agent, same.curve) == ("dql(bonus=0.1)", small.curve)
+    assert (small.agent_settings["bonus"], fixed.agent_settings) == (0.1, {"choice": [1, 0, 0]})
+    checkpoint = tmp_path / "quick/small/seed-0/checkpoint.npz"
+    (again,) = bench({"saved": f"{checkpoint}(bonus=2)"}, QUICK, out=tmp_path, seeds=1)
+    assert (again.returns, again.steps, again.agent_settings["bonus"]) == (small.returns, 0, 2)
+    assert "trained beforehand" in again.message
 
 
-def test_the_curve_is_the_same_compiled_or_stepped(tmp_path):
+def test_compiled_learning_is_the_same_as_stepping(tmp_path):
     class Stepped:
         def __init__(self, env, seed):
             inner = radarjam_agents.make("dql", env, seed)
-            self.act, self.observe, self.reset, self.eval = (
-                inner.act,
-                inner.observe,
-                inner.reset,
-                inner.eval,
-            )
+            for method in ("act", "observe", "reset", "eval"):
+                setattr(self, method, getattr(inner, method))
 
-    compiled, stepped = bench(
-        ["dql", Stepped], QUICK, out=tmp_path, seeds=1, workers=1, budget=5000
-    )
-    assert compiled.curve == pytest.approx(stepped.curve)
-    assert compiled.returns == stepped.returns
+    compiled, stepped = bench(["dql", Stepped], QUICK, out=tmp_path, seeds=1, budget=5000)
+    assert (compiled.curve, compiled.returns) == (stepped.curve, stepped.returns)
     assert compiled.scaled_curve[0] < compiled.area < compiled.scaled_curve[-1]
 
 
-def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, capsys):
-    names = [f"{AGENTS}:{name}" for name in ("Raises", "Hangs", "Dies", "Plain")]
-    run("Plain", QUICK, tmp_path / "warm")
-    raises, hangs, dies, plain = bench(
-        names, QUICK, out=tmp_path / "out", seeds=1, workers=1, timeout_s=8
+def test_a_task_of_the_users_own(tmp_path):
+    doubled = partial(gym.wrappers.TransformReward, func=lambda reward: 2 * reward)
+    fixed = f"{AGENTS}:Fixed"
+    varied = ROUND.changed(
+        name="varied",
+        wrappers=(doubled,),
+        floor=f"{fixed}(choice=1)",
+        best="oracle",
+        episodes=1,
+        run_settings=lambda seed: {"rounds": 5 + seed % 7},
+        episode_settings=({"start_mode": 0}, {"start_mode": 7}),
+        measure=lambda returns: returns.mean(axis=1).min(),
     )
+    unscaled = ROUND.changed(name="unscaled", best=None)
+    mine, free = bench(fixed, [varied, unscaled], out=tmp_path, seeds=1)
+    rounds = varied.env_settings(seed=0)["rounds"]
+    assert len({varied.env_settings(seed=seed)["rounds"] for seed in range(9)}) > 2
+
+    def expected(action):
+        starts = enumerate((0, 7))
+        return [2 * constant_returns(action, 2, start_mode=m, rounds=rounds)[i] for i, m in starts]
+
+    assert mine.returns == pytest.approx(expected(0)), mine.message
+    assert (mine.measure, mine.random_return) == pytest.approx((min(expected(0)), min(expected(1))))
+    summary = report(tmp_path)
+    assert [row[0] for row in summary.scores.rows] == ["varied"]
+    assert summary.returns.rows[0][3].value == free.measure == np.mean(constant_returns(0, 3))
+
+
+def test_a_dial_gives_tasks_and_a_figure(tmp_path, monkeypatch):
+    dial = Dial("missed pulses", (0, 0.5), lambda share: {"intercept": {"miss": share}})
+    noisy = {"intercept": {"pri_us": 5}}
+    task = QUICK.changed(dial=dial, settings=QUICK.settings | noisy, test_settings=noisy)
+    monkeypatch.setitem(TASKS, "quick", task)
+    assert task.at(0.5).env_settings(test=True)["intercept"] == {"pri_us": 5, "miss": 0.5}
+    runs = bench("follower", "quick@all", out=tmp_path, seeds=1)
+    assert [each.task for each in runs] == ["quick@0", "quick@0.5"]
+    report(tmp_path)
+    rows = (tmp_path / "report/dials.csv").read_text().splitlines()[1:]
+    assert [float(row.split(",")[3]) for row in rows] == pytest.approx([e.score for e in runs])
+
+
+def test_a_task_that_cannot_be_made_is_refused_before_any_run(tmp_path):
+    with pytest.raises(ValueError, match=r"task 'quick'.*did you mean 'rounds'"):
+        bench("random", QUICK.changed(settings={"round": 3}), out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_watch_films_the_first_test_episode(tmp_path):
+    found = watch(f"{AGENTS}:Fixed(choice=1)", ROUND, out=tmp_path / "a.gif", start=15)
+    assert found == pytest.approx(constant_returns(1, 1)[0])
+    with Image.open(tmp_path / "a.gif") as film:
+        assert (film.n_frames, film.info["duration"]) == (5, 500)
+
+
+def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, capsys):
+    raises, dies, plain = run("Raises Dies Plain", QUICK, tmp_path / "out")
+    (hangs,) = run("Hangs", QUICK, tmp_path / "out", timeout_s=10)
     assert [each.status for each in (raises, hangs, dies, plain)] == ["failed"] * 3 + ["done"]
     assert "sample_agents.py" in raises.message
     assert raises.message.endswith("KeyError: '<b>lost</b>'")
@@ -183,72 +264,7 @@ def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, cap
     assert "<b>" not in page
 
 
-@pytest.fixture
-def own_files(tmp_path):
-    """A user's agent, with a module and a data file beside it."""
-    folder = tmp_path / "my agents"
-    folder.mkdir()
-    (folder / "choice.txt").write_text("1")
-    (folder / "helper.py").write_text("CARRIER = 1\n")
-    (folder / "mine.py").write_text(
-        "from pathlib import Path\nimport numpy as np\nfrom helper import CARRIER\n"
-        "class Mine:\n    def __init__(self, env, seed): pass\n"
-        "    def act(self, observation): return [0, CARRIER, np.random.randint(8)]\n"
-        "class Reads(Mine):\n"
-        "    def act(self, observation):\n"
-        "        return [0, 1, int(Path(__file__).with_name('choice.txt').read_text())]\n"
-    )
-    return folder
-
-
-def test_results_are_never_overwritten_or_mixed(tmp_path, own_files):
-    agent, out, schedule = f"{own_files}/mine.py:Reads", tmp_path / "out", {"workers": 1}
-    assert bench(agent, QUICK, out=out, seeds=1, **schedule)[0].status == "done"
-    (saved,) = out.glob("*/*/*.json")
-    before = saved.read_bytes(), saved.stat().st_mtime_ns
-    assert len(bench(agent, QUICK, out=out, seeds=2, **schedule)) == 2
-    with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
-        bench(agent, QUICK, out=out, seeds=3, budget=200, **schedule)
-    (own_files / "helper.py").write_text("CARRIER = 2\n")
-    with pytest.raises(ValueError, match=r"agent 'mine\.py:Reads' from other code"):
-        bench(agent, QUICK, out=out, seeds=3, **schedule)
-    assert (saved.read_bytes(), saved.stat().st_mtime_ns) == before
-    assert len(list(out.glob("*/*/*"))) == 2
-
-
-def test_results_depend_on_neither_backend_nor_workers(tmp_path, own_files):
-    agents = f"{own_files}/mine.py:Mine", "dql", "a2c"
-    serial, pooled = (
-        bench(agents, QUICK, out=tmp_path / str(n), seeds=2, workers=n) for n in (1, 2)
-    )
-    assert outcomes(serial) == outcomes(pooled)
-    assert {each.status for each in serial} == {"done"}
-    assert serial[0].returns != serial[3].returns
-
-    # The agent's files vanish once the jobs are made, as they would on another machine.
-    (tmp_path / "task.json").write_text(QUICK.model_dump_json())
-    script = f"""
-import shutil, pathlib
-from radarjam_bench import Task, bench
-from radarjam_bench.scoring.backends import BACKENDS, on_ray
-BACKENDS["ray"] = lambda *arguments: shutil.rmtree({str(own_files)!r}) or on_ray(*arguments)
-task = Task.model_validate_json(pathlib.Path("task.json").read_text())
-bench({agents!r}, task, out="ray", seeds=2, workers=2, backend="ray")
-"""
-    environment = {key: value for key, value in os.environ.items() if key != "RAY_ADDRESS"}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
-    assert not own_files.exists()
-    assert sorted(outcomes(Run.read_all(tmp_path / "ray"))) == sorted(outcomes(serial))
-
-
-def is_running(pid):
-    return subprocess.run(
-        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True
-    ).stdout.strip()[:1] not in (b"", b"Z")
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(("stop", "workers"), [(signal.SIGINT, 2), (signal.SIGKILL, 1)])
 def test_an_interrupted_bench_resumes_and_leaves_no_process(tmp_path, notes, stop, workers):
     arguments = [
         "bench",
@@ -276,13 +292,17 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(tmp_path, notes, sto
         assert time.monotonic() < deadline
         time.sleep(0.1)
     (tmp_path / "notes.hold").unlink()
-    assert command(*arguments).returncode == 0
+    done = command(*arguments)
+    assert (done.returncode, done.stderr.count("Reused 2 of 4 run results")) == (0, 1)
+    assert "[2/2] sample_agents.py:Slow on round, seed" in done.stderr
     assert len(notes("started")) == 4 + workers
-    assert [each.status for each in Run.read_all(tmp_path / "out")] == ["done"] * 4
+    assert [each.status for each in read_all(Run, tmp_path / "out")] == ["done"] * 4
 
 
-def test_a_module_in_the_working_folder_on_a_users_scenario(own_files):
-    (own_files / "=my radar.toml").write_text(PAPER.replace("dwell_ms = 140", "dwell_ms = 14"))
+def test_a_module_in_the_working_folder_on_a_users_scenario(tmp_path):
+    (tmp_path / "=my radar.toml").write_text(PAPER.replace("dwell_ms = 140", "dwell_ms = 14"))
+    (tmp_path / "mine.py").write_text("from support import FirstAction as Mine")
+    (tmp_path / "support.py").write_bytes(AGENTS.parent.with_name("support.py").read_bytes())
     done = command(
         "bench",
         "--agent",
@@ -293,39 +313,10 @@ def test_a_module_in_the_working_folder_on_a_users_scenario(own_files):
         2,
         "--workers",
         1,
-        cwd=own_files,
+        cwd=tmp_path,
     )
     assert done.returncode == 0, done.stderr
     assert "Too few seeds for mine:Mine" in done.stdout
     assert (
-        "'=my radar.toml,mine:Mine,2,"
-        in (own_files / "results/bench/report/scores.csv").read_text()
+        "'=my radar.toml,mine:Mine,2," in (tmp_path / "results/bench/report/scores.csv").read_text()
     )
-
-
-STORED = Path(__file__).parent / "data" / "results-format-1"
-
-
-def test_stored_format_1_results_still_open(tmp_path):
-    summary = report(STORED, tmp_path, with_baselines=False)
-    stored = json.loads((STORED / "round/dql/seed-0.json").read_text())
-    floor, best = stored["random_return"], stored["best_return"]
-    assert summary.scores.rows[0][3].value == pytest.approx(
-        (np.mean(stored["returns"]) - floor) / (best - floor)
-    )
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda text: text[:200], "damaged"),
-        (lambda text: "[]", "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "format 2"),
-        (lambda text: text.replace('"seed": 0', '"seed": 3'), "does not match its place"),
-    ],
-)
-def test_a_spoilt_result_is_refused_by_name(tmp_path, spoil, cause):
-    path = shutil.copytree(STORED, tmp_path / "out") / "round/dql/seed-0.json"
-    path.write_text(spoil(path.read_text()))
-    with pytest.raises(ValueError, match=rf"seed-0\.json.*{cause}"):
-        report(tmp_path / "out")

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from radarjam_bench import output
 from radarjam_bench.output import Band, Table
-from radarjam_bench.scoring import statistics
-from radarjam_bench.scoring.statistics import Interval
+from radarjam_bench.scoring.reports import statistics
+from radarjam_bench.scoring.reports.statistics import Interval
 
 
 def test_iqm_equals_scipys_trimmed_mean_with_its_stratified_interval():
@@ -58,4 +59,25 @@ def test_names_stay_text_in_csv_and_latex(tmp_path):
         "agent,score,score low,score high",
         "'=1+1,-0.5,-1,0",
     ]
-    assert r"a\_b\&\symbol{92}x\% & 1.00 {[}1.00, 1.00] \\" in table.latex()
+    assert r"a\_b\&\textbackslash{}x\% & 1.00 {[}1.00, 1.00] \\" in " ".join(table.latex().split())
+
+
+def test_a_table_has_bold_cells_and_gaps_among_its_intervals(tmp_path):
+    table = Table("", ("a|b", "score"), [("x", "–"), ("y", Interval(1, 0, 2))], {(1, 1)})
+    assert r"y & \textbf{1.00 {[}0.00, 2.00]} \\" in " ".join(table.latex().split())
+    assert " ".join(table.markdown().split()).endswith("| y | **1.00 [0.00, 2.00]** |")
+    assert "a&#124;b" in table.markdown()
+    table.write_csv(tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8").splitlines()[1:] == ["x,–,,", "y,1,0,2"]
+
+
+def test_a_curves_band_is_the_iqm_of_each_point():
+    curves = np.random.default_rng(0).normal(size=(4, 9))
+    expected = [statistics.iqm([point]) for point in curves]
+    assert np.transpose(statistics.iqm_band([curves])) == pytest.approx(np.array(expected))
+
+
+def test_progress_shows_in_a_log(monkeypatch, capsys):
+    monkeypatch.setattr(output, "_LOG_EVERY_S", 0)
+    assert list(output.with_progress("ab", 2, "Drawing")) == ["a", "b"]
+    assert capsys.readouterr().err == "Drawing: 1 of 2\nDrawing: 2 of 2\n"

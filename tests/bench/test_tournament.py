@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from radarjam_bench import tournament
-from radarjam_bench.scoring.matches import Match
-from radarjam_bench.scoring.trial import episode_seeds
+from radarjam_bench.scoring.records.folder import read_all
+from radarjam_bench.scoring.records.formats import Match
+from radarjam_bench.scoring.running.trial import episode_seeds
 from support import command, make
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
@@ -33,7 +34,7 @@ def test_the_informed_radar_earns_its_closed_form_return(tmp_path):
         "--jammer", "best-response", "--seeds", 1, "--practice", 64, "--workers", 1,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
-    informed, sac = Match.read_all(tmp_path)
+    informed, sac = read_all(Match, tmp_path)
     env, costs = make("Probe"), []
     for seed in episode_seeds(0, 10):
         env.reset(seed=seed)
@@ -46,9 +47,32 @@ def test_the_informed_radar_earns_its_closed_form_return(tmp_path):
 
 
 def test_a_stored_format_1_match_still_opens():
-    (match,) = Match.read_all(Path(__file__).parent / "data" / "matches-format-1")
+    (match,) = read_all(Match, Path(__file__).parent / "data" / "matches-format-1")
     assert (match.radar, match.jammer_return) == ("scripted", pytest.approx(-match.radar_return))
     assert match.jammer_return > 19
+
+
+def test_sides_with_the_same_names_keep_their_own_code_and_identity(tmp_path):
+    def play(out, jammer=""):
+        names = [f"{tmp_path}/{side}/agent.py:Agent" for side in ("radar", "jammer")]
+        options = {"seeds": 1, "practice": 0, "out": tmp_path / out}
+        return tournament("pap", names[0], jammer + names[1], **options).matches[0]
+
+    for side, power in (("radar", 1.0), ("jammer", 0.0)):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "helper.py").write_text(f"POWER = {power}")
+        (tmp_path / side / "agent.py").write_text(
+            "from helper import POWER\nclass Agent:\n"
+            "    def __init__(self, env, seed): assert env.unwrapped.run.task == 'pap'\n"
+            "    def act(self, observation): return [POWER, 0, 0, 0]\n"
+        )
+    silent = play("out")
+    assert (silent.jammer_return, silent.radar_return > 0) == (0, True), silent.message
+    assert silent.radar_inputs["<agent>/helper.py"] != silent.jammer_inputs["<agent>/helper.py"]
+    (tmp_path / "jammer/helper.py").write_text("POWER = 0.1")
+    with pytest.raises(ValueError, match=r"pap jammer 'agent.py:Agent' .*helper.py has changed"):
+        play("out")
+    assert play("out", "loud=").jammer_return > 0
 
 
 def test_a_jammers_luck_differs_between_episodes(tmp_path, monkeypatch):

@@ -19,8 +19,8 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
+from radarjam_agents.access import can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
-from radarjam_agents.ledger import Ledger, is_bare
 from radarjam_agents.sb3.vec_env import NativeVecEnv
 from radarjam_envs.adaptive.hierarchy import form_of
 from radarjam_envs.core.arrays import Array
@@ -56,28 +56,13 @@ class SB3Settings(Settings):
 
 
 class _Training(NativeVecEnv):
-    """Copies of the agent's env, whose steps count against its ledger if it has one."""
+    """Copies of the agent's env, with scaled rewards. In a benchmark they share its budget."""
 
     def __init__(self, env: Any, n_envs: int, reward_scale: float) -> None:
-        spec = env.unwrapped.spec
-        super().__init__(spec.id, n_envs, **spec.kwargs | {"render_mode": None})
-        self._ledger = env if isinstance(env, Ledger) else None
-        self._scale, self._round_rewards = reward_scale, np.zeros(n_envs)
+        super().__init__(env.spec, n_envs, render_mode=None)
+        self._scale = reward_scale
 
-    def reset(self) -> Array:
-        self._round_rewards[:] = 0.0
-        if self._ledger:
-            seed = self._ledger.training_seed
-            self._seeds = [None if asked is None else seed(asked) for asked in self._seeds]
-        return super().reset()
-
-    def on_step(self, rewards: Array, records: Array) -> None:
-        if self._ledger:
-            self._round_rewards += rewards
-            pulses = "round_over" in (records.dtype.names or ())
-            over = np.flatnonzero(records["round_over"]) if pulses else np.arange(self.num_envs)
-            self._ledger.account.enter(self.num_envs, over, self._round_rewards[over])
-            self._round_rewards[over] = 0.0
+    def on_step(self, rewards: Array) -> None:
         rewards *= self._scale
 
 
@@ -96,9 +81,9 @@ def _family(env: Any) -> str:
     """Which block of the tuned settings suits this env."""
     if hasattr(env.unwrapped, "terms"):
         return "pap"
-    return (
-        "round" if form_of(env) == "round" else "pulse" if hasattr(env.unwrapped, "world") else ""
-    )
+    if form_of(env) == "round":
+        return "round"
+    return "pulse" if hasattr(env.unwrapped, "equipment") else ""
 
 
 class SB3Agent(BuiltinAgent):
@@ -132,7 +117,7 @@ class SB3Agent(BuiltinAgent):
                     key, name, {k: v for k, v in vars(home).items() if isinstance(v, type)}
                 )
         scale, self._off_policy = self.settings.reward_scale, "train_freq" in known
-        if is_bare(env) and env.unwrapped.spec is not None:
+        if can_be_remade(env):
             envs: VecEnv = _Training(env, n_envs, scale)
         else:
             envs = DummyVecEnv([lambda: TransformReward(env, lambda reward: scale * float(reward))])

@@ -1,24 +1,29 @@
 """A native vector environment with Stable-Baselines3's `VecEnv` interface."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
+_TRUNCATED = "TimeLimit.truncated"
 
-def _dictionaries(records: Array, **extra: Any) -> list[dict[str, Any]]:
-    """One `info` for each record. Filling them a column at a time is the fastest way."""
-    names = records.dtype.names or ()
+
+def _dictionaries(
+    columns: dict[str, Any], rows: Array | slice, count: int, **extra: Any
+) -> list[dict[str, Any]]:
+    """One `info` for each of `count` rows. Filling them a column at a time is the fastest way."""
+    names = [name for name in columns if not name.startswith(("_", "final_"))]
     blank = dict.fromkeys(names) | extra
-    infos = [blank.copy() for _ in range(len(records))]
+    infos = [blank.copy() for _ in range(count)]
     for name in names:
-        column = records[name]
+        column = columns[name][rows]
         for info, value in zip(infos, column.tolist() if column.ndim == 1 else column, strict=True):
             info[name] = value
     return infos
@@ -30,20 +35,18 @@ class NativeVecEnv(VecEnv):
     Wrap it in `VecMonitor` for episode statistics, which `make_vec_env` would add.
     """
 
-    def __init__(self, env_id: str, n_envs: int = 1, **env_kwargs: Any) -> None:
-        envs = gym.make_vec(env_id, n_envs, autoreset_mode="SameStep", **env_kwargs)
-        if not isinstance(envs, WorldVectorEnv):
-            raise InputError(f"{env_id} is not a radarjam environment")
-        self.envs = envs
-        super().__init__(n_envs, envs.single_observation_space, envs.single_action_space)
-        self.metadata = envs.metadata
+    def __init__(self, env_id: str | EnvSpec, n_envs: int = 1, **env_kwargs: Any) -> None:
+        spec = env_id if isinstance(env_id, EnvSpec) else gym.spec(env_id.rpartition(":")[2])
+        if "radarjam_" not in str(spec.vector_entry_point):
+            raise InputError(f"{spec.id} is not a radarjam environment")
+        self.envs: Any = gym.make_vec(spec, n_envs, autoreset_mode="SameStep", **env_kwargs)
+        super().__init__(n_envs, self.envs.single_observation_space, self.envs.single_action_space)
+        self.metadata = self.envs.metadata
 
     def reset(self) -> Array:
+        observations: Array
         observations, columns = self.envs.reset(seed=self._seeds)
-        records = np.empty(self.num_envs, self.envs.world.info_type)
-        for name in records.dtype.names or ():
-            records[name] = columns[name]
-        self.reset_infos = _dictionaries(records)
+        self.reset_infos = _dictionaries(columns, slice(None), self.num_envs)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -52,21 +55,22 @@ class NativeVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        (observations, rewards, dones, records), finals = self.envs.advance(self._actions)
-        ended, final_observations = np.zeros(0, np.int64), observations[:0]
-        if finals is not None:
-            ended, final_observations, final_records = finals
-            for index, info in zip(ended.tolist(), _dictionaries(records[ended]), strict=True):
-                self.reset_infos[index] = info
-            records[ended] = final_records
-        self.on_step(rewards, records)
-        infos = _dictionaries(records, **{"TimeLimit.truncated": False})
-        for index, observation in zip(ended.tolist(), final_observations, strict=True):
-            infos[index] |= {"TimeLimit.truncated": True, "terminal_observation": observation}
+        observations, rewards, terminated, truncated, columns = self.envs.step(self._actions)
+        self.on_step(rewards)
+        dones = terminated | truncated
+        infos = _dictionaries(columns, slice(None), self.num_envs, **{_TRUNCATED: False})
+        if "final_obs" in columns:
+            ended = np.flatnonzero(dones)
+            finals = _dictionaries(columns["final_info"], ended, len(ended))
+            for index, final in zip(ended.tolist(), finals, strict=True):
+                self.reset_infos[index], infos[index] = infos[index], final
+                del self.reset_infos[index][_TRUNCATED]
+                final[_TRUNCATED] = not terminated[index]
+                final["terminal_observation"] = columns["final_obs"][index]
         return observations, rewards.astype(np.float32), dones, infos
 
-    def on_step(self, rewards: Array, records: Array) -> None:
-        """A hook that sees each step's rewards and infos as arrays, and may change the rewards."""
+    def on_step(self, rewards: Array) -> None:
+        """A hook that sees each step's rewards, and may change them."""
 
     def close(self) -> None:
         self.envs.close()
@@ -92,7 +96,8 @@ class NativeVecEnv(VecEnv):
     ) -> list[Any]:
         if method_name not in ("action_masks", "render"):
             raise InputError(f"env_method offers action_masks and render, not {method_name!r}")
-        results = getattr(self.envs, method_name)(*arguments, **keywords)
+        method = getattr(self.envs, method_name, None) or partial(self.envs.call, method_name)
+        results = method(*arguments, **keywords)
         return [None if results is None else results[i] for i in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:

@@ -1,29 +1,28 @@
-"""Where jobs run. Each backend yields results as they finish."""
+"""Where jobs run: on this machine, or on Ray. Either way, each has a fresh process."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import Any, TypeAlias, TypeVar
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeAlias
 from unittest.mock import patch
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import cpu_count
 
-from radarjam_bench.scoring.isolation import die_with
-from radarjam_envs.core.settings import require_extra
+from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_envs.core.settings import InputError, require_extra
 
-Result = TypeVar("Result")
-Backend: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any], int], Iterator[Any]]
+Execute: TypeAlias = Callable[[Call, threading.Event], Outcome]
+"""Makes a call and waits for it, or gives it up once the event is set."""
+
+_MOST_ON_A_CLUSTER = 512
 
 
-def on_joblib(work: Callable[[Any], Result], jobs: Sequence[Any], workers: int) -> Iterator[Result]:
-    """Run on this machine's cores, with one thread a worker. `workers` is -1 for all cores."""
-    # A single job at a time, so that a finished run never waits in a batch to be saved.
-    with parallel_config(
-        "loky", inner_max_num_threads=1, initializer=die_with, initargs=(os.getpid(),)
-    ):
-        pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
-        yield from pool(delayed(work)(job) for job in jobs)
+@contextmanager
+def on_this_machine(workers: int | None, gpus: float) -> Iterator[tuple[Execute, int]]:
+    """Yield how to make a call, and how many to make at once."""
+    yield in_fresh_process, workers or cpu_count()
 
 
 @contextmanager
@@ -33,6 +32,7 @@ def local_ray(cores: int = -1) -> Iterator[None]:
     # The second keeps Ray from asking the network for this machine's address and listening there.
     quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with patch.dict(os.environ, quiet):
+        os.environ.pop("RAY_ADDRESS", None)
         import ray
         from ray._private import node, ray_constants
 
@@ -48,22 +48,47 @@ def local_ray(cores: int = -1) -> Iterator[None]:
                 ray.shutdown()
 
 
-def on_ray(work: Callable[[Any], Result], jobs: Sequence[Any], workers: int) -> Iterator[Result]:
-    """Run on the cluster that is already joined or at `RAY_ADDRESS`, or else on a local one."""
+@contextmanager
+def _joined_ray(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address)
+    except (ConnectionError, ImportError, RuntimeError, ValueError) as error:
+        raise InputError(f"cannot join Ray at RAY_ADDRESS={address}: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def on_ray(workers: int | None, gpus: float) -> Iterator[tuple[Execute, int]]:
+    """Use the cluster that is already joined or at `RAY_ADDRESS`, or else a private local one."""
     require_extra("ray", "ray")
-    joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    with nullcontext() if joined or "RAY_ADDRESS" in os.environ else local_ray(workers):
+    address = os.environ.get("RAY_ADDRESS", "").strip()
+    with ExitStack() as stack:
+        if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+            # Given these two, Ray itself would start a cluster, without `local_ray`'s guards.
+            private = address.casefold() in ("", "local")
+            stack.enter_context(local_ray(workers or -1) if private else _joined_ray(address))
         import ray
 
-        remote = ray.remote(num_cpus=1)(work)
-        waiting = [remote.remote(job) for job in jobs]
-        try:
-            while waiting:
-                (finished,), waiting = ray.wait(waiting)
-                yield ray.get(finished)
-        finally:
-            for unfinished in waiting:
-                ray.cancel(unfinished)
+        # Ray would otherwise repeat a job that kills its worker, perhaps without end.
+        remote: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0)(in_fresh_process)
+
+        def execute(call: Call, stop: threading.Event) -> Outcome:
+            reference = remote.remote(call)
+            while not ray.wait([reference], timeout=0.2)[0]:
+                if stop.is_set():
+                    ray.cancel(reference, force=True)
+                    return {"status": "failed", "message": "it was stopped"}
+            try:
+                return dict(ray.get(reference))
+            except ray.exceptions.RayError as error:
+                return {"status": "failed", "message": f"Its Ray worker failed: {error}"}
+
+        yield execute, workers or _MOST_ON_A_CLUSTER
 
 
-BACKENDS: dict[str, Backend] = {"joblib": on_joblib, "ray": on_ray}
+BACKENDS = {"local": on_this_machine, "joblib": on_this_machine, "ray": on_ray}

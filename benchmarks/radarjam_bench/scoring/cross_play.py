@@ -1,5 +1,6 @@
 """A tournament: every radar against every jammer, with intervals and a heat map."""
 
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,10 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from radarjam_bench.output import Table, literal, new_figure
-from radarjam_bench.scoring.matches import Fixture, Match, Rules, play_match
-from radarjam_bench.scoring.runner import Schedule, complete, find_entrants
-from radarjam_bench.scoring.statistics import Interval, mean
+from radarjam_bench.output import Table, label, new_figure, save_figure
+from radarjam_bench.scoring.records.digests import digest, readable
+from radarjam_bench.scoring.records.formats import Match
+from radarjam_bench.scoring.reports.statistics import Interval, mean
+from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.running.behaviour import survey
+from radarjam_bench.scoring.running.match import SIDES, Game, MatchJob
+from radarjam_bench.scoring.running.naming import find_agents
+from radarjam_bench.scoring.running.schedule import Schedule, complete
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.settings import InputError, look_up
 
@@ -18,7 +24,7 @@ _DUELLISTS = "scripted", "uniform", "equilibrium", "exp3", "regret-matching"
 
 GAMES = {
     "duel": (
-        Rules(
+        Game(
             name="duel",
             views=("RadarJam/DuelRadar-v0", "RadarJam/DuelJammer-v0"),
             practice=10_000,
@@ -28,7 +34,7 @@ GAMES = {
         (*_DUELLISTS, "dql", "counterfactual"),
     ),
     "pap": (
-        Rules(
+        Game(
             name="pap",
             views=("RadarJam/Probe-v0", "RadarJam/Respond-v0"),
             practice=10_000,
@@ -104,12 +110,33 @@ class CrossPlay(NamedTuple):
                     size=9,
                 )
             axes.set_xticks(
-                range(len(self.jammers)), map(literal, self.jammers), rotation=30, ha="right"
+                range(len(self.jammers)), map(label, self.jammers), rotation=30, ha="right"
             )
-            axes.set_yticks(range(len(self.radars)), map(literal, self.radars))
+            axes.set_yticks(range(len(self.radars)), map(label, self.radars))
             axes.set(title=f"The {side}'s return", xlabel="jammer", ylabel="radar")
             axes.grid(False)
         return figure
+
+
+def _jobs(
+    game: Game, radars: list[AgentSpec], jammers: list[AgentSpec], seeds: int, folder: Path
+) -> list[MatchJob]:
+    (found,), jobs = survey([game.as_task()]), []
+    about = {"game_digest": digest(dict(game)), "game_settings": readable(game)}
+    for seed, radar, jammer in product(range(seeds), radars, jammers):
+        record = Match(
+            seed=seed,
+            game=game.name,
+            game_behaviour=found.behaviour,
+            radar=radar.name,
+            radar_digest=radar.digest,
+            jammer=jammer.name,
+            jammer_digest=jammer.digest,
+            **about,
+        )
+        own_folder = (folder / record.place()).with_suffix("").absolute()
+        jobs.append(MatchJob(record, game, found, radar, jammer, own_folder))
+    return jobs
 
 
 def tournament(
@@ -122,7 +149,7 @@ def tournament(
     scenario: str | PathLike[str] | None = None,
     **schedule: Any,
 ) -> CrossPlay:
-    """Play "duel" or "pap", and write `cross-play.csv` and `.png`. Calling it again resumes.
+    """Play "duel" or "pap", and write `cross-play` as CSV, PNG and PDF. Calling it again resumes.
 
     Agents and `schedule` are as for `bench`. `practice` is each agent's steps before a match.
     """
@@ -132,16 +159,18 @@ def tournament(
         if rules.name != "duel":
             raise InputError("only the duel takes a scenario")
         changes["settings"] = {"scenario": load_scenario(scenario).model_dump(mode="json")}
-    rules, plan = Rules.parse(dict(rules) | changes), Schedule.from_keywords(schedule)
-    sides = find_entrants(radars or default_radars), find_entrants(jammers or default_jammers)
-    fixtures = [
-        Fixture(rules, radar, jammer, seed, plan.timeout_s)
-        for seed in range(plan.seeds)
-        for radar in sides[0]
-        for jammer in sides[1]
+    rules, plan = Game.parse(dict(rules) | changes), Schedule.from_keywords(schedule)
+    sides = [
+        plan.portable(find_agents(given or default))
+        for given, default in ((radars, default_radars), (jammers, default_jammers))
     ]
-    matches = complete(play_match, fixtures, Path(out), plan)
+    folders = {
+        f"{rules.name} {side} {spec.name!r}": spec.folder
+        for side, specs in zip(SIDES, sides, strict=True)
+        for spec in specs
+    }
+    jobs = _jobs(rules, sides[0], sides[1], plan.seeds, Path(out))
+    matches = complete(jobs, Path(out), plan, folders)
     result = CrossPlay([each.name for each in sides[0]], [each.name for each in sides[1]], matches)
-    result.pairings().write_csv(Path(out, rules.name, "cross-play.csv"))
-    result.heat_map().savefig(Path(out, rules.name, "cross-play.png"))
+    save_figure(Path(out, rules.name, "cross-play"), result.heat_map(), result.pairings())
     return result

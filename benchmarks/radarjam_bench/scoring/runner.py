@@ -1,88 +1,69 @@
-"""Run the jobs that a results folder still lacks, and save each as it finishes."""
+"""`bench`: train and test agents on tasks. `ship`: make such runs the baselines."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Mapping
+from itertools import product
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, TypeAlias
 
-from pydantic import Field
-
-from radarjam_bench.output import with_progress
-from radarjam_bench.scoring.backends import BACKENDS
-from radarjam_bench.scoring.entrants import Entrant, find_entrant
-from radarjam_bench.scoring.results import AnySaved, Run, refuse_mixtures
-from radarjam_bench.scoring.tasks import TASKS, Task, find_task
-from radarjam_bench.scoring.trial import Job, preload, run_job
+from radarjam_bench.scoring.records import shipped
+from radarjam_bench.scoring.records.digests import digest
+from radarjam_bench.scoring.records.folder import read_all
+from radarjam_bench.scoring.records.formats import Run, same_behaviour
+from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.running.behaviour import Survey, survey
+from radarjam_bench.scoring.running.naming import find_agent, find_agents, listed
+from radarjam_bench.scoring.running.run import RunJob
+from radarjam_bench.scoring.running.schedule import Schedule, complete
+from radarjam_bench.scoring.tasks import TASKS, Task, find_tasks
 from radarjam_envs.core.agent_protocol import Factory
-from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up
+from radarjam_envs.core.settings import InputError
+
+NamedAgent: TypeAlias = str | PathLike[str] | Factory
 
 
-class Schedule(Settings):
-    """How jobs are run. None of it but `seeds` affects the results."""
-
-    seeds: Annotated[Count, Field(le=10_000)] = 10
-    workers: Count | None = None
-    backend: str = "joblib"
-    timeout_s: Annotated[Positive, Field(le=1e8)] = 3600.0
+def _references(task: Task) -> list[AgentSpec]:
+    return [] if task.best is None else [find_agent(task.floor), find_agent(task.best)]
 
 
-def listed(given: Any) -> list[Any]:
-    """One item, or several, as a list."""
-    return (
-        list(given)
-        if isinstance(given, Iterable) and not isinstance(given, str | Task)
-        else [given]
-    )
+def _about(task: Task, found: Survey, references: list[AgentSpec]) -> dict[str, Any]:
+    """What a run's record says of its task."""
+    weights = [each.digest for each in references if each.kind == "checkpoint"]
+    return {
+        "task": task.name,
+        "task_version": task.version,
+        "task_digest": digest([task.digest(), *weights]) if weights else task.digest(),
+        "task_settings": task.definition(),
+        "task_behaviour": found.behaviour,
+        "task_inputs": found.inputs,
+    }
 
 
-def find_entrants(agents: Any) -> list[Entrant]:
-    """The distinct agents among those given. A missing extra is refused before any run starts."""
-    if isinstance(agents, Mapping):
-        entrants = [find_entrant(each).named(label) for label, each in agents.items()]
-    else:
-        entrants = list(dict.fromkeys(map(find_entrant, listed(agents))))
-    if len({entrant.name for entrant in entrants}) < len(entrants):
-        raise InputError(
-            "two different agents have the same name: rename one, or pass a dictionary of labels"
+def _jobs(agents: list[AgentSpec], tasks: list[Task], plan: Schedule, out: Path) -> list[RunJob]:
+    references = [plan.portable(_references(task)) for task in tasks]
+    worlds = [
+        (_about(task, found, own), found, tuple(own))
+        for task, found, own in zip(tasks, survey(tasks), references, strict=True)
+    ]
+    jobs = []
+    for seed, agent, (about, found, own) in product(range(plan.seeds), agents, worlds):
+        record = Run(
+            seed=seed,
+            agent=agent.name,
+            agent_target=agent.target,
+            agent_digest=agent.digest,
+            **about,
         )
-    for entrant in entrants:
-        preload(entrant)
-    return entrants
-
-
-def complete(
-    work: Callable[[Any], AnySaved], jobs: Sequence[Any], folder: Path, schedule: Schedule
-) -> list[AnySaved]:
-    """The record of each job, in order. A job has a `blank()` record that says what it is."""
-    backend = look_up("backend", schedule.backend, BACKENDS)
-    if not hasattr(os, "fork"):
-        raise InputError("runs are isolated with fork, which needs Linux, macOS or WSL")
-    if not jobs:
-        raise InputError("there is nothing to run: give at least one agent and one task")
-    blanks: list[AnySaved] = [job.blank() for job in jobs]
-    kept = [each for each in type(blanks[0]).read_all(folder) if each.status != "failed"]
-    refuse_mixtures([*kept, *blanks], folder)
-    folder.mkdir(parents=True, exist_ok=True)
-
-    records = {record.place(): record for record in kept}
-    todo = [job for job, blank in zip(jobs, blanks, strict=True) if blank.place() not in records]
-    if todo:
-        with closing(backend(work, todo, schedule.workers or -1)) as results:  # type: ignore[type-var]
-            for record in with_progress(results, len(todo), "Running"):
-                record.save(folder)
-                records[record.place()] = record
-                if record.status == "failed":
-                    print(f"FAILED {record.place()}\n{record.message}\n", file=sys.stderr)
-    return [records[blank.place()] for blank in blanks]
+        folder = (out / record.place()).with_suffix("").absolute()
+        jobs.append(RunJob(record, found, agent, own, folder))
+    return jobs
 
 
 def bench(
-    agents: Mapping[str, str | Factory] | Iterable[str | Factory] | str | Factory,
+    agents: Mapping[str, NamedAgent] | Iterable[NamedAgent] | NamedAgent,
     tasks: Iterable[str | Path | Task] | str | Path | Task = tuple(TASKS),
     *,
-    out: str | os.PathLike[str],
+    out: str | PathLike[str],
     budget: int | None = None,
     **schedule: Any,
 ) -> list[Run]:
@@ -90,19 +71,36 @@ def bench(
 
     `agents` may be a dictionary whose keys label them.
     `budget` replaces each task's own, for a quick look; the shipped baselines then do not apply.
-    `schedule` is `seeds=10`, `workers` (all cores), `backend="joblib"` and `timeout_s=3600` a run.
+    `schedule` is `seeds=10`, `workers` (all cores), `backend="local"`, `timeout_s=3600` a run, and
+    on Ray `gpus=0` a run.
     """
-    plan, entrants = Schedule.from_keywords(schedule), find_entrants(agents)
-    found = {task.digest(): task for task in map(find_task, listed(tasks))}.values()
-    if len({task.name for task in found}) < len(found):
-        raise InputError("two different tasks have the same name: rename a file")
-    chosen = [
-        task if budget is None else Task.parse(dict(task) | {"budget": budget}) for task in found
-    ]
-    jobs = [
-        Job(task, entrant, seed, plan.timeout_s)
-        for seed in range(plan.seeds)
-        for task in chosen
-        for entrant in entrants
-    ]
-    return complete(run_job, jobs, Path(out), plan)
+    plan = Schedule.from_keywords(schedule)
+    specs, found = plan.portable(find_agents(agents)), find_tasks(listed(tasks))
+    if not (specs and found):
+        raise InputError("there is nothing to run: give at least one agent and one task")
+    chosen = [task if budget is None else task.changed(budget=budget) for task in found]
+    folders = {f"agent {spec.name!r}": spec.folder for spec in specs}
+    return complete(_jobs(specs, chosen, plan, Path(out)), Path(out), plan, folders)
+
+
+def ship(folder: str | PathLike[str]) -> list[Path]:
+    """Make a folder's finished runs shipped baselines, and return the files that hold them.
+
+    Each must be of a built-in task as it is now. They replace that agent's earlier baselines.
+    """
+    runs = [run for run in read_all(Run, Path(folder)) if run.status != "unsupported"]
+    if not runs:
+        raise InputError(f"{folder} holds no finished runs")
+    tasks = [task for name, task in TASKS.items() if any(run.task == name for run in runs)]
+    now = {
+        task.name: (task.digest(), found) for task, found in zip(tasks, survey(tasks), strict=True)
+    }
+    for run in runs:
+        if run.status == "failed":
+            raise InputError(f"{run.place()} failed, and the other seeds alone would flatter it")
+        task_digest, found = now.get(run.task, ("", Survey(b"", [], {})))
+        if run.task_digest != task_digest or not same_behaviour(
+            run.task_behaviour, found.behaviour
+        ):
+            raise InputError(f"{run.place()} is not of a built-in task as it is now")
+    return [shipped.add([run for run in runs if run.task == task.name]) for task in tasks]

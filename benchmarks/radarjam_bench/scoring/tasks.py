@@ -1,45 +1,15 @@
 """The benchmark's tasks. Each tests one capability, within a fixed budget of steps."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-from pydantic import Field
-
-import radarjam_envs  # noqa: F401
-from radarjam_bench.scoring.results import short_digest
+from radarjam_bench.scoring.task import Task
 from radarjam_envs.adaptive.scenario import load_scenario
-from radarjam_envs.core.settings import Count, Settings, look_up
+from radarjam_envs.core.settings import InputError, look_up
 
-PULSES = "RadarJam/Pulse-v0", "RadarJam/PulseFlat-v0"
-PULSE_BUDGET = 800_000
-
-
-class Task(Settings):
-    """A change to anything here that affects scores needs a new `version`."""
-
-    name: str
-    version: int = 0
-    tests: str
-    envs: tuple[str, ...] = PULSES
-    """One id for each form of action. An agent gets the first that it supports."""
-    settings: dict[str, Any] = Field(default_factory=dict)
-    test_settings: dict[str, Any] = Field(default_factory=dict)
-    """What differs in test episodes."""
-    budget: Count = PULSE_BUDGET
-    episodes: Count = 5
-    hides: bool = False
-    """The reward would give away what the observation hides, so test episodes pay agents 0."""
-    best: str = "oracle"
-
-    def make(self, env_id: str, test: bool = False) -> gym.Env[Any, Any]:
-        """The training or the test environment."""
-        return gym.make(env_id, **self.settings | (self.test_settings if test else {}))
-
-    def digest(self) -> str:
-        """Two runs are comparable only if this is the same."""
-        return short_digest(self.model_dump_json(exclude={"tests"}))
-
+__all__ = ["GROUPS", "TASKS", "Task", "find_tasks"]
 
 _NOISE = {
     "carrier_mhz": 50,
@@ -58,62 +28,98 @@ _PAP: dict[str, Any] = {
     "best": "informed",
 }
 
-TASKS = {
-    task.name: task
-    for task in (
-        Task(name="paper", tests="Learning the paper's radar"),
-        Task(name="escape", tests="Getting out of guidance", settings={"start_mode": 7}),
-        Task(
-            name="round",
-            tests="Choosing the jamming mode",
-            envs=("RadarJam/Round-v0",),
-            settings={"start_mode": "random"},
-            budget=10_000,
-            episodes=30,
-        ),
-        Task(name="fine-grid", tests="A large action space", settings={"scenario": "fine-grid"}),
-        Task(
-            name="noisy", tests="Imperfect intercepts", settings={"intercept": _NOISE}, hides=True
-        ),
-        Task(
-            name="hidden-mode",
-            tests="Doing without the mode label",
-            settings={"intercept": {"label": False}, "start_mode": "random"},
-            episodes=8,
-            hides=True,
-        ),
-        Task(
-            name="shifting",
-            tests="Adapting when the patterns change",
-            settings={"shift": {"round": 10, "generator": {"split": "train"}}},
-            test_settings={"shift": {"round": 10, "generator": {"split": "test"}}},
-            episodes=8,
-        ),
-        Task(
-            name="unseen-radars",
-            tests="Generalising to new radars",
-            settings={"generator": {"split": "train"}},
-            test_settings={"generator": {"split": "test"}},
-            episodes=8,
-        ),
-        Task(name="pap", tests="Inferring the jammer's utility", **_PAP),
-        Task(
-            name="pap-noisy",
-            tests="The same through noise",
-            settings={"response_noise": 0.05},
-            **_PAP,
-        ),
-    )
-}
+CLASSIC = (
+    Task(name="paper", version=1, tests="Learning the paper's radar"),
+    Task(name="escape", version=1, tests="Getting out of guidance", settings={"start_mode": 7}),
+    Task(
+        name="round",
+        version=1,
+        tests="Choosing the jamming mode",
+        envs=("RadarJam/Round-v0",),
+        settings={"start_mode": "random"},
+        budget=10_000,
+        episodes=30,
+    ),
+    Task(
+        name="fine-grid",
+        version=1,
+        tests="A large action space",
+        settings={"scenario": "fine-grid"},
+    ),
+    Task(
+        name="noisy",
+        version=1,
+        tests="Imperfect intercepts",
+        settings={"intercept": _NOISE},
+        hides=True,
+    ),
+    Task(
+        name="hidden-mode",
+        version=1,
+        tests="Doing without the mode label",
+        settings={"intercept": {"label": False}, "start_mode": "random"},
+        episodes=8,
+        hides=True,
+    ),
+    Task(
+        name="shifting",
+        version=1,
+        tests="Adapting when the patterns change",
+        settings={"shift": {"round": 10, "generator": {"split": "train"}}},
+        test_settings={"shift": {"round": 10, "generator": {"split": "test"}}},
+        episodes=8,
+    ),
+    Task(
+        name="unseen-radars",
+        version=1,
+        tests="Generalising to new radars",
+        settings={"generator": {"split": "train"}},
+        test_settings={"generator": {"split": "test"}},
+        episodes=8,
+    ),
+    Task(name="pap", version=1, tests="Inferring the jammer's utility", **_PAP),
+    Task(
+        name="pap-noisy",
+        version=1,
+        tests="The same through noise",
+        settings={"response_noise": 0.05},
+        **_PAP,
+    ),
+)
+HARD: tuple[Task, ...] = ()
+
+TASKS = {task.name: task for task in (*CLASSIC, *HARD)}
+GROUPS = {"classic": CLASSIC, "hard": HARD}
 
 
-def find_task(given: str | Path | Task) -> Task:
-    """A built-in task by name, or the `paper` task on a scenario file of the user's."""
+def _along_the_dial(task: Task, position: str) -> list[Task]:
+    if position == "all" and task.dial:
+        return [task.at(value) for value in task.dial.values]
+    if task.dial and not re.fullmatch(r"-?\d*\.?\d+", position):
+        raise InputError(f"task {task.name!r}: after @ comes its {task.dial.name}, or the word all")
+    return [task.at(int(position) if position.isdigit() else float(position) if task.dial else 0)]
+
+
+def _tasks_named(given: str | Path | Task) -> list[Task]:
     if isinstance(given, Task):
-        return given
-    path = Path(given).expanduser()
-    if str(given).casefold() in TASKS or not (path.suffix or path.is_file()):
-        return look_up("task", str(given), TASKS)
+        return [given]
+    text, path = str(given), Path(given).expanduser()
+    name, turned, position = text.partition("@")
+    if text.casefold() in GROUPS:
+        return list(GROUPS[text.casefold()])
+    if name.casefold() in TASKS and not (turned and path.is_file()):
+        task = TASKS[name.casefold()]
+        return _along_the_dial(task, position) if turned else [task]
+    if not (path.is_file() or (path.suffix and not turned)):
+        look_up("task", name, {**TASKS, **GROUPS})
     # The task holds the scenario itself: an edit changes its digest, and workers need no file.
     scenario = load_scenario(path).model_dump(mode="json")
-    return Task(name=path.name, tests="A scenario file", settings={"scenario": scenario})
+    return [Task(name=path.name, tests="A scenario file", settings={"scenario": scenario})]
+
+
+def find_tasks(given: Iterable[str | Path | Task]) -> list[Task]:
+    """The distinct tasks among names, groups, `name@dial`, scenario files and `Task`s."""
+    tasks = {task.digest(): task for each in given for task in _tasks_named(each)}.values()
+    if len({task.name for task in tasks}) < len(tasks):
+        raise InputError("two different tasks have the same name: rename a file or a task")
+    return list(tasks)

@@ -26,20 +26,26 @@ class Interval(NamedTuple):
         return f"{value:.2f}" + ("" if np.isnan(low) else f" [{low:.2f}, {high:.2f}]")
 
 
-def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> Interval:
-    """A stratified percentile bootstrap: runs are resampled within each sample."""
-    value = float(statistic(*samples, axis=-1))
-    if min(map(len, samples)) < 2:
-        return Interval(value, np.nan, np.nan)
+def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> Band:
+    """A stratified percentile bootstrap. Runs lie along each sample's last axis."""
+    value = statistic(*samples, axis=-1)
+    if min(each.shape[-1] for each in samples) < 2:
+        return Band(value, value * np.nan, value * np.nan)
     result = stats.bootstrap(
-        samples, statistic, n_resamples=RESAMPLES, batch=250, method="percentile", rng=0
+        samples, statistic, n_resamples=RESAMPLES, batch=250, axis=-1, method="percentile", rng=0
     )
-    return Interval(value, *map(float, result.confidence_interval))
+    return Band(value, *result.confidence_interval)
 
 
 def iqm(samples: Sequence[Array]) -> Interval:
     """The interquartile mean of all runs. Each task weighs the same, however many runs it has."""
-    weights = np.concatenate([np.full(len(each), 1 / len(each) / len(samples)) for each in samples])
+    return Interval(*map(float, iqm_band(samples)))
+
+
+def iqm_band(samples: Sequence[Array]) -> Band:
+    """`iqm` at each point of a curve. A sample has a row for each point."""
+    counts = [each.shape[-1] for each in samples]
+    weights = np.concatenate([np.full(count, 1 / count / len(counts)) for count in counts])
 
     def statistic(*resampled: Array, axis: int) -> Array:
         scores = np.concatenate(resampled, axis=axis)
@@ -64,17 +70,14 @@ def improvement(first: Sequence[Array], second: Sequence[Array]) -> Interval:
         signs = [np.sign((a[..., :, None] - b[..., None, :]).round(9)) for a, b in pairs]
         return np.asarray(np.mean([(1 + each.mean(axis=(-2, -1))) / 2 for each in signs], axis=0))
 
-    return _bootstrap(statistic, [*first, *second])
+    return Interval(*map(float, _bootstrap(statistic, [*first, *second])))
 
 
-def profile(samples: Sequence[Array], thresholds: Array) -> tuple[Array, Array, Array]:
+def profile(samples: Sequence[Array], thresholds: Array) -> Band:
     """The share of runs above each threshold, averaged over tasks, with a pointwise interval."""
-    random, shares, resampled = np.random.default_rng(0), [], []
-    for sample in samples:
-        above, count = (sample[:, None] > thresholds).astype(float), len(sample)
-        shares.append(above.mean(axis=0))
-        resampled.append(
-            random.multinomial(count, np.full(count, 1 / count), RESAMPLES) @ above / count
-        )
-    low, high = np.percentile(np.mean(resampled, axis=0), [2.5, 97.5], axis=0)
-    return np.mean(shares, axis=0), low, high
+
+    def statistic(*resampled: Array, axis: int) -> Array:
+        shares = [(each[..., None] > thresholds).mean(axis=-2).T for each in resampled]
+        return np.asarray(np.mean(shares, axis=0))
+
+    return _bootstrap(statistic, samples)

@@ -1,0 +1,1 @@
+"""Results on disk: their formats, their folders and the ones that ship."""

@@ -1,0 +1,157 @@
+"""Digests of files and of Python objects, which stay the same from one process to the next."""
+
+import hashlib
+import inspect
+import random
+import reprlib
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+import radarjam_agents
+import radarjam_bench
+import radarjam_envs
+
+_LIBRARY_FOLDERS = [
+    Path(folder).resolve()
+    for folder in (
+        *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        *(package.__path__[0] for package in (radarjam_envs, radarjam_agents, radarjam_bench)),
+    )
+]
+_BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"}
+_RANDOM_STATE = random.Random, np.random.Generator, np.random.RandomState
+
+
+def short_digest(data: str | bytes) -> str:
+    """Sixteen hexadecimal digits that stand for `data`."""
+    encoded = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+    return hashlib.sha256(encoded).hexdigest()[:16]
+
+
+@cache
+def in_a_library(file: str) -> bool:
+    """Whether a file belongs to Python, to an installed package or to radarjam."""
+    return any(map(Path(file).resolve().is_relative_to, _LIBRARY_FOLDERS))
+
+
+def is_users_module(name: str | None) -> bool:
+    """Whether a module is a script, a notebook or another file of the user's own."""
+    if name == "__main__" or (name and name not in sys.modules):
+        return True
+    file = getattr(sys.modules.get(name or ""), "__dict__", {}).get("__file__")
+    return isinstance(file, str) and Path(file).is_absolute() and not in_a_library(file)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def cell_contents(cell: Any) -> list[Any]:
+    """A list of what a closure's cell holds, which may be nothing yet."""
+    with suppress(ValueError):
+        return [cell.cell_contents]
+    return []
+
+
+def _parts(value: Any) -> Any:
+    """What decides an object's behaviour. It leaves out addresses, file names and line numbers."""
+    if isinstance(value, FunctionType | type):
+        cells = [cell_contents(cell) for cell in getattr(value, "__closure__", None) or ()]
+        if not is_users_module(value.__module__):
+            return value.__name__, cells if "<locals>" in value.__qualname__ else None
+        if isinstance(value, type):
+            return value.__bases__, {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
+        names = set(_names_in(value.__code__)) & value.__globals__.keys()
+        used = {name: value.__globals__[name] for name in names - {"__file__"}}
+        return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_consts, value.co_names, value.co_varnames
+    if isinstance(value, ModuleType):
+        own = vars(value) if is_users_module(value.__name__) else {}
+        return value.__name__, {name: each for name, each in own.items() if name[:2] != "__"}
+    if isinstance(value, BaseModel):
+        return {name: getattr(value, name) for name in value.model_fields_set}
+    if isinstance(value, property):
+        return value.fget, value.fset
+    if inspect.ismethod(value):
+        return value.__func__, value.__self__
+    if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):  # Cached or compiled.
+        return wrapped
+    if isinstance(value, staticmethod | classmethod):
+        return value.__func__
+    if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+        return value.detach().cpu().double().numpy()
+    if not isinstance(value, _RANDOM_STATE):  # A run seeds those itself.
+        with suppress(Exception):  # An open file or a lock counts by its type alone.
+            reduced = value.__reduce_ex__(4)
+            return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+    return type(value).__name__
+
+
+def digest(value: Any) -> str:
+    """A digest of any object. The user's functions and classes count by code, others by name."""
+    known: dict[int, tuple[Any, str]] = {}  # It holds each object, so that no id is used twice.
+
+    def visit(item: Any) -> str:
+        if item is None or isinstance(item, bool | int | float | complex | np.generic):
+            return repr(item.item() if isinstance(item, np.generic) else item)
+        if isinstance(item, str | bytes):
+            return short_digest(item)
+        if id(item) not in known:
+            known[id(item)] = item, "itself"
+            known[id(item)] = item, short_digest(",".join(contents(item)))
+        return known[id(item)][1]
+
+    def contents(item: Any) -> list[str]:
+        if type(item) in (list, tuple):
+            return ["list", *map(visit, item)]
+        if type(item) is dict:
+            return ["dict", *(visit(key) + visit(item[key]) for key in sorted(item, key=visit))]
+        if isinstance(item, set | frozenset):
+            return ["set", *sorted(map(visit, item))]
+        if isinstance(item, np.ndarray) and not item.dtype.hasobject:
+            return [str(item.dtype), str(item.shape), short_digest(item.tobytes())]
+        return ["object", visit(_parts(item))]
+
+    return short_digest(visit(value))
+
+
+def name_of(value: Any) -> str:
+    """A class, a function or a `partial` as a person would write it."""
+    if isinstance(value, partial):
+        settings = ", ".join(f"{key}={name_of(each)}" for key, each in value.keywords.items())
+        return name_of(value.func) + (f"({settings})" if settings else "")
+    if not callable(value):
+        text = reprlib.repr(value)
+        return type(value).__name__ if text.startswith("<") else text
+    name = getattr(value, "__name__", type(value).__name__)
+    built_in = str(getattr(value, "__module__", "")).startswith("radarjam_agents")
+    return str(getattr(value, "name", name) if built_in else name)
+
+
+def readable(value: Any) -> Any:
+    """`value` as data for JSON. Functions and other objects appear by name."""
+    if isinstance(value, np.ndarray | np.generic):
+        return readable(value.tolist())
+    if isinstance(value, Mapping | BaseModel):
+        return {str(key): readable(each) for key, each in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return list(map(readable, value))
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    return value if value is None or isinstance(value, str | int | float) else name_of(value)

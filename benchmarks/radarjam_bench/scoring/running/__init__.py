@@ -1,0 +1,1 @@
+"""Running jobs: naming agents, fresh processes, training and test episodes."""

@@ -1,0 +1,116 @@
+"""A fingerprint of how a task's simulator behaves: a few sums over fixed episodes.
+
+It changes with any rule that those episodes meet, and not when code is only rearranged.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.budget import RunInfo
+from radarjam_agents.registry import AGENTS, agent_class
+from radarjam_agents.training import episode_steps
+from radarjam_bench.scoring.running import trial
+from radarjam_bench.scoring.running.by_value import pack, unpack
+from radarjam_bench.scoring.running.inputs import InputRecorder
+from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_bench.scoring.task import Task
+from radarjam_envs.core.settings import InputError
+
+_MOST_STEPS = 5_000
+_TIMEOUT_S = 1800.0
+
+
+class _FixedActions:
+    """Actions spread evenly over a space. They use no generator, whose stream NumPy may change."""
+
+    def __init__(self, space: Any) -> None:
+        low, sizes = getattr(space, "start", 0), getattr(space, "nvec", getattr(space, "n", None))
+        if isinstance(space, spaces.Box):
+            low, sizes = space.low.clip(-1e3), space.high.clip(max=1e3) - space.low.clip(-1e3)
+        elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            space.seed(0)
+            self._actions: Any = (space.sample() for _ in range(_MOST_STEPS))
+            return
+        counts = np.arange(1, 1 + _MOST_STEPS * int(np.prod(space.shape)), dtype=np.int64)
+        shares = (counts**2 % 1_000_003 * 618_034 % 1_000_003) / 1_000_003
+        self._actions = iter((low + sizes * shares.reshape(-1, *space.shape)).astype(space.dtype))
+
+    def act(self, observation: Any) -> Any:
+        return next(self._actions)
+
+
+def _sums(env: Any, steps: Any) -> list[float]:
+    """An episode's length, and its rewards and observations summed with uneven weights."""
+    observations, rewards, *_ = zip(*islice(steps, _MOST_STEPS), strict=True)
+    if not isinstance(env.observation_space, spaces.Box):
+        observations = tuple(spaces.flatten(env.observation_space, each) for each in observations)
+    paid, seen = np.array(rewards, float), np.array(observations, float).ravel()
+    weights = np.sin(1 + np.arange(max(len(paid), len(seen))))
+    return [len(paid), float(paid @ (2 + weights[: len(paid)])), float(seen @ weights[: len(seen)])]
+
+
+def behaviour_under_fixed_actions(task: Task, quick: bool = False) -> list[float]:
+    """Of each form in training and in each kind of test. `quick` gives only the first episode."""
+    cases = [(env_id, False, 0) for env_id in task.envs]
+    cases += [(task.envs[0], True, row) for row in range(len(task.episode_settings))]
+    sums = []
+    for seed, (env_id, test, row) in enumerate(cases[:1] if quick else cases):
+        env = task.make(env_id, test, row=row)
+        sums += _sums(env, episode_steps(_FixedActions(env.action_space), env, seed))
+    return sums
+
+
+def _behaviour_under_good_play(task: Task, scratch: Path) -> list[float]:
+    """Fixed actions never meet some rules, such as a radar's retreat. A reference agent does."""
+    built_in = isinstance(task.best, str) and task.best in AGENTS
+    for name in [task.best] if built_in else ["oracle", "informed"]:
+        with suppress(UnsupportedEnv):
+            run = RunInfo(task.name, 0, 0, scratch / "reference")
+            reference = trial.train_within_budget(agent_class(name), task, run)
+            return _sums(*next(trial.episodes_of_test(reference, task, 0)))
+    return []
+
+
+class Survey(NamedTuple):
+    """A task, ready to be sent to runs, and what it was found to be."""
+
+    packed: bytes
+    behaviour: list[float]
+    inputs: dict[str, str]
+
+
+class _Surveying(NamedTuple):
+    tasks: dict[str, bytes]
+
+    def __call__(self, scratch: Path) -> Outcome:
+        recorder, surveys = InputRecorder(), []
+        for name, packed in self.tasks.items():
+            inputs: dict[str, str] = {}
+            try:
+                with recorder.recording(inputs):
+                    task = unpack(packed)
+                    behaviour = behaviour_under_fixed_actions(task)
+                behaviour += _behaviour_under_good_play(task, scratch)
+            except InputError as error:
+                return {"status": "failed", "message": f"task {name!r}: {error}"}
+            if not np.isfinite(behaviour).all():
+                return {"status": "failed", "message": f"task {name!r} gives NaN or infinity"}
+            own = {key: each for key, each in inputs.items() if "<radarjam_agents>" not in key}
+            surveys.append(Survey(packed, behaviour, own))
+        return {"surveys": surveys}
+
+
+def survey(tasks: Sequence[Task]) -> list[Survey]:
+    """Try each task out, in one fresh process. A task that does not work is refused."""
+    packed = {task.name: pack(task.changed(dial=None), f"task {task.name!r}") for task in tasks}
+    outcome = in_fresh_process(Call.of(_Surveying(packed), _TIMEOUT_S))
+    if outcome["status"] != "done":
+        raise InputError(outcome["message"])
+    return list(outcome["surveys"])

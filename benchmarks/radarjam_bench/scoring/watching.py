@@ -1,0 +1,78 @@
+"""`watch`: film any agent on any task."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from PIL import Image
+from pydantic import Field
+
+from radarjam_agents.budget import RunInfo
+from radarjam_agents.files import atomic_write
+from radarjam_bench.scoring.running import trial
+from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.running.by_value import pack, unpack
+from radarjam_bench.scoring.running.naming import find_agent
+from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_bench.scoring.tasks import Task, find_tasks
+from radarjam_envs.core.settings import Count, Index, InputError, Positive, Settings
+
+
+class _Options(Settings):
+    seed: Index = 0
+    start: Index = 0
+    frames: Annotated[Count, Field(le=2000)] = 200
+    timeout_s: Annotated[Positive, Field(le=1e6)] = 3600.0
+
+
+class _Filming(NamedTuple):
+    agent: AgentSpec
+    task: bytes
+    options: _Options
+    out: Path
+
+    def __call__(self, scratch: Path) -> Outcome:
+        task, options = unpack(self.task), self.options
+        trial.prepare_process(options.seed)
+        run = RunInfo(task.name, options.seed, task.budget, scratch / "agent")
+        trained = trial.train_within_budget(self.agent.load(), task, run)
+        env, steps = next(trial.episodes_of_test(trained, task, run.seed, render_mode="rgb_array"))
+        rewards, images = [], []
+        for number, step in enumerate(steps):
+            rewards.append(step[1])
+            if options.start <= number < options.start + options.frames:
+                images.append(
+                    Image.fromarray(env.render()).quantize(method=Image.Quantize.FASTOCTREE)
+                )
+        if not images:
+            late = f"the episode ends after {len(rewards)} steps, before the film would start"
+            return {"status": "failed", "message": late}
+        pace = {"duration": 1000 / env.metadata["render_fps"], "loop": 0}
+        with atomic_write(self.out) as file:
+            images[0].save(file, "GIF", save_all=True, append_images=images[1:], **pace)
+        return {"return": float(sum(rewards))}
+
+
+def watch(
+    agent: Any,
+    task: str | Path | Task = "paper",
+    *,
+    out: str | PathLike[str],
+    budget: int | None = None,
+    **options: Any,
+) -> float:
+    """Train an agent as `bench` does, film its first test episode as a GIF, and give its return.
+
+    `options` are `seed=0`, `start=0` steps before filming, `frames=200` and `timeout_s=3600`.
+    """
+    chosen, spec, tasks = _Options.from_keywords(options), find_agent(agent), find_tasks([task])
+    if len(tasks) != 1:
+        raise InputError(f"a film is of one task, and {task} names {len(tasks)}")
+    if Path(out).suffix.casefold() != ".gif":
+        raise InputError(f"the film is a GIF, so {out} should end in .gif")
+    one = tasks[0].changed(dial=None, budget=tasks[0].budget if budget is None else budget)
+    work = _Filming(spec, pack(one, f"task {one.name!r}"), chosen, Path(out).absolute())
+    outcome = in_fresh_process(Call.of(work, chosen.timeout_s))
+    if outcome["status"] != "done":
+        raise InputError(f"cannot film {spec.name} on {one.name}: {outcome['message']}")
+    return float(outcome["return"])
