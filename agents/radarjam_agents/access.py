@@ -18,7 +18,7 @@ class DirectAccess(NamedTuple):
         self.spend(0)
         return self.budget.limit - self.budget.spent if self.budget else _NO_LIMIT
 
-    def spend(self, steps: int, rounds: Any = None) -> None:
+    def spend(self, steps: int) -> None:
         """Count `steps` steps."""
         if self.budget:
             self.budget.spend(steps)

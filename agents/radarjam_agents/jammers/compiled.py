@@ -208,7 +208,7 @@ class CompiledJammer(Jammer):
             taken, rounds, self._round_reward = self.kernels.play.variants[env.world.variant].call(
                 self.agent_arrays, sim, loop.observation, infos, limit, room, self._round_reward
             )
-            access.spend(taken, room[:rounds])
+            access.spend(taken)
             if log is not None:
                 room["step"][:rounds] += done
                 room = room[rounds:]

@@ -21,8 +21,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from radarjam_agents.access import can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.neural.families import family_of
 from radarjam_agents.sb3.vec_env import NativeVecEnv
-from radarjam_envs.adaptive.hierarchy import form_of
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up, unknown
 
@@ -77,15 +77,6 @@ class _StopAt(BaseCallback):
         return self.num_timesteps < self._timesteps
 
 
-def _family(env: Any) -> str:
-    """Which block of the tuned settings suits this env."""
-    if hasattr(env.unwrapped, "terms"):
-        return "pap"
-    if form_of(env) == "round":
-        return "round"
-    return "pulse" if hasattr(env.unwrapped, "equipment") else ""
-
-
 class SB3Agent(BuiltinAgent):
     """On a bare radarjam env it trains on `n_envs` native copies; under a wrapper, on that env."""
 
@@ -103,7 +94,7 @@ class SB3Agent(BuiltinAgent):
             raise UnsupportedEnv(
                 f"{self.name} cannot take {type(env.action_space).__name__} actions"
             )
-        given = TUNED[self.name].get(_family(env), {}) | settings.pop("algorithm", {}) | settings
+        given = TUNED[self.name].get(family_of(env), {}) | settings.pop("algorithm", {}) | settings
         own = {key: given.pop(key) for key in SB3Settings.model_fields if key in given}
         known = inspect.signature(self.algorithm).parameters.keys() - {"policy", "env", "seed"}
         for key in given.keys() - known:

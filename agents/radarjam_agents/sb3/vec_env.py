@@ -44,12 +44,11 @@ class NativeVecEnv(VecEnv):
         self.metadata = self.envs.metadata
 
     def reset(self) -> Array:
-        observations: Array
         observations, columns = self.envs.reset(seed=self._seeds)
         self.reset_infos = _dictionaries(columns, slice(None), self.num_envs)
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return np.asarray(observations)
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions

@@ -1,8 +1,9 @@
 """`watch`: film any agent on any task."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from PIL import Image
 from pydantic import Field
@@ -25,32 +26,24 @@ class _Options(Settings):
     timeout_s: Annotated[Positive, Field(le=1e6)] = 3600.0
 
 
-class _Filming(NamedTuple):
-    agent: AgentSpec
-    task: bytes
-    options: _Options
-    out: Path
-
-    def __call__(self, scratch: Path) -> Outcome:
-        task, options = unpack(self.task), self.options
-        trial.prepare_process(options.seed)
-        run = RunInfo(task.name, options.seed, task.budget, scratch / "agent")
-        trained = trial.train_within_budget(self.agent.load(), task, run)
-        env, steps = next(trial.episodes_of_test(trained, task, run.seed, render_mode="rgb_array"))
-        rewards, images = [], []
-        for number, step in enumerate(steps):
-            rewards.append(step[1])
-            if options.start <= number < options.start + options.frames:
-                images.append(
-                    Image.fromarray(env.render()).quantize(method=Image.Quantize.FASTOCTREE)
-                )
-        if not images:
-            late = f"the episode ends after {len(rewards)} steps, before the film would start"
-            return {"status": "failed", "message": late}
-        pace = {"duration": 1000 / env.metadata["render_fps"], "loop": 0}
-        with atomic_write(self.out) as file:
-            images[0].save(file, "GIF", save_all=True, append_images=images[1:], **pace)
-        return {"return": float(sum(rewards))}
+def _film(agent: AgentSpec, packed: bytes, options: _Options, out: Path, scratch: Path) -> Outcome:
+    task = unpack(packed)
+    trial.prepare_process(options.seed)
+    run = RunInfo(task.name, options.seed, task.budget, scratch / "agent")
+    trained = trial.train_within_budget(agent.load(), task, run)
+    env, steps = next(trial.episodes_of_test(trained, task, run.seed, render_mode="rgb_array"))
+    rewards, images = [], []
+    for number, step in enumerate(steps):
+        rewards.append(step[1])
+        if options.start <= number < options.start + options.frames:
+            images.append(Image.fromarray(env.render()).quantize(method=Image.Quantize.FASTOCTREE))
+    if not images:
+        late = f"the episode ends after {len(rewards)} steps, before the film would start"
+        return {"status": "failed", "message": late}
+    pace = {"duration": 1000 / env.metadata["render_fps"], "loop": 0}
+    with atomic_write(out) as file:
+        images[0].save(file, "GIF", save_all=True, append_images=images[1:], **pace)
+    return {"return": float(sum(rewards))}
 
 
 def watch(
@@ -71,7 +64,7 @@ def watch(
     if Path(out).suffix.casefold() != ".gif":
         raise InputError(f"the film is a GIF, so {out} should end in .gif")
     one = tasks[0].changed(dial=None, budget=tasks[0].budget if budget is None else budget)
-    work = _Filming(spec, pack(one, f"task {one.name!r}"), chosen, Path(out).absolute())
+    work = partial(_film, spec, pack(one, f"task {one.name!r}"), chosen, Path(out).absolute())
     outcome = in_fresh_process(Call.of(work, chosen.timeout_s))
     if outcome["status"] != "done":
         raise InputError(f"cannot film {spec.name} on {one.name}: {outcome['message']}")

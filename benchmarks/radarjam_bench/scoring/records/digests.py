@@ -20,6 +20,7 @@ from pydantic import BaseModel
 import radarjam_agents
 import radarjam_bench
 import radarjam_envs
+from radarjam_envs.core.compiling.fingerprint import names_used
 
 _LIBRARY_FOLDERS = [
     Path(folder).resolve()
@@ -54,13 +55,6 @@ def is_users_module(name: str | None) -> bool:
     return isinstance(file, str) and Path(file).is_absolute() and not in_a_library(file)
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
 def cell_contents(cell: Any) -> list[Any]:
     """A list of what a closure's cell holds, which may be nothing yet."""
     with suppress(ValueError):
@@ -76,7 +70,7 @@ def _parts(value: Any) -> Any:
             return value.__name__, cells if "<locals>" in value.__qualname__ else None
         if isinstance(value, type):
             return value.__bases__, {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
-        names = set(_names_in(value.__code__)) & value.__globals__.keys()
+        names = set(names_used(value)) & value.__globals__.keys()
         used = {name: value.__globals__[name] for name in names - {"__file__"}}
         return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
     if isinstance(value, CodeType):
@@ -94,7 +88,7 @@ def _parts(value: Any) -> Any:
         return wrapped
     if isinstance(value, staticmethod | classmethod):
         return value.__func__
-    if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         return value.detach().cpu().double().numpy()
     if not isinstance(value, _RANDOM_STATE):  # A run seeds those itself.
         with suppress(Exception):  # An open file or a lock counts by its type alone.

@@ -154,7 +154,8 @@ class Run(Saved):
     def _scaled(self, returns: Any) -> Array:
         if self.random_return is None or self.best_return is None or not self.has_scale:
             return np.full(np.shape(returns), np.nan)
-        return (np.array(returns) - self.random_return) / (self.best_return - self.random_return)
+        room = self.best_return - self.random_return
+        return np.asarray(np.subtract(returns, self.random_return) / room)
 
     @property
     def measure(self) -> float:

@@ -5,6 +5,7 @@ It changes with any rule that those episodes meet, and not when code is only rea
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ class _FixedActions:
     """Actions spread evenly over a space. They use no generator, whose stream NumPy may change."""
 
     def __init__(self, space: Any) -> None:
-        low, sizes = getattr(space, "start", 0), getattr(space, "nvec", getattr(space, "n", None))
+        low, sizes = getattr(space, "start", 0), getattr(space, "nvec", getattr(space, "n", 0))
         if isinstance(space, spaces.Box):
             low, sizes = space.low.clip(-1e3), space.high.clip(max=1e3) - space.low.clip(-1e3)
         elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
@@ -86,31 +87,28 @@ class Survey(NamedTuple):
     inputs: dict[str, str]
 
 
-class _Surveying(NamedTuple):
-    tasks: dict[str, bytes]
-
-    def __call__(self, scratch: Path) -> Outcome:
-        recorder, surveys = InputRecorder(), []
-        for name, packed in self.tasks.items():
-            inputs: dict[str, str] = {}
-            try:
-                with recorder.recording(inputs):
-                    task = unpack(packed)
-                    behaviour = behaviour_under_fixed_actions(task)
-                behaviour += _behaviour_under_good_play(task, scratch)
-            except InputError as error:
-                return {"status": "failed", "message": f"task {name!r}: {error}"}
-            if not np.isfinite(behaviour).all():
-                return {"status": "failed", "message": f"task {name!r} gives NaN or infinity"}
-            own = {key: each for key, each in inputs.items() if "<radarjam_agents>" not in key}
-            surveys.append(Survey(packed, behaviour, own))
-        return {"surveys": surveys}
+def _survey_here(tasks: dict[str, bytes], scratch: Path) -> Outcome:
+    recorder, surveys = InputRecorder(), []
+    for name, packed in tasks.items():
+        inputs: dict[str, str] = {}
+        try:
+            with recorder.recording(inputs):
+                task = unpack(packed)
+                behaviour = behaviour_under_fixed_actions(task)
+            behaviour += _behaviour_under_good_play(task, scratch)
+        except InputError as error:
+            return {"status": "failed", "message": f"task {name!r}: {error}"}
+        if not np.isfinite(behaviour).all():
+            return {"status": "failed", "message": f"task {name!r} gives NaN or infinity"}
+        own = {key: each for key, each in inputs.items() if "<radarjam_agents>" not in key}
+        surveys.append(Survey(packed, behaviour, own))
+    return {"surveys": surveys}
 
 
 def survey(tasks: Sequence[Task]) -> list[Survey]:
     """Try each task out, in one fresh process. A task that does not work is refused."""
     packed = {task.name: pack(task.changed(dial=None), f"task {task.name!r}") for task in tasks}
-    outcome = in_fresh_process(Call.of(_Surveying(packed), _TIMEOUT_S))
+    outcome = in_fresh_process(Call.of(partial(_survey_here, packed), _TIMEOUT_S))
     if outcome["status"] != "done":
         raise InputError(outcome["message"])
     return list(outcome["surveys"])

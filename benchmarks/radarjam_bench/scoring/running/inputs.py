@@ -112,7 +112,7 @@ class InputRecorder:
             raise FileNotFoundError(name)
         elif not (name in self._read or path in self._written or path.suffix in _COMPILED):
             shows_a_traceback = frame and frame.f_globals.get("__name__") == "tokenize"
-            if not shows_a_traceback:
+            if not (shows_a_traceback or path.is_dir()):
                 self._read[name] = _digest(name)
 
     @contextmanager

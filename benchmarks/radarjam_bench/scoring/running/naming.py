@@ -1,12 +1,13 @@
 """From the way that a user names an agent to an `AgentSpec`. None of the user's code runs here."""
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
-from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,6 @@ from radarjam_bench.scoring.running.by_value import pack
 from radarjam_envs.core.agent_protocol import import_factory
 from radarjam_envs.core.settings import InputError, composed, look_up, require_extra
 
-_LABEL = re.compile(r"([^=(]+)=(.+)", re.DOTALL)
-_SETTINGS = re.compile(r"(.+?)(\([^()=]*(?:=.*)?\))", re.DOTALL)
-
 
 def listed(given: Any) -> list[Any]:
     """One item, or several, as a list."""
@@ -28,25 +26,23 @@ def listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not one else [given]
 
 
-def _literal_settings(text: str, given: str) -> dict[str, Any]:
-    try:
-        call = ast.parse(f"agent{text}", mode="eval").body
-        if isinstance(call, ast.Call) and not call.args and isinstance(call.func, ast.Name):
-            settings = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
-            if None not in settings and len(settings) == len(call.keywords):
-                return settings  # type: ignore[return-value]
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        pass
+def _without_settings(text: str, given: str) -> tuple[str, dict[str, Any]]:
+    """Split `name(key=literal, ...)`. A label or a path may have brackets too."""
+    for start in [index for index, character in enumerate(text) if character == "("]:
+        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            call = ast.parse(f"agent{text[start:]}", mode="eval").body
+            if isinstance(call, ast.Call) and not call.args and isinstance(call.func, ast.Name):
+                settings = {each.arg or "": ast.literal_eval(each.value) for each in call.keywords}
+                if "" not in settings and len(settings) == len(call.keywords):
+                    return text[:start].strip(), settings
     raise InputError(
         f"agent {given!r}: settings must be distinct names with literal values, "
         "as in dql(bonus=0.3, exploration='epsilon')"
     )
 
 
-def _names_a_file(text: str) -> bool:
-    return len(text) < 255 and any(
-        Path(each).expanduser().is_file() for each in (text, text.rpartition(":")[0])
-    )
+def _is_file(text: str) -> bool:
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (Path would raise.)
 
 
 def _source_of(place: str, given: str) -> tuple[Path, Path]:
@@ -83,7 +79,7 @@ def _from_target(target: str, given: str) -> AgentSpec:
     path = Path(target).expanduser()
     if target.endswith(".py"):
         raise InputError(f"agent {given!r}: name its class too, as in {target}:MyAgent")
-    if path.suffix == ".npz" or (target.casefold() not in AGENTS and _names_a_file(f"{target}:")):
+    if path.suffix == ".npz" or (target.casefold() not in AGENTS and _is_file(target)):
         try:
             Checkpoint.read(path)
         except (InputError, OSError) as error:
@@ -95,15 +91,19 @@ def _from_target(target: str, given: str) -> AgentSpec:
     name = look_up("agent", target, {name: name for name in AGENTS})
     if AGENTS[name].target.startswith("sb3"):
         require_extra("sb3", "stable_baselines3", "sb3_contrib")
+    if AGENTS[name].target.startswith("neural"):
+        require_extra("torch", "torch")
     return AgentSpec(name, name, "built-in", name)
 
 
 def _from_text(given: str) -> AgentSpec:
     label, target, settings = "", given.strip(), dict[str, Any]()
-    if not _names_a_file(target.partition("(")[0]) and (match := _LABEL.fullmatch(target)):
-        label, target = map(str.strip, match.groups())
-    if not _names_a_file(target) and (match := _SETTINGS.fullmatch(target)):
-        target, settings = match[1].strip(), _literal_settings(match[2], given)
+    # A path may hold an equals sign or brackets of its own, as in runs/lr=0.1/radar.npz.
+    if not _is_file(target) and target.endswith(")"):
+        target, settings = _without_settings(target, given)
+    is_path = _is_file(target) or _is_file(target.rpartition(":")[0])
+    if not is_path and "=" in target[1:]:
+        label, target = map(str.strip, target.split("=", 1))
     spec = _from_target(target, given)
     written = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     name = label or spec.name + (f"({written})" if settings else "")
@@ -120,7 +120,8 @@ def _from_object(factory: Any) -> AgentSpec:
 
 def find_agent(given: Any, label: Any = None) -> AgentSpec:
     """A name such as `small=mine.py:Agent(size=8)`, a checkpoint's path, or any factory."""
-    spec = _from_text(fspath(given)) if isinstance(given, str | PathLike) else _from_object(given)
+    named = isinstance(given, str | os.PathLike)
+    spec = _from_text(os.fspath(given)) if named else _from_object(given)
     name = composed(spec.name if label is None else str(label))
     if not name.strip():
         raise InputError(f"agent {spec.name!r}: its label is empty")
