@@ -1,7 +1,9 @@
 import copy
+import json
 import pickle
 import runpy
 import shutil
+from ast import literal_eval
 
 import gymnasium as gym
 import numpy as np
@@ -11,9 +13,12 @@ from gymnasium import spaces
 from scipy.stats import chisquare
 
 import radarjam_agents as agents
+from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.neural import ppo
+from radarjam_agents.neural.agents import TUNED, PPOSettings
+from radarjam_bench.speed.training import RELEASED
 from radarjam_envs.duel.envs import DuelBatch
-from support import assert_same, episode, make, make_vec, python, short, total
+from support import ROOT, assert_same, command, episode, make, make_vec, python, short, total
 
 torch.set_num_threads(1)
 
@@ -371,3 +376,45 @@ except ImportError as error:
     print(error)
 """
     assert "pip install 'radarjam[torch]'" in python("-c", code)
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    page = (ROOT / "docs/neural-agents.md").read_text("utf-8")
+    rows = page.partition("| Setting |")[2].partition("\n\n")[0].splitlines()[2:]
+    cells = ([cell.strip(" `") for cell in row.split("|")] for row in rows)
+    assert {name: literal_eval(value) for _, name, value, *_ in cells} == vars(ppo.Config())
+
+
+@pytest.mark.parametrize(
+    ("seat", "modes", "block"),
+    [
+        ("Pulse", 1, "one-jamming-mode"),
+        ("PulseFlat", 2, None),
+        ("Round", 2, "round"),
+        ("Probe", None, "pap"),
+        ("DuelJammer", None, "duel"),
+    ],
+)
+def test_each_kind_of_env_gets_its_tuned_settings(seat, modes, block):
+    scenario = short()
+    scenario["jammer"]["modes"] = scenario["jammer"]["modes"][:modes]
+    env = make(seat, **{"scenario": scenario} if modes else {})
+    expected = PPOSettings(**TUNED[block] if block else {})
+    assert agents.make("torch-ppo", env).settings == expected
+
+
+def test_the_speed_rows_compare_with_the_settings_that_the_release_saved():
+    for name, settings in RELEASED.items():
+        header, _ = Checkpoint.read(ROOT / f"tests/agents/data/{name}-format-1.npz")
+        built = agents.make(name, make("Pulse"), **settings).settings.model_dump(mode="json")
+        assert {key: built[key] for key in header.settings} == header.settings
+
+
+def test_the_benchmark_scores_a_copy_within_its_budget(tmp_path):
+    mine = shutil.copy(ppo.__file__, tmp_path / "mine.py")
+    words = f"bench --agent {mine.name}:RecurrentPPO --task round --budget 1024 --seeds 1 --out out"
+    done = command(*words.split(), cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    run = json.loads(next(tmp_path.rglob("seed-0.json")).read_text())
+    assert (run["status"], run["steps"]) == ("done", 1024)
+    assert np.mean(run["returns"]) > run["random_return"]

@@ -194,7 +194,7 @@ class Network(nn.Module):
         return torch.from_numpy(np.concatenate(parts, 1))
 
     def forward(self, inputs: Tensor, state: Tensor, starts: Tensor | None) -> Tensor:
-        """What the heads read, by step and env in one dimension. The GRU's state is its end.
+        """What the heads read, a row for each step of each env. A row ends with the GRU's state.
 
         `inputs` holds one step, or as many as `starts` has. `state` is from before the first.
         """
