@@ -7,13 +7,11 @@ import numpy as np
 from scipy import optimize, stats
 
 from radarjam_agents.revealed.programme import SolverFailure
-from radarjam_agents.revealed.rounds import checked_rounds
+from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.moves import best_response
-
-_ROUNDING = 1e-6
-"""The noise assumed where there is none: observations are float32."""
+from radarjam_envs.pap.utility import GivenUtility, Utility, load_utility
 
 _SCAN = np.geomspace(1e-3, 1, 60)
 
@@ -34,8 +32,11 @@ def detect(
     *,
     coupling: float = 0.5,
     theta_max: float = 1.0,
+    utility: GivenUtility = "quadratic",
 ) -> Verdict:
     """Test whether the answers are best responses under some θ, plus noise of deviation `noise`.
+
+    θ is taken to be the same in every round, and `utility` to be the jammer's.
 
     At the true θ the squared residuals, in units of the noise, sum to a χ² variable with one
     degree of freedom for each number observed. The best θ leaves no more than that, so a
@@ -46,24 +47,34 @@ def detect(
         raise InputError("noise must be from 0 up, false_alarm within (0, 1), theta_max positive")
     if not len(alpha):
         raise InputError("the detector needs at least one round")
-    if (alpha < 0).any() or (np.linalg.norm(alpha, axis=1) > 1 + _ROUNDING).any():
+    if (alpha < 0).any() or (np.linalg.norm(alpha, axis=1) > 1 + ROUNDING).any():
         raise InputError("probes must be those that were sent: non-negative, of norm at most 1")
 
-    def residuals(theta: Array) -> Array:
-        return np.asarray(
-            (best_response(alpha, theta, coupling) - beta).ravel() / max(noise, _ROUNDING)
-        )
+    loaded = load_utility(utility)
 
-    best = _fit(residuals, _starts(alpha, beta, coupling, theta_max), theta_max)
+    def residuals(theta: Array) -> Array:
+        misfit = best_response(alpha, theta, coupling, loaded) - beta
+        return np.asarray(misfit.ravel() / max(noise, ROUNDING))
+
+    best = _fit(residuals, _starts(alpha, beta, coupling, theta_max, loaded), theta_max)
     p_value = float(stats.chi2.sf(2 * best.cost, beta.size))
     return Verdict(p_value >= false_alarm, p_value, best.x)
 
 
-def _starts(alpha: Array, beta: Array, coupling: float, theta_max: float) -> list[Array]:
-    """The first-order condition gives θ + ν, so each start takes a different share off for ν."""
-    gains = (alpha * beta).sum(axis=0) / np.maximum((alpha**2).sum(axis=0), 1e-300)
-    inverted = coupling / 2 / np.maximum(gains, coupling / 2 / theta_max)
-    return [inverted, inverted - 0.9 * inverted.min(), inverted / 10]
+def _starts(
+    alpha: Array, beta: Array, coupling: float, theta_max: float, utility: Utility
+) -> list[Array]:
+    """Fits of the first-order condition `λ α + θ u'(β) = 2 ν β`, with several guesses at ν."""
+    slopes, pulls = (alpha * utility.slope(beta)).sum(axis=0), coupling * (alpha**2).sum(axis=0)
+    answered = (alpha * beta).sum(axis=0)
+    largest_nu = np.divide(pulls, 2 * answered, np.full_like(pulls, theta_max), where=answered > 0)
+    fits = [
+        np.divide(
+            pulls - 2 * nu * answered, -slopes, np.full_like(pulls, theta_max), where=slopes < 0
+        )
+        for nu in (0.0, 0.9 * min(largest_nu.min(), theta_max))
+    ]
+    return [*fits, np.minimum(fits[0], theta_max) / 10]
 
 
 def _fit(residuals: Callable[[Array], Array], starts: list[Array], theta_max: float) -> Any:

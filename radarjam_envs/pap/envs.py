@@ -13,9 +13,9 @@ from radarjam_envs.core.agent_protocol import import_factory
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role, Seat, SeatedWorld
 from radarjam_envs.core.world import World
-from radarjam_envs.pap.game import PapGame
 from radarjam_envs.pap.options import Terms
-from radarjam_envs.pap.worlds import ProbeWorld, RespondWorld
+from radarjam_envs.pap.worlds.compiled import ProbeWorld, RespondWorld
+from radarjam_envs.pap.worlds.game import PapGame
 
 _COMPILED = {RADAR: ("best-response", ProbeWorld), JAMMER: ("informed", RespondWorld)}
 """For each role, its default opponent and the world that has it built in."""
@@ -35,7 +35,7 @@ class _Pap:
 
     @property
     def theta(self) -> Array:
-        """The jammer's true θ in this episode. A vector env gives a row for each env."""
+        """The jammer's true θ, by which it will answer next. A vector env gives a row each."""
         return self._thetas() if isinstance(self, WorldVectorEnv) else self._thetas()[0]
 
 

@@ -10,8 +10,8 @@ from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.options import Terms
 
-NOISE_REACH = 8.0
-"""A noisy answer is clipped this many deviations outside [0, 1]."""
+NOISE_LIMIT = 8.0
+"""The noise on an answer is clipped at this many deviations."""
 
 
 class Parts(NamedTuple):
@@ -22,7 +22,10 @@ class Parts(NamedTuple):
     phase: Array
     """One value: 1 while a probe awaits its answer."""
     covariance: Array
-    """Position variance as `P / (P + σ²)`, the correlation, and velocity variance likewise."""
+    """Position variance as `P / (P + σ²)`, the correlation, and velocity variance likewise.
+
+    Under `response_noise` it is worked out from the answers as they were heard.
+    """
     theta: Array
     probe: Array
     """The probe that awaits its answer."""
@@ -68,6 +71,6 @@ def observation_space(terms: Terms) -> spaces.Box:
         np.ones(observation_size(terms), np.float32),
     )
     low, high = (split(each, terms.channels) for each in bounds)
-    margin = NOISE_REACH * terms.response_noise
+    margin = NOISE_LIMIT * terms.response_noise
     high.theta[:], low.answers[:], high.answers[:] = terms.theta_max, -margin, 1 + margin
     return spaces.Box(*bounds)

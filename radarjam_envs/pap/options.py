@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from radarjam_envs.core.settings import Count, NonNegative, Positive, Settings
+from radarjam_envs.pap.utility import GivenUtility, Utility, load_utility
 
 MAX_CHANNELS = 1024
 
@@ -38,6 +39,8 @@ class Terms(NamedTuple):
     delta: float
     theta_max: float
     response_noise: float
+    theta_drift: float
+    utility: Utility
 
 
 class Options(Settings):
@@ -49,6 +52,8 @@ class Options(Settings):
     )
     channels: Annotated[Count, Field(le=MAX_CHANNELS)] | None = None
     theta_max: Scale | None = None
+    theta_drift: Moderate = 0.0
+    utility: GivenUtility = "quadratic"
     coupling: Scale = 0.5
     delta: Moderate = 1.0
     response_noise: Moderate = 0.0
@@ -68,5 +73,5 @@ class Options(Settings):
         """The public part, with defaults filled in."""
         channels = len(self.theta) if self.theta else self.channels or 4
         theta_max = self.theta_max or float(math.ceil(max((1, *(self.theta or ())))))
-        public = self.coupling, self.delta, theta_max, self.response_noise
-        return Terms(channels, self.rounds, self.history, *public)
+        public = self.coupling, self.delta, theta_max, self.response_noise, self.theta_drift
+        return Terms(channels, self.rounds, self.history, *public, load_utility(self.utility))

@@ -9,6 +9,7 @@ from scipy.optimize import linprog
 from radarjam_agents import afriat
 from radarjam_agents.detector import detect
 from radarjam_envs.pap.moves import best_response
+from radarjam_envs.pap.utility import load_utility
 
 
 def data(seed, rounds=25, size=4):
@@ -188,6 +189,18 @@ def test_the_detector_finds_the_best_fit_when_probes_saturate_the_jammer():
         noise = random.standard_normal(probes.shape)
         at_the_truth = stats.chi2.sf((noise**2).sum(), noise.size)
         assert detect(probes, exact + 0.02 * noise, 0.02).p_value >= at_the_truth
+
+
+@pytest.mark.parametrize("utility", ["cubic", lambda beta: 1 - np.exp(beta), np.log1p])
+def test_the_detector_takes_any_utility(utility):
+    random, utility = np.random.default_rng(0), load_utility(utility)
+    for seed in range(10):
+        theta, probes, _ = data(seed, 30)
+        noise = random.standard_normal(probes.shape)
+        answers = best_response(probes, theta / 3, utility=utility) + 0.01 * noise
+        at_the_truth = stats.chi2.sf((noise**2).sum(), noise.size)
+        assert detect(probes, answers, 0.01, utility=utility).p_value >= at_the_truth
+        assert not detect(probes, answers, 0.01).maximiser
 
 
 def test_the_detector_without_noise_and_with_zeros():

@@ -1,13 +1,27 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import radarjam_agents as agents
+from radarjam_agents import afriat
 from radarjam_bench.papers.probing_runs import Setup, play
-from support import Constant, episode, make
+from support import Constant, assert_same, episode, make
 
 
 def draws(radar, count=100, **setup):
     return play(Setup(radar, **setup), 0, range(count))
+
+
+def regret(radar, count, **setup):
+    return draws(radar, count, **setup).regret[:, -1].mean()
+
+
+def quartic(beta):
+    return -(beta**4)
+
+
+def kinked(beta):
+    return -(beta**2) - max(0, beta - 0.3)
 
 
 def test_the_learning_radars_meet_their_targets_over_100_draws():
@@ -19,10 +33,151 @@ def test_the_learning_radars_meet_their_targets_over_100_draws():
     assert draws("first-order", env={"response_noise": 0.02}).error[:, -1].mean() < 0.1
 
 
-def test_protocol_2_stalls_without_dither():
-    stalled = draws("max-margin", 10, settings={"dither": 0})
+def test_protocol_2_stalls_only_if_ties_always_go_to_the_first_channel():
+    stalled = draws("max-margin", 5, settings={"dither": 0, "ties": "first"})
     np.testing.assert_array_equal(stalled.error[:, -1], stalled.error[:, 0])
-    np.testing.assert_array_equal(stalled.regret, draws("fixed-guess", 10).regret)
+    same = draws("fixed-guess", 5, settings={"ties": "first"})
+    np.testing.assert_array_equal(stalled.regret, same.regret)
+
+    learning = draws("max-margin", 30, settings={"dither": 0})
+    assert learning.error[:, -1].mean() < 0.85 * learning.error[:, 0].mean()
+    assert learning.jammer_utility[:, -1].mean() < 0.7 * learning.jammer_utility[:, 0].mean()
+
+
+def test_ties_are_broken_evenly():
+    env = make("Probe", rounds=400)
+    probes = [step[4]["alpha"] for step in episode(env, agents.make("fixed-guess", env))]
+    assert stats.chisquare(np.sum(probes, axis=0)).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        *({"channels": channels} for channels in (2, 8, 64)),
+        {"utility": "cubic"},
+        {"utility": quartic},
+    ],
+)
+def test_max_margin_is_at_least_as_good_as_a_fixed_guess(env):
+    assert regret("max-margin", 12, env=env) < regret("fixed-guess", 12, env=env)
+
+
+def test_max_margins_estimate_has_the_widest_margin_over_the_rounds_that_it_remembers():
+    for memory in (6, 30):
+        env = make("Probe", rounds=30, response_noise=0.01)
+        radar = agents.make("max-margin", env, memory=memory)
+        observation = env.reset(seed=0)[0]
+        for _ in range(30):
+            observation = env.step(radar.act(observation))[0]
+            radar.observe(observation, 0, False, False)
+            afresh = afriat.max_margin(radar.probes, radar.answers)
+            ours = afriat.max_margin(radar.probes, radar.answers, box=(radar.theta_hat,) * 2)
+            assert ours.margin == pytest.approx(afresh.margin, abs=1e-7)
+            assert radar.feasible == afresh.feasible
+        assert len(radar.probes) == memory
+
+
+@pytest.mark.parametrize("utility", ["quadratic", "cubic", quartic, np.log1p, kinked])
+def test_the_true_theta_stays_feasible_under_any_utility(utility):
+    env = make("Probe", utility=utility, rounds=30)
+    for seed in range(3):
+        radar = agents.make("max-margin", env, seed)
+        episode(env, radar, seed)
+        assert radar.feasible
+        features = np.vectorize(utility) if callable(utility) else env.terms.utility
+        assert afriat.is_feasible(radar.probes, radar.answers, env.theta, features=features)
+
+
+@pytest.mark.parametrize("utility", ["cubic", quartic])
+def test_first_order_identifies_theta_only_with_the_right_utility(utility):
+    env = {"utility": utility, "rounds": 4}
+    assert draws("first-order", 20, env=env).error[:, 3].max() < 1e-4
+    mistaken = draws("first-order", 20, env=env, settings={"utility": "quadratic"})
+    assert mistaken.error[:, -1].mean() > 0.2
+    noisy = draws("first-order", 10, env={"utility": utility, "response_noise": 0.01})
+    assert noisy.error[:, -1].mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("radar", "utility"),
+    [
+        ("first-order", np.log1p),
+        ("first-order", np.negative),
+        ("bayesian", np.log1p),
+        ("robust", np.log1p),
+    ],
+)
+def test_a_radar_refuses_by_name_a_utility_that_it_cannot_use(radar, utility):
+    with pytest.raises(agents.UnsupportedEnv, match=f"{radar} needs .* {utility.__name__}"):
+        agents.make(radar, make("Probe", utility=utility))
+
+
+def test_a_radar_that_assumes_a_function_cannot_be_saved(tmp_path):
+    env = make("Probe")
+    agents.make("first-order", env, utility="cubic").save(tmp_path / "radar.npz")
+    with pytest.raises(ValueError, match="holds no code"):
+        agents.make("first-order", env, utility=quartic).save(tmp_path / "radar.npz")
+    assert agents.load(tmp_path / "radar.npz", env).utility.name == "cubic"
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_forgetting_pays_when_theta_drifts(noise):
+    env = {"theta_drift": 0.05, "response_noise": noise, "rounds": 100}
+    remembers = regret("first-order", 8, env=env, settings={"memory": 100})
+    assert regret("first-order", 8, env=env) < 0.85 * remembers
+    assert regret("bayesian", 8, env=env) < 0.85 * remembers
+
+
+@pytest.mark.parametrize("drift", [0.004, 0.1])
+def test_the_bayesian_radars_beliefs_are_calibrated(drift):
+    """If they are right, the belief that θ_i is below its true value is uniform."""
+    env = make("Probe", theta_drift=drift, response_noise=0.05, rounds=12, utility="cubic")
+    radar, shares = agents.make("bayesian", env), []
+    for seed in range(100):
+        episode(env, radar, seed)
+        below = np.clip(64 * env.theta[:, None] - np.arange(64), 0, 1)
+        shares.extend((radar.belief * below).sum(axis=1))
+    assert stats.kstest(shares, "uniform").pvalue > 0.001
+
+
+def practised_against(radar):
+    env = make("Respond", opponent=agents.factory(radar), rounds=20)
+    jammer = agents.make("deceptive", env, trials=4)
+    agents.train(jammer, env, 18 * 4 * 20)
+    jammer.eval()
+    return jammer
+
+
+def returns(radar, jammer):
+    """The radar's and the jammer's mean return over the same twenty draws of θ."""
+    env = make("Probe", opponent=jammer, rounds=20)
+    player = agents.make(radar, env)
+    infos = [step[4] for seed in range(100, 120) for step in episode(env, player, seed)]
+    return np.sum([(info["radar_utility"], info["jammer_utility"]) for info in infos], axis=0) / 20
+
+
+def test_planned_deception_fits_the_radar_and_the_robust_radar_withstands_it():
+    honest, shaded, planned = {}, {}, {}
+    for radar in ("informed", "first-order", "bayesian", "robust"):
+        honest[radar] = returns(radar, None)
+        shaded[radar] = returns(radar, agents.factory("shading"))
+        planned[radar] = returns(radar, lambda *_, jammer=practised_against(radar): jammer)  # noqa: B008
+        assert planned[radar][1] > 0.95 * max(honest[radar][1], shaded[radar][1])
+    assert shaded["informed"][1] < 0
+    assert planned["bayesian"][1] > 1.3 * max(honest["bayesian"][1], shaded["bayesian"][1])
+    worst = {radar: min(shaded[radar][0], planned[radar][0]) for radar in honest}
+    assert worst["robust"] > max(1.5 * worst["first-order"], worst["bayesian"])
+    assert honest["robust"][0] > 0.85 * honest["informed"][0]
+
+
+def test_a_practised_deceiver_is_saved_whole(tmp_path):
+    jammer, env = practised_against("bayesian"), make("Respond", rounds=20)
+    jammer.save(tmp_path / "jammer.npz")
+    loaded = agents.load(tmp_path / "jammer.npz", env)
+    for seed in range(5):
+        assert_same(episode(env, loaded, seed), episode(env, jammer, seed))
+        assert loaded.plan == jammer.plan
+    assert loaded.plan != 0
 
 
 def test_max_margin_keeps_learning_through_noise():
@@ -48,7 +203,7 @@ def test_shading_misleads_the_radar_and_pays(radar):
     assert shaded.regret[:, -1].mean() > 3 * honest.regret[:, -1].mean()
 
 
-@pytest.mark.parametrize("radar", ["max-margin", "first-order"])
+@pytest.mark.parametrize("radar", ["max-margin", "first-order", "bayesian"])
 @pytest.mark.parametrize(
     "opponent",
     [agents.factory("random"), agents.factory("noisy-response"), lambda *_: Constant([0] * 4)],
@@ -59,4 +214,4 @@ def test_estimates_stay_in_the_box_against_any_jammer(radar, opponent):
     for seed in range(2):
         episode(env, agent, seed)
         assert ((agent.theta_hat >= 0) & (agent.theta_hat <= 1)).all()
-        assert len(agent.probes) == 20
+        assert len(agent.probes) == min(20, agent.memory)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radarjam_agents.jammers.dql import DQLSettings, PaperDQL
-from radarjam_bench.papers import dql, dql_claims, eccm
+from radarjam_bench.papers import dql, dql_claims, eccm, probing_runs
 from radarjam_bench.papers.jamming_runs import Runs, Setup, play_all, reaches, settles
 from support import assert_same, command
 
@@ -83,21 +83,22 @@ def test_reproduce_dql_writes_every_figure_with_its_data(tmp_path):
     )
 
 
-def test_reproduce_eccm_shows_the_stall_and_the_cure(tmp_path):
+def test_reproduce_eccm_judges_three_readings_side_by_side(tmp_path):
     eccm.reproduce(tmp_path, 5, 0, 1)
-    assert {path.stem for path in tmp_path.glob("*.png")} == {
-        "figure3",
-        "stall",
-        "regret",
-        "sweeps",
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"figure3", "regret", "sweeps"}
+    verdicts = {
+        row["Protocol 2 with"]: row["claim: the error falls"]
+        for row in rows(tmp_path / "claims.csv")
     }
-    claim = rows(tmp_path / "claims.csv")[0]
-    assert (claim["as printed: verdict"], claim["with dither: verdict"]) == (
-        "not reproduced",
-        "reproduced",
-    )
-    assert rows(tmp_path / "detector.csv")[-1] == {
-        "jammer": "random",
-        "noise 0.02": "100.0%",
-        "noise 0.1": "100.0%",
-    }
+    assert verdicts["ties to the first axis"] == "not reproduced"
+    assert verdicts["random ties and dither"] == "reproduced"
+    assert list(rows(tmp_path / "detector.csv")[-1].values()) == ["random", "100.0%", "100.0%"]
+
+
+def test_both_eccm_claims_are_reproduced_with_random_ties_alone():
+    results = {name: probing_runs.play(eccm.RADARS[name], 0, range(25)) for name in eccm.READINGS}
+    assert [row[2::2] for row in eccm.claims(results).rows] == [
+        ("not reproduced", "not reproduced"),
+        ("reproduced", "reproduced"),
+        ("reproduced", "reproduced"),
+    ]

@@ -18,8 +18,10 @@ class BestResponse(Player):
     name, role = "best-response", JAMMER
 
     def act(self, observation: Any) -> Array:
-        parts = read(observation, self.terms)
-        return best_response(parts.probe, self.professed(parts.theta), self.terms.coupling)
+        terms, parts = self.terms, read(observation, self.terms)
+        return best_response(
+            parts.probe, self.professed(parts.theta), terms.coupling, terms.utility
+        )
 
     def professed(self, theta: Array) -> Array:
         """The θ that it answers by."""
@@ -59,5 +61,10 @@ class Shading(BestResponse):
     settings_type = ShadingSettings
 
     def professed(self, theta: Array) -> Array:
-        cheapest = np.arange(len(theta)) == theta.argmin()
-        return np.asarray(theta.min() * np.where(cheapest, 1.0, 1.0 - self.settings.shade))
+        return shaded(theta, self.settings.shade)
+
+
+def shaded(theta: Array, shade: float) -> Array:
+    """The least θ_i on its own channel, and `1 - shade` of that on the others."""
+    cheapest = np.arange(len(theta)) == theta.argmin()
+    return np.asarray(theta.min() * np.where(cheapest, 1.0, 1.0 - shade))

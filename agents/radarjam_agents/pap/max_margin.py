@@ -1,15 +1,24 @@
 """Protocol 2: probe as if the estimate were true, and re-estimate θ from Afriat's inequalities."""
 
+import math
+from typing import Any
+
 import numpy as np
 
-from radarjam_agents.pap.radars import FixedGuess
-from radarjam_agents.revealed.inequalities import Inequalities
+from radarjam_agents.pap.radars import FixedGuess, ForgettingSettings
+from radarjam_agents.revealed.inequalities import Inequalities, Pair
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.settings import NonNegative, Settings
+from radarjam_envs.core.settings import NonNegative
+
+_PAPER_CHANNELS, _WEAK_ANSWER = 4, 0.1
 
 
-class MaxMarginSettings(Settings):
-    """Without `dither` the radar repeats one probe, which adds no inequality, and stalls."""
+class MaxMarginSettings(ForgettingSettings):
+    """`dither` is the deviation of noise on each channel, as a share of the probe's length.
+
+    The jammer answers that noise on every channel. So it shrinks with more than four channels, and
+    under a utility that makes weak answers cheaper than the quadratic does.
+    """
 
     dither: NonNegative = 0.05
 
@@ -20,22 +29,39 @@ class MaxMargin(FixedGuess):
     name = "max-margin"
     settings_type = MaxMarginSettings
 
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        relative_cost = abs(float(self.utility.slope(_WEAK_ANSWER))) / (2 * _WEAK_ANSWER)
+        shrinking = min(1.0, _PAPER_CHANNELS / self.terms.channels) * min(1.0, relative_cost)
+        self._deviation: float = shrinking * self.settings.dither
+
     def reset(self) -> None:
         super().reset()
         self.feasible = True
-        """Whether any θ in the box explains the answers so far."""
-        self._working: set[tuple[int, int]] = set()
+        """Whether any θ in the box explains the answers that it remembers."""
+        self._working: set[Pair] = set()
+        self._margin = math.inf
 
     def probe(self) -> Array:
-        dither = self.settings.dither * self.random.standard_normal(self.terms.channels)
-        folded = np.abs(super().probe() + dither)
-        return np.asarray(folded / max(1.0, np.linalg.norm(folded)))
+        probe = super().probe()
+        dither = self._deviation * probe.max() * self.random.standard_normal(len(probe))
+        folded = np.abs(probe + dither)
+        return np.asarray(folded / max(1.0, math.sqrt(folded @ folded)))
+
+    def forget_oldest(self) -> None:
+        super().forget_oldest()
+        self._working = {(t - 1, s - 1) for t, s in self._working if t and s}
+        self._margin = math.inf  # Without that round's inequalities the margin may be wider.
 
     def revise(self) -> None:
-        box = 0.0, self.terms.theta_max
         inequalities = Inequalities(
-            self.probes, self.answers, coupling=self.terms.coupling, box=box
+            self.probes,
+            self.answers,
+            coupling=self.terms.coupling,
+            box=(0.0, self.terms.theta_max),
+            features=self.utility,
         )
         inequalities.working = self._working
-        self.theta_hat, _, self.feasible = inequalities.max_margin(self.theta_hat)
+        estimate = inequalities.max_margin(self.theta_hat, at_most=self._margin)
+        self.theta_hat, self._margin, self.feasible = estimate
         self._working = inequalities.working

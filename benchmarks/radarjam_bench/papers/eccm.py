@@ -11,11 +11,21 @@ from radarjam_bench.output import Band, Table, new_figure
 from radarjam_bench.papers.findings import Findings, band_table, over_runs, verdict
 from radarjam_bench.papers.probing_runs import FALSE_ALARM, Draws, Setup, alarms, play
 
-_STALLED = "max-margin, no dither"
+_FIRST_AXIS, _RANDOM_TIES = "max-margin, first-axis ties, no dither", "max-margin, no dither"
+READINGS = {
+    _FIRST_AXIS: "ties to the first axis",
+    _RANDOM_TIES: "ties broken at random",
+    "max-margin": "random ties and dither",
+}
+"""Three ways to play Protocol 2, by their names in `RADARS`."""
+
 RADARS = {
     "max-margin": Setup("max-margin"),
-    _STALLED: Setup("max-margin", {"dither": 0.0}),
+    _RANDOM_TIES: Setup("max-margin", {"dither": 0.0}),
+    _FIRST_AXIS: Setup("max-margin", {"dither": 0.0, "ties": "first"}),
     "first-order": Setup("first-order"),
+    "bayesian": Setup("bayesian"),
+    "robust": Setup("robust"),
     "fixed-guess": Setup("fixed-guess"),
     "random": Setup("random"),
     "informed": Setup("informed"),
@@ -33,19 +43,20 @@ def _draw(
     for name, band in bands.items():
         band.plot(axes, xs, name, color=f"C{list(RADARS).index(name)}")
     axes.set(xlabel=x_name, ylabel=quantity)
-    axes.legend(frameon=False)
     return band_table(x_name, xs, {(quantity, name): band for name, band in bands.items()}).rows
 
 
 def _figure(
     findings: Findings, name: str, panels: list[tuple[str, str, Any, dict[str, Band]]]
 ) -> None:
-    figure, places = new_figure(-(-len(panels) // 2), min(2, len(panels)), 3.9)
+    figure, places = new_figure(-(-len(panels) // 2), min(2, len(panels)), 4.3)
     rows = [
         (panel[1], *row)
         for axes, panel in zip(places, panels, strict=True)
         for row in _draw(axes, *panel)
     ]
+    lines = {line.get_label(): line for axes in places for line in axes.get_lines()}
+    figure.legend(handles=lines.values(), loc="outside lower center", ncols=3, frameon=False)
     findings.figure(
         name, figure, Table("", ("against", "quantity", "radar", "x", "mean", "low", "high"), rows)
     )
@@ -57,13 +68,9 @@ def _figures(findings: Findings, results: Mapping[Any, Draws]) -> None:
     def bands(field: str, names: Any) -> dict[str, Band]:
         return {name: Band.over(getattr(results[name], field)) for name in names}
 
-    for name, radars in (("figure3", LEARNERS), ("stall", ("max-margin", _STALLED))):
-        errors = _ERROR, "round", range(len(rounds) + 1), bands("error", radars)
-        _figure(
-            findings,
-            name,
-            [errors, (_UTILITY, "round", rounds, bands("jammer_utility", (*radars, "informed")))],
-        )
+    errors = _ERROR, "round", range(len(rounds) + 1), bands("error", READINGS)
+    utilities = _UTILITY, "round", rounds, bands("jammer_utility", (*READINGS, "informed"))
+    _figure(findings, "figure3", [errors, utilities])
     _figure(findings, "regret", [(_REGRET, "round", rounds, bands("regret", RADARS))])
 
     panels = []
@@ -91,31 +98,23 @@ def _outcome(draws: Draws) -> tuple[Any, ...]:
     )
 
 
-def _claims(results: Mapping[Any, Draws]) -> Table:
+def claims(results: Mapping[Any, Draws]) -> Table:
     """A fall is reproduced if the 95% interval of last less first lies below 0."""
     rows = []
-    for claim, field in (
-        ("The error in θ falls", "error"),
-        ("The jammer's utility falls", "jammer_utility"),
-    ):
+    for radar, reading in READINGS.items():
         cells: list[str] = []
-        for radar in (_STALLED, "max-margin"):
-            values = getattr(results[radar], field)
-            falls = Band.over(values[:, -1] - values[:, 0]).high < -1e-9
-            cells += (
-                f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}",
-                verdict(bool(falls)),
-            )
-        rows.append((claim, *cells))
+        for values in (results[radar].error, results[radar].jammer_utility):
+            falls = bool(Band.over(values[:, -1] - values[:, 0]).high < -1e-9)
+            cells += f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}", verdict(falls)
+        rows.append((reading, *cells))
+    columns = _ERROR, "claim: the error falls", _UTILITY, "claim: the utility falls"
     return Table(
-        "The paper's claims",
-        ("claim", "as printed", "as printed: verdict", "with dither", "with dither: verdict"),
-        rows,
+        "The paper's claims, from first round to last", ("Protocol 2 with", *columns), rows
     )
 
 
 def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
-    """Figure 3, regret, the stall, the sweeps and the detector, over `runs` draws of θ."""
+    """Figure 3 under three readings, regret, sweeps and the detector, over `runs` draws of θ."""
     findings = Findings(out)
     setups: dict[Any, Setup] = dict(RADARS)
     for radar in LEARNERS:
@@ -134,10 +133,17 @@ def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
         for radar in LEARNERS
     }
     labels |= {(radar, jammer): (radar, jammer) for jammer in JAMMERS[1:] for radar in LEARNERS}
-    columns = "radar", "jammer", "error after 3 rounds", "final error", f"final {_UTILITY}", _REGRET
+    columns = (
+        "radar",
+        "jammer",
+        f"{_ERROR} after 3 rounds",
+        f"final {_ERROR}",
+        f"{_UTILITY} in the last round",
+        f"radar's {_REGRET}",
+    )
     rows = [(*label, *_outcome(results[key])) for key, label in labels.items()]
     findings.table("radars", Table(f"Means over {runs} draws of θ", columns, rows))
-    findings.table("claims", _claims(results))
+    findings.table("claims", claims(results))
 
     noises = 0.02, 0.1
     tests = {
@@ -152,5 +158,6 @@ def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
     ]
     title = f"Alarms in {5 * runs} episodes, at a false-alarm rate of {FALSE_ALARM:.0%}"
     findings.table(
-        "detector", Table(title, ("jammer", *(f"noise {noise}" for noise in noises)), rows)
+        "detector",
+        Table(title, ("jammer", *(f"alarms at noise {noise}" for noise in noises)), rows),
     )

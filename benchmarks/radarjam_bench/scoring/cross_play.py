@@ -41,8 +41,8 @@ GAMES = {
             episodes=10,
             hides=True,
         ),
-        ("random", "fixed-guess", "max-margin", "first-order", "informed"),
-        ("random", "best-response", "noisy-response", "shading"),
+        ("random", "fixed-guess", "max-margin", "first-order", "bayesian", "robust", "informed"),
+        ("random", "best-response", "noisy-response", "shading", "deceptive"),
     ),
 }
 """Each game's rules, and its default radars and jammers."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
+from radarjam_bench.scoring.pap_tasks import PAP, PAP_DRIFT, PAP_NOISY
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.settings import InputError, look_up
@@ -19,13 +19,6 @@ _NOISE = {
     "power_kw": 5,
     "miss": 0.1,
     "misidentify": 0.1,
-}
-_PAP: dict[str, Any] = {
-    "envs": ("RadarJam/Probe-v0",),
-    "budget": 100_000,
-    "episodes": 30,
-    "hides": True,
-    "best": "informed",
 }
 
 CLASSIC = (
@@ -77,16 +70,10 @@ CLASSIC = (
         test_settings={"generator": {"split": "test"}},
         episodes=8,
     ),
-    Task(name="pap", version=1, tests="Inferring the jammer's utility", **_PAP),
-    Task(
-        name="pap-noisy",
-        version=1,
-        tests="The same through noise",
-        settings={"response_noise": 0.05},
-        **_PAP,
-    ),
+    PAP,
+    PAP_NOISY,
 )
-HARD: tuple[Task, ...] = ()
+HARD: tuple[Task, ...] = (PAP_DRIFT,)
 
 TASKS = {task.name: task for task in (*CLASSIC, *HARD)}
 GROUPS = {"classic": CLASSIC, "hard": HARD}

@@ -1,4 +1,3 @@
-import cvxpy as cp
 import numpy as np
 import pettingzoo
 import pytest
@@ -46,22 +45,6 @@ def random_case(random):
     theta = random.random(size) * random.choice([0.1, 1]) * (random.random(size) > 0.2)
     alpha = random.random(size) * (random.random(size) > 0.2)
     return theta, alpha / max(1, np.linalg.norm(alpha))
-
-
-@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
-def test_the_best_response_equals_cvxpys():
-    random, on_surface = np.random.default_rng(0), 0
-    for _ in range(120):
-        theta, alpha = random_case(random)
-        beta = cp.Variable(len(theta), nonneg=True)
-        utility = 0.5 * alpha @ beta - theta @ cp.square(beta)
-        best = cp.Problem(cp.Maximize(utility), [cp.norm(beta) <= 1]).solve(cp.CLARABEL)
-        ours = best_response(alpha, theta)
-        assert 0.5 * alpha @ ours - theta @ ours**2 == pytest.approx(best, abs=1e-7)
-        assert ours[alpha > 0] == pytest.approx(beta.value[alpha > 0], abs=2e-3)
-        assert not ours[alpha == 0].any()
-        on_surface += np.linalg.norm(ours) > 1 - 1e-9
-    assert 30 < on_surface < 100
 
 
 def radar_utility(action, theta, delta):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from radarjam_envs.pap.rendering import traced_track
-from support import make, make_vec
+from radarjam_envs.pap.observation import read
+from radarjam_envs.pap.worlds.rendering import traced_track
+from support import assert_same, make, make_vec
 
 with warnings.catch_warnings(action="ignore"):  # Its docstrings hold invalid escapes.
     from filterpy.common import Q_continuous_white_noise
@@ -43,6 +44,32 @@ def test_the_filter_equals_filterpys():
             np.testing.assert_allclose(np.kron(np.eye(3), matrix(track["covariance"])), reference.P)
         error = np.linalg.norm(H @ reference.x.ravel() - axes["position_m"])
         assert (info["tracking_error"], reward) == pytest.approx((error, -error / 4))
+
+
+def test_under_noise_the_observed_covariance_follows_from_what_was_heard():
+    env = make("Probe", tracker=TRACKER, response_noise=0.3)
+    env.reset(seed=0)
+    reference = KalmanFilter(6, 3)
+    reference.F, reference.H, reference.Q, reference.P = A, H, Q, np.diag([1e4, 1e2] * 3)
+    for probe in np.random.default_rng(0).random((8, 4)):
+        parts = read(env.step(probe)[0], env.terms)
+        heard = parts.answers.clip(0, 1) / max(1, np.linalg.norm(parts.answers.clip(0, 1)))
+        for _ in range(10):
+            reference.predict()
+            variance = 16 / max(quality({"alpha": parts.probes, "beta": heard}), 0.001)
+            reference.update(np.zeros(3), variance)
+        (p, cross), (_, v) = reference.P[:2, :2]
+        expected = p / (p + 16), cross / np.sqrt(p * v), v / (v + 100)
+        assert parts.covariance == pytest.approx(expected, rel=1e-5)
+
+
+def test_noise_leaves_the_first_rounds_tracking_as_it_was():
+    infos = []
+    for noise in (0, 0.3):
+        env = make("Probe", response_noise=noise, reward="tracking")
+        env.reset(seed=0)
+        infos.append(env.step([0.5] * 4)[1:])
+    assert_same(*infos)
 
 
 def test_the_covariance_reaches_the_riccati_steady_state():

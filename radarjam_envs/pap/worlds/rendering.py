@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from radarjam_envs.core import canvas
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.canvas import write
-from radarjam_envs.pap.rules import TRACE_LENGTH
+from radarjam_envs.pap.model.state import TRACE_LENGTH
 
 _TOP, _BOTTOM = 84, 326
 
@@ -36,7 +36,8 @@ def _status(world: Any, index: int) -> str:
 
 def _signals(world: Any, index: int) -> dict[str, Array]:
     sim = world.sim
-    return {"probe": sim.alpha[index], "answer": sim.beta[index], "theta": sim.theta[index]}
+    probe = sim.probes[index, : world.terms.channels]
+    return {"probe": probe, "answer": sim.beta[index], "theta": sim.theta[index]}
 
 
 def _bars(image: Image.Image, signals: dict[str, Array], theta_max: float) -> None:

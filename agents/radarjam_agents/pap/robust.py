@@ -1,0 +1,66 @@
+"""A radar that a lying jammer cannot lead far astray.
+
+A lie about a faint probe costs the jammer nothing, and a radar that takes the best-looking channel
+goes wherever the others are made to look worse. This one sends only probes at full strength, and
+stays on a channel only while the answers there are weak. Weak answers pay the radar well whatever
+θ is. If no channel gives them, it goes round all the channels, and the lies gain nothing.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from radarjam_agents.pap.radars import Radar, RadarSettings
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.settings import InputError, Share
+from radarjam_envs.pap.moves import best_response
+from radarjam_envs.pap.observation import read
+
+
+class RobustSettings(RadarSettings):
+    """It stays while the answers are no stronger than those of `θ_i = demand × theta_max`."""
+
+    demand: Share = 0.7
+
+
+class Robust(Radar):
+    """Stays on a channel while it pays, and otherwise moves to the next in a random order."""
+
+    name = "robust"
+    settings_type = RobustSettings
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        self.require_silent_when_unprobed()
+        theta = np.array([self.settings.demand * self.terms.theta_max])
+        probe = self.best_probe(theta)
+        self._length = probe[0]
+        self._acceptable = best_response(probe, theta, self.terms.coupling, self.utility)[0]
+        self._order, self._credit = np.arange(self.terms.channels), 0.0
+
+    def act(self, observation: Any) -> Array:
+        if read(observation, self.terms).progress[0] == 0:
+            self._order, self._credit = self.random.permutation(self.terms.channels), 0.0
+        probe = np.zeros(self.terms.channels)
+        probe[self._order[0]] = self._length
+        return probe
+
+    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+        """Weak answers earn a channel some credit, so that one noisy answer does not end a stay."""
+        parts = read(observation, self.terms)
+        if parts.phase[0]:
+            return
+        most_credit = 3 * self.terms.response_noise + 1e-6
+        surplus = self._acceptable - parts.answers[self._order[0]] + 1e-6
+        self._credit = min(self._credit + surplus, most_credit)
+        if self._credit < 0:
+            self._order, self._credit = np.roll(self._order, -1), 0.0
+
+    def arrays(self) -> dict[str, Array]:
+        return super().arrays() | {"order": self._order, "credit": np.array(self._credit)}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        super().restore(arrays)
+        if sorted(arrays["order"].tolist()) != list(range(self.terms.channels)):
+            raise InputError("it was saved for another number of channels")
+        self._order, self._credit = arrays["order"], float(arrays["credit"])

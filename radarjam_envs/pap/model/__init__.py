@@ -1,0 +1,1 @@
+"""The rules of the principal-agent game, and the state that they read."""

@@ -1,0 +1,160 @@
+"""The course of one episode of the principal-agent game. Every interface calls these rules."""
+
+import math
+
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.streams import normal, uniform
+from radarjam_envs.pap.model import tracker
+from radarjam_envs.pap.model.payoffs import jammer_utility, project, quality
+from radarjam_envs.pap.model.state import INFO_SCALARS, TRACE_LENGTH, Sim
+from radarjam_envs.pap.observation import NOISE_LIMIT, split
+
+
+@rule
+def _copy(source: Array, target: Array) -> None:
+    """Fill `target` from the start of `source`, without the temporary that Numba would allocate."""
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
+@rule
+def report(sim: Sim, i: int, info: Array) -> None:
+    """Write the last finished round's truth."""
+    state, beta_starts = sim.states[i], len(INFO_SCALARS) + sim.theta.shape[1]
+    info[0], info[1] = state.radar_utility, state.jammer_utility
+    info[2] = tracker.tracking_error(state.track)
+    _copy(sim.probes[i], info[len(INFO_SCALARS) : beta_starts])
+    _copy(sim.beta[i], info[beta_starts:])
+
+
+@rule
+def restart(sim: Sim, i: int, info: Array) -> None:
+    """Begin episode `i` anew."""
+    constants, state, theta = sim.constants[0], sim.states[i], sim.theta[i]
+    state.round, state.probed, state.done = 0, False, False
+    state.radar_utility, state.jammer_utility = 0.0, 0.0
+    if len(sim.first_theta):
+        _copy(sim.first_theta, theta)
+    else:
+        for channel in range(len(theta)):
+            theta[channel] = constants.theta_max * uniform(state)
+    for vectors in (sim.probe, sim.beta, sim.probes, sim.answers):
+        vectors[i] = 0.0
+    tracker.start_track(constants.motion, state.track, state)
+    tracker.start_covariance(constants.motion, state.heard_covariance)
+    report(sim, i, info)
+
+
+@rule
+def legal(sim: Sim, i: int, action: Array) -> bool:
+    """Any finite action is legal, because it is projected."""
+    finite = True
+    for value in action:
+        finite &= math.isfinite(value)
+    return finite
+
+
+@rule
+def send_probe(sim: Sim, i: int, action: Array) -> None:
+    """The radar's move."""
+    project(action, sim.probe[i])
+    sim.states[i].probed = True
+
+
+@rule
+def _remember(history: Array, newest: Array) -> None:
+    for place in range(len(history) - 1, len(newest) - 1, -1):
+        history[place] = history[place - len(newest)]
+    _copy(newest, history[: len(newest)])
+
+
+@rule
+def _run_tracker(sim: Sim, i: int, q: float) -> None:
+    motion, state = sim.constants[0].motion, sim.states[i]
+    sigma_m = tracker.measurement_sigma(motion, q)
+    for step in range(motion.steps):
+        tracker.track_step(motion, state.track, sigma_m, state)
+        if sim.traces.shape[1]:
+            sim.traces[i, (state.round * motion.steps + step) % TRACE_LENGTH] = state.track
+
+
+@rule
+def _hear_through_noise(sim: Sim, i: int) -> None:
+    """Add noise to the newest answer, and work out the observed covariance from that.
+
+    The filter's own covariance is a function of the true answer, and would give it away.
+    """
+    constants, state, heard = sim.constants[0], sim.states[i], sim.scratch[i]
+    for channel in range(len(heard)):
+        noise = min(max(normal(state), -NOISE_LIMIT), NOISE_LIMIT)
+        sim.answers[i, channel] += constants.response_noise * noise
+    project(sim.answers[i], heard)
+    sigma_m = tracker.measurement_sigma(constants.motion, quality(sim.probe[i], heard))
+    for _ in range(constants.motion.steps):
+        tracker.advance_covariance(constants.motion, state.heard_covariance, sigma_m)
+
+
+@rule
+def _drift(sim: Sim, i: int) -> None:
+    """Each θ_i takes a Gaussian step, and is reflected at the ends of its box."""
+    constants, state, theta = sim.constants[0], sim.states[i], sim.theta[i]
+    period = 2.0 * constants.theta_max
+    for channel in range(len(theta)):
+        moved = abs(theta[channel] + constants.theta_drift * normal(state))
+        if moved > period:
+            moved %= period
+        theta[channel] = min(moved, period - moved)
+
+
+@rule
+def send_answer(sim: Sim, i: int, action: Array, info: Array) -> tuple[float, float]:
+    """The jammer's move, which ends the round. Return the radar's reward and the jammer's."""
+    constants, state, alpha, beta = sim.constants[0], sim.states[i], sim.probe[i], sim.beta[i]
+    project(action, beta)
+    q = quality(alpha, beta)
+    state.jammer_utility = jammer_utility(alpha, beta, sim.theta[i], constants.coupling, sim.cost)
+    state.radar_utility = q - constants.delta * state.jammer_utility
+    _run_tracker(sim, i, q)
+
+    _remember(sim.probes[i], alpha)
+    _remember(sim.answers[i], beta)
+    if constants.response_noise > 0.0:
+        _hear_through_noise(sim, i)
+    if constants.theta_drift > 0.0:
+        _drift(sim, i)
+    sim.probe[i] = 0.0
+    state.round, state.probed = state.round + 1, False
+    state.done = state.round >= constants.rounds
+    report(sim, i, info)
+    if constants.pays_tracking:
+        return -tracker.tracking_error(state.track) / constants.motion.sigma_m, state.jammer_utility
+    return state.radar_utility, state.jammer_utility
+
+
+@rule
+def _to_unit_range(variance: float, sigma: float) -> float:
+    return variance / (variance + sigma * sigma)
+
+
+@rule
+def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
+    """All that is public. θ stays 0."""
+    constants, state = sim.constants[0], sim.states[i]
+    parts, motion = split(observation, sim.theta.shape[1]), constants.motion
+    p = state.heard_covariance if constants.response_noise > 0.0 else state.track.covariance
+    parts.progress[0], parts.phase[0] = state.round / constants.rounds, state.probed
+    parts.covariance[0] = _to_unit_range(p.position, motion.sigma_m)
+    parts.covariance[1] = min(1.0, p.cross / math.sqrt(p.position * p.velocity + 1e-300))
+    parts.covariance[2] = _to_unit_range(p.velocity, motion.start_sigma_m_per_s)
+    parts.theta[:] = 0.0
+    _copy(sim.probe[i], parts.probe)
+    _copy(sim.probes[i], parts.probes)
+    _copy(sim.answers[i], parts.answers)
+
+
+@rule
+def observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
+    """All that is public, and θ."""
+    observe_as_radar(sim, i, observation)
+    _copy(sim.theta[i], split(observation, sim.theta.shape[1]).theta)

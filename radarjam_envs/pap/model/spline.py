@@ -1,0 +1,106 @@
+"""A user's utility, checked and turned into a convex spline of parabolas.
+
+The spline has the slopes that a plain function lacks, and one compiled kernel serves every user's.
+"""
+
+import math
+import reprlib
+from collections.abc import Callable
+
+import numpy as np
+
+from radarjam_envs.core.arrays import Array, Records, read_only
+from radarjam_envs.core.settings import InputError
+from radarjam_envs.pap.model.costs import Knot
+
+ACCURACY = 1e-9
+"""Knots are added until the spline is this near to the function, as a share of its range."""
+
+_FIRST_ANSWERS = np.linspace(0.0, 1.0, 257) ** 2
+_PASSES, _MOST_POINTS, _LARGEST = 40, 20_000, 1e100
+
+_SPLIT = 0.3
+"""Where an interval is checked and split. At its middle, a cubic error would vanish."""
+
+
+def fit_spline(utility: Callable[[float], float], name: str) -> Records[Knot]:
+    """The knots of the cost `-utility(β)` on [0, 1], or an error if that is not convex."""
+    answers, costs = _FIRST_ANSWERS, _sample(utility, name, _FIRST_ANSWERS)
+    tolerance = ACCURACY * np.ptp(costs) + 1e-14 * np.abs(costs).max()
+    for _ in range(_PASSES):
+        _require_convex(answers, costs, name)
+        knots, widths = _through(answers, costs), np.diff(answers)
+        between = answers[:-1] + _SPLIT * widths
+        exact = _sample(utility, name, between)
+        piece = knots[knots["answer"].searchsorted(between) - 1]
+        past = between - piece["answer"]
+        fitted = piece["cost"] + past * (piece["marginal"] + 0.5 * piece["curvature"] * past)
+        coarse = np.flatnonzero((np.abs(fitted - exact) > tolerance) & (widths > 1e-9 * between))
+        if not len(coarse) or len(answers) > _MOST_POINTS:
+            break
+        answers = np.insert(answers, coarse + 1, between[coarse])
+        costs = np.insert(costs, coarse + 1, exact[coarse])
+    return read_only(knots)
+
+
+def _sample(utility: Callable[[float], float], name: str, answers: Array) -> Array:
+    costs = []
+    with np.errstate(all="ignore"):
+        for beta in answers.tolist():
+            try:
+                value = utility(beta)
+                finite = math.fabs(value) <= _LARGEST
+            except Exception as error:
+                raise InputError(
+                    f"utility: {name} must take one number, β, and return one. "
+                    f"At β = {beta:.6g} it failed with {type(error).__name__}: {error}"
+                ) from error
+            if not finite:
+                shown = "NaN" if math.isnan(value) else reprlib.repr(float(value))
+                raise InputError(
+                    f"utility: {name} returns {shown} at β = {beta:.6g}; "
+                    f"from β = 0 to 1 it must be finite, and at most {_LARGEST:g} in size"
+                )
+            costs.append(-float(value))
+    return np.array(costs)
+
+
+def _require_convex(answers: Array, costs: Array, name: str) -> None:
+    widths = np.diff(answers)
+    slopes, rounding = np.diff(costs) / widths, 1e-13 * np.abs(costs).max() / widths
+    falls = np.maximum.accumulate(slopes - rounding) > slopes + rounding
+    if falls.any():
+        raise InputError(
+            f"utility: {name} is not concave: its slope rises near β = "
+            f"{answers[falls.argmax()]:.3g}. A cost needs a minus sign, as in -beta**4"
+        )
+
+
+def _chord_slopes(answers: Array, costs: Array) -> tuple[Array, bool]:
+    """Slopes that rounding cannot make fall, and whether the first is as good as 0."""
+    rounding = 1e-15 * np.abs(costs[1:])
+    slopes = np.maximum.accumulate((np.diff(costs) - rounding) / np.diff(answers))
+    flat_start = bool(-1e-6 <= slopes[0] / (np.ptp(costs) or 1.0) <= 0.01)
+    return np.maximum(slopes, 0.0) if flat_start else slopes, flat_start
+
+
+def _through(answers: Array, costs: Array) -> Records[Knot]:
+    """Schumaker's spline: one more knot in each interval keeps it both exact and convex."""
+    widths, (chords, flat_start) = np.diff(answers), _chord_slopes(answers, costs)
+    inner = chords[:-1] + np.diff(chords) * widths[:-1] / (widths[:-1] + widths[1:])
+    inner = inner.clip(chords[:-1], chords[1:])
+    first = 0.0 if flat_start else 2 * chords[0] - inner[0]
+    slopes = np.concatenate([[first], inner, [2 * chords[-1] - inner[-1]]])
+    share = (slopes[1:] - chords) / np.maximum(np.diff(slopes), 1e-300)
+
+    knots = Knot.zeros(2 * len(answers) - 1)
+    given, added = knots[::2], knots[1::2]
+    given["answer"], given["cost"], given["marginal"] = answers, costs, slopes
+    added["answer"] = np.minimum(answers[:-1] + share * widths, answers[1:])
+    added["cost"] = costs[:-1] + share * widths * (slopes[:-1] + chords) / 2
+    added["marginal"] = chords
+    spans = np.diff(knots["answer"])
+    np.divide(np.diff(knots["marginal"]), spans, out=knots["curvature"][:-1], where=spans > 0)
+    even = np.linspace(0.0, 1.0, len(knots))
+    knots["shortcut"] = np.maximum(knots["answer"].searchsorted(even) - 1, 0)
+    return knots

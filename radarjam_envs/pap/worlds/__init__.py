@@ -1,0 +1,1 @@
+"""Batches of episodes for the adapters, and rendering."""
