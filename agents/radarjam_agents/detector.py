@@ -51,10 +51,11 @@ def detect(
         raise InputError("probes must be those that were sent: non-negative, of norm at most 1")
 
     loaded = load_utility(utility)
+    deviation = max(noise, ROUNDING * np.abs(beta).max()) or ROUNDING * alpha.max() or 1.0
 
     def residuals(theta: Array) -> Array:
         misfit = best_response(alpha, theta, coupling, loaded) - beta
-        return np.asarray(misfit.ravel() / max(noise, ROUNDING))
+        return np.asarray(misfit.ravel() / deviation)
 
     best = _fit(residuals, _starts(alpha, beta, coupling, theta_max, loaded), theta_max)
     p_value = float(stats.chi2.sf(2 * best.cost, beta.size))

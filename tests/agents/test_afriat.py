@@ -203,6 +203,15 @@ def test_the_detector_takes_any_utility(utility):
         assert not detect(probes, answers, 0.01).maximiser
 
 
+@pytest.mark.parametrize("unit", [1e-3, 1e-7])
+def test_the_detector_does_not_depend_on_units(unit):
+    probes, random_answers, noise = unit * np.random.default_rng(0).uniform(0, 0.5, (3, 20, 4))
+    answers = best_response(probes, [0.3, 0.4, 0.6, 0.8])
+    assert detect(probes.astype("f4"), answers.astype("f4"), 0).maximiser
+    assert not detect(probes, answers + 1e-3 * noise, 0).maximiser
+    assert not detect(probes, random_answers, 0.02 * unit).maximiser
+
+
 def test_the_detector_without_noise_and_with_zeros():
     theta, probes, answers = data(3)
     assert detect(probes, answers, 0).theta == pytest.approx(theta, abs=1e-5)

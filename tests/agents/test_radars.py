@@ -1,11 +1,14 @@
 import numpy as np
+import pettingzoo
 import pytest
 from scipy import stats
 
 import radarjam_agents as agents
 from radarjam_agents import afriat
 from radarjam_bench.papers.probing_runs import Setup, play
-from support import Constant, assert_same, episode, make
+from radarjam_bench.scoring.pap_tasks import PAP, PAP_DRIFT
+from radarjam_envs.pap.observation import read
+from support import Constant, assert_same, episode, make, total
 
 
 def draws(radar, count=100, **setup):
@@ -215,3 +218,44 @@ def test_estimates_stay_in_the_box_against_any_jammer(radar, opponent):
         episode(env, agent, seed)
         assert ((agent.theta_hat >= 0) & (agent.theta_hat <= 1)).all()
         assert len(agent.probes) == min(20, agent.memory)
+
+
+@pytest.mark.parametrize("radar", ["first-order", "bayesian", "robust"])
+def test_a_radar_learns_in_the_parallel_form_where_it_also_acts_when_idle(radar):
+    env = pettingzoo.make("parallel", "radarjam/pap-v0", theta=[0.2, 0.3, 0.9, 0.4], rounds=8)
+    players = {"radar_0": agents.make(radar, env), "jammer_0": agents.make("deceptive", env)}
+    seen = env.reset(seed=0)[0]
+    while env.agents:
+        seen, rewards, _, over, infos = env.step({n: p.act(seen[n]) for n, p in players.items()})
+        for name, player in players.items():
+            player.observe(seen[name], rewards[name], False, over[name])
+    assert infos["radar_0"]["alpha"].argmax() == 2
+    assert players["jammer_0"].arrays()["drawn-0-0"].shape == (8, 4)
+
+
+class FlatThenWeakest:
+    """One flat probe, and then always the channel whose answer was the smallest."""
+
+    def __init__(self, env):
+        self.terms, self.probe = env.terms, None
+
+    def act(self, observation):
+        parts, channels = read(observation, self.terms), self.terms.channels
+        if parts.progress[0] == 0:
+            self.probe = None
+            return np.ones(channels)
+        if self.probe is None:
+            self.probe = np.eye(channels)[parts.answers.argmin()]
+        return self.probe
+
+
+def test_the_rule_that_solves_pap_does_not_solve_pap_drift():
+    def shares(task):
+        env = make("Probe", **task.settings)
+        players = agents.make("informed", env), FlatThenWeakest(env), agents.make("bayesian", env)
+        best, *others = (sum(total(episode(env, p, seed)) for seed in range(20)) for p in players)
+        return np.divide(others, best)
+
+    assert shares(PAP)[0] > 0.95
+    flat, bayesian = shares(PAP_DRIFT)
+    assert flat < 0.75 < 0.85 < bayesian < 0.95

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radarjam_agents.jammers.dql import DQLSettings, PaperDQL
-from radarjam_bench.papers import dql, dql_claims, eccm, probing_runs
+from radarjam_bench.papers import dql, dql_claims, dql_readings, eccm, probing_runs
 from radarjam_bench.papers.jamming_runs import Runs, Setup, play_all, reaches, settles
 from support import assert_same, command
 
@@ -81,6 +81,40 @@ def test_reproduce_dql_writes_every_figure_with_its_data(tmp_path):
         "not reproduced",
         "reproduced",
     )
+
+
+def test_the_demo_ends_by_saying_what_its_numbers_mean():
+    def runs(jsr_db, guidance):
+        threat = 3 * (np.arange(200) < guidance)[None]
+        return Runs(np.full((1, 200), 10 ** (jsr_db / 10)), threat, np.zeros((1, 200)))
+
+    text = dql.meaning(runs(7.5, 2), runs(6, 40))
+    assert "(dql), JSR ends at 7.50 dB, and the radar spends 2 of 200 rounds" in text
+    assert "standard Q-learning, JSR ends at 6.00 dB, and the radar spends 40 of" in text
+
+
+def test_other_conventions_by_hand():
+    def runs(*jsrs):
+        jsr = np.repeat(np.array(jsrs, float)[:, None], 40, axis=1)
+        return Runs(jsr, np.zeros_like(jsr), np.zeros_like(jsr))
+
+    def figures(**convention):
+        found = dql_claims.measure(
+            runs(1, 100), runs(5, 5), np.zeros((1, 8)), dql_claims.Convention(**convention)
+        )
+        return found[0].figure, found[1].figure
+
+    assert figures(average_in_db=True) == ("10.00 dB", "43.1%")
+    assert figures(gain_in_linear_jsr=True) == ("17.03 dB", "910.0%")
+    opposed = Runs(np.array([[1.0, 2.0] * 20, [2.0, 1.0] * 20]), None, None)
+    assert dql_claims.Convention().convergence(opposed) == 20
+    assert dql_claims.Convention(settle_each_run=True).convergence(opposed) == np.inf
+
+
+def test_the_fitted_link_puts_the_printed_dql_at_the_papers_jsr():
+    reading = dql_readings.READINGS["Ours"]
+    setup, _ = reading.setups(dql_readings.fitted_loss_db(reading, 10, 0))
+    assert play_all({0: setup}, 10, 1, workers=1)[0].final_db() == pytest.approx(7.98, abs=0.5)
 
 
 def test_reproduce_eccm_judges_three_readings_side_by_side(tmp_path):

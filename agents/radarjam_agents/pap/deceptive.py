@@ -77,6 +77,8 @@ class Deceptive(BestResponse):
         if parts.progress[0] == 0:
             self._order, self._probes = parts.theta.argsort(), []
             self.plan = self._choose(parts.theta[self._order])
+        if self.exploring and parts.phase[0]:
+            self._probes.append(parts.probe[self._order])
         return super().act(observation)
 
     def professed(self, theta: Array) -> Array:
@@ -85,12 +87,10 @@ class Deceptive(BestResponse):
         return false_theta
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
-        """Note the probe that was answered, and at the end of an episode keep them all."""
-        if not self.exploring:
-            return
-        self._probes.append(read(observation, self.terms).probes[self._order])
-        if truncated or terminated:
+        """At the end of an episode, keep the probes that its plan drew."""
+        if self._probes and (truncated or terminated):
             self._drawn[self.plan].append(np.array(self._probes))
+            self._probes = []
             del self._drawn[self.plan][: -self.settings.trials]
 
     def _choose(self, theta: Array) -> int:
@@ -100,7 +100,7 @@ class Deceptive(BestResponse):
         return int(np.argmax([self._worth(plan, theta) for plan in range(len(PLANS))]))
 
     def _worth(self, plan: int, theta: Array) -> float:
-        """A plan's mean reward. A lie must beat honesty by more than luck, so it loses an error."""
+        """A plan's mean reward. To beat honesty by more than luck, a lie loses a standard error."""
         terms, earned = self.terms, []
         false_theta = PLANS[plan](theta, terms.theta_max)
         for probes in self._drawn[plan]:

@@ -1,7 +1,7 @@
 """A radar that a lying jammer cannot lead far astray.
 
 A lie about a faint probe costs the jammer nothing, and a radar that takes the best-looking channel
-goes wherever the others are made to look worse. This one sends only probes at full strength, and
+goes wherever the others are made to look worse. This one probes one channel at a time, and
 stays on a channel only while the answers there are weak. Weak answers pay the radar well whatever
 θ is. If no channel gives them, it goes round all the channels, and the lies gain nothing.
 """
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from radarjam_agents.pap.radars import Radar, RadarSettings
+from radarjam_agents.revealed.rounds import ROUNDING
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Share
 from radarjam_envs.pap.moves import best_response
@@ -39,7 +40,8 @@ class Robust(Radar):
         self._order, self._credit = np.arange(self.terms.channels), 0.0
 
     def act(self, observation: Any) -> Array:
-        if read(observation, self.terms).progress[0] == 0:
+        parts = read(observation, self.terms)
+        if parts.progress[0] == 0 and not parts.phase[0]:
             self._order, self._credit = self.random.permutation(self.terms.channels), 0.0
         probe = np.zeros(self.terms.channels)
         probe[self._order[0]] = self._length
@@ -50,9 +52,8 @@ class Robust(Radar):
         parts = read(observation, self.terms)
         if parts.phase[0]:
             return
-        most_credit = 3 * self.terms.response_noise + 1e-6
-        surplus = self._acceptable - parts.answers[self._order[0]] + 1e-6
-        self._credit = min(self._credit + surplus, most_credit)
+        surplus = self._acceptable - parts.answers[self._order[0]] + ROUNDING
+        self._credit = min(self._credit + surplus, 3 * self.terms.response_noise + ROUNDING)
         if self._credit < 0:
             self._order, self._credit = np.roll(self._order, -1), 0.0
 

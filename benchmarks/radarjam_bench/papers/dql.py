@@ -108,10 +108,10 @@ def demo(out: Path, runs: int, seed: int) -> None:
         "comparison", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
     )
     _animate(out / "learning.gif", seed)
-    Console().print(Text(_meaning(results["dql"], results["q-learning"])), width=100)
+    Console().print(Text(meaning(results["dql"], results["q-learning"])), width=100)
 
 
-def _meaning(dql: Runs, standard: Runs) -> str:
+def meaning(dql: Runs, standard: Runs) -> str:
     """The demo's table in words."""
     ends = (
         f"With {name}, JSR ends at {runs.final_db():.2f} dB, and the radar spends "

@@ -1,5 +1,6 @@
 import copy
 import math
+import os
 import pickle
 
 import cvxpy as cp
@@ -12,7 +13,7 @@ import radarjam_agents as agents
 from radarjam_envs.pap.moves import best_probe, best_response
 from radarjam_envs.pap.observation import read
 from radarjam_envs.pap.utility import load_utility
-from support import Constant, assert_same, episode, make, make_vec
+from support import Constant, assert_same, episode, make, make_vec, python
 
 
 def quartic(beta):
@@ -189,3 +190,24 @@ def test_the_jammer_is_paid_by_the_theta_that_it_saw():
         assert parts.probe.argmax() == parts.theta.argmax()
         assert reward == pytest.approx(0.25 * (parts.probe.sum() - parts.theta.sum()), abs=1e-6)
         seen = observation
+
+
+PLAY = """
+import gymnasium as gym, radarjam_envs
+for utility in ("quadratic", "cubic", lambda b: -(b**4), lambda b: -b * b - max(0, b - 0.3)):
+    for view in ("Probe", "Respond"):
+        settings = {"theta": [0, 0.1, 0.5], "theta_drift": 0.1, "response_noise": 0.05}
+        env = gym.make(f"RadarJam/{view}-v0", utility=utility, **settings)
+        env.reset(seed=0)
+        for action in ([0.6, 0.6, 0.6], [0, 0.1, 0.9]):
+            observation, reward, _, _, info = env.step(action)
+            print(*observation, reward, info["tracking_error"])
+"""
+
+
+def test_the_rules_give_the_same_results_as_plain_python():
+    compiled, plain = (
+        python("-W", "error", "-c", PLAY, env=os.environ | {"NUMBA_DISABLE_JIT": flag}).split()
+        for flag in "01"
+    )
+    np.testing.assert_allclose(np.array(plain, float), np.array(compiled, float), rtol=1e-12)
