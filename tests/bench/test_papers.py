@@ -113,8 +113,8 @@ def test_other_conventions_by_hand():
 
 def test_the_fitted_link_puts_the_printed_dql_at_the_papers_jsr():
     reading = dql_readings.READINGS["Ours"]
-    setup, _ = reading.setups(dql_readings.fitted_loss_db(reading, 10, 0))
-    assert play_all({0: setup}, 10, 1, workers=1)[0].final_db() == pytest.approx(7.98, abs=0.5)
+    setup, _ = reading.setups(dql_readings.fitted_loss_db(reading, 40, 0))
+    assert play_all({0: setup}, 40, 0, workers=1)[0].final_db() == pytest.approx(7.98, abs=0.2)
 
 
 def test_reproduce_eccm_judges_three_readings_side_by_side(tmp_path):

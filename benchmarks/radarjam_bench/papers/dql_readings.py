@@ -94,10 +94,11 @@ def _measure(reading: Reading, loss_db: float | None, runs: int, seed: int) -> l
 
 
 def _on_both_links(reading: Reading, runs: int, seed: int) -> tuple[list[Measured], ...]:
-    """On the second link, the first claim holds by construction, so the loss takes its place."""
+    """On the second link, the first claim holds by construction, so it gets no verdict."""
     loss_db = fitted_loss_db(reading, runs, seed)
-    fitted = Measured(f"{loss_db:.1f}", False), *_measure(reading, loss_db, runs, seed)[1:]
-    return _measure(reading, None, runs, seed), list(fitted)
+    reached, *others = _measure(reading, loss_db, runs, seed)
+    fitted = Measured(f"{reached.figure} at {loss_db:.1f} dB", False)
+    return _measure(reading, None, runs, seed), [fitted, *others]
 
 
 def _table(title: str, first_column: str, results: Mapping[str, list[Measured]]) -> Table:
@@ -119,6 +120,8 @@ def tables(runs: int, seed: int, workers: int) -> dict[str, Table]:
     return {
         "readings": _table(f"With the ceiling at {CLAIMED_DB} dB", CLAIMS[0], ours),
         "readings-fitted": _table(
-            f"With the link fitted so that DQL ends at {CLAIMED_DB} dB", "extra loss (dB)", fitted
+            f"With the link fitted so that DQL ends at {CLAIMED_DB} dB",
+            "DQL's JSR, at the extra loss fitted",
+            fitted,
         ),
     }
