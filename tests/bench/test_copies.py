@@ -44,6 +44,23 @@ def test_a_copy_shares_only_what_cannot_be_copied(tmp_path):
     ]
 
 
+def test_objects_that_pass_attributes_on_are_copied():
+    class Proxy:
+        def __init__(self):
+            self.inner = []
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+    class Options(dict):
+        __getattr__ = dict.__getitem__
+
+    original = Proxy(), Options(rate=1)
+    proxy, options = Snapshot(original).copy()
+    proxy.append(options.rate)
+    assert (proxy.inner, original[0].inner, options is original[1]) == ([1], [], False)
+
+
 def test_a_seed_reaches_generators_at_any_depth():
     snapshot = Snapshot(Agent(None))
     draws = [[draw() for draw in snapshot.copy(seed).luck] for seed in (1, 2, 1)]

@@ -16,6 +16,7 @@ from radarjam_bench import TASKS, Task, bench, report
 from radarjam_bench.scoring import backends
 from radarjam_bench.scoring.records.folder import locked, read_all
 from radarjam_bench.scoring.records.formats import Run
+from radarjam_bench.scoring.running.behaviour import Survey
 from support import python, short
 
 QUICK = Task(name="quick", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3)
@@ -36,6 +37,7 @@ class Reads(Mine):
     def __init__(self, env, seed):
         importlib.import_module("la" + "zy")
         self.weights = Path("weights.txt").read_text(), sorted(Path("saved").glob("*.npy"))
+        self.for_a_c_library = "net.safetensors"
         with open("log.txt", "a") as log:
             print(time.time(), file=log)
 
@@ -46,6 +48,8 @@ class Rewrites(Mine):
 class LazyTorch(Mine):
     def act(self, observation):
         import torch
+        torch.save(torch.rand(1), "best.pt")
+        torch.load("best.pt")
         return [0, 1, int(torch.randint(8, ()))]
 
 class KillsItsWorker(Mine):
@@ -61,7 +65,9 @@ def project(tmp_path, monkeypatch):
     """A user's agents, with a namespace package, a module imported late, and data."""
     folder = tmp_path / "my project"
     files = {"mine.py": MINE, "models/net.py": "CARRIER = 1", "lazy.py": "A = 1"}
-    for name, text in (files | {"weights.txt": "1", "saved/1.npy": ""}).items():
+    for name, text in (
+        files | {"weights.txt": "1", "saved/1.npy": "", "net.safetensors": ""}
+    ).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     monkeypatch.chdir(folder)
@@ -73,7 +79,7 @@ def test_a_run_is_reused_until_anything_that_it_read_changes(project, monkeypatc
     (first,) = again(seeds=1)
     assert first.agent_inputs.keys() == {
         *(f"<agent>/{name}" for name in ("mine.py", "models/net.py", "lazy.py")),
-        *("weights.txt", "<listing>saved/*.npy"),
+        *("weights.txt", "<listing>saved/*.npy", "net.safetensors", "<agent>/net.safetensors"),
     }, first.message
     for name in ("weights.txt", "models/net.py", "lazy.py", "saved/2.npy"):
         with patch("radarjam_bench.scoring.runner.survey", same_survey(first)):
@@ -93,8 +99,6 @@ def test_a_run_is_reused_until_anything_that_it_read_changes(project, monkeypatc
 
 def same_survey(run):
     """Saves a process, where the task is known not to have changed."""
-    from radarjam_bench.scoring.running.behaviour import Survey
-
     return lambda tasks: [Survey(b"", run.task_behaviour, run.task_inputs)]
 
 
@@ -102,6 +106,13 @@ def test_a_file_that_changes_between_two_runs_is_not_averaged_over(project):
     first, second = bench("mine.py:Rewrites", QUICK, out="out", seeds=2, workers=1)
     assert (first.status, second.status) == ("done", "failed")
     assert "weights.txt has changed" in second.message
+
+
+def test_a_pairing_that_could_not_work_is_tried_again(project):
+    Path("picky.py").write_text("from mine import Mine\nMine.action_space = dict")
+    assert bench("picky.py:Mine", QUICK, out="out", seeds=1)[0].status == "unsupported"
+    Path("picky.py").write_text("from mine import Mine")
+    assert bench("picky.py:Mine", QUICK, out="out", seeds=1)[0].status == "done"
 
 
 def test_a_script_resumes_and_its_own_settings_take_effect(project):
@@ -166,6 +177,7 @@ def test_results_depend_on_neither_backend_nor_workers(project, tmp_path):
     agents = [f"{project}/mine.py:{name}" for name in ("Mine", "LazyTorch")] + ["dql"]
     serial = bench(agents, QUICK, out=tmp_path / "serial", seeds=1, workers=1)
     assert {each.status for each in serial} == {"done"}
+    assert "best.pt" not in serial[1].agent_inputs
 
     # The agent's files vanish once the jobs are made, as they would on another machine.
     (tmp_path / "task.json").write_text(QUICK.model_dump_json(exclude_defaults=True))

@@ -264,8 +264,14 @@ def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, cap
     assert "<b>" not in page
 
 
-@pytest.mark.parametrize(("stop", "workers"), [(signal.SIGINT, 2), (signal.SIGKILL, 1)])
-def test_an_interrupted_bench_resumes_and_leaves_no_process(tmp_path, notes, stop, workers):
+@pytest.mark.parametrize(
+    ("stop", "workers", "backend"),
+    [(signal.SIGINT, 2, "local"), (signal.SIGKILL, 1, "local"), (signal.SIGINT, 1, "ray")],
+)
+def test_an_interrupted_bench_resumes_and_leaves_no_process(
+    tmp_path, notes, monkeypatch, stop, workers, backend
+):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
     arguments = [
         "bench",
         "--agent",
@@ -280,7 +286,8 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(tmp_path, notes, sto
     arguments += ["--workers", str(workers)]
     (tmp_path / "notes.hold").touch()
     with subprocess.Popen(
-        [sys.executable, "-m", "radarjam_bench", *arguments], preexec_fn=interruptible
+        [sys.executable, "-m", "radarjam_bench", *arguments, "--backend", backend],
+        preexec_fn=interruptible,
     ) as process:
         while len(notes("started")) < 2 + workers or len(list(tmp_path.glob("out/*/*/*.json"))) < 2:
             assert process.poll() is None

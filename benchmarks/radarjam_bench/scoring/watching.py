@@ -23,7 +23,7 @@ class _Options(Settings):
     seed: Index = 0
     start: Index = 0
     frames: Annotated[Count, Field(le=2000)] = 200
-    timeout_s: Annotated[Positive, Field(le=1e6)] = 3600.0
+    timeout_s: Annotated[Positive, Field(le=1e8)] = 3600.0
 
 
 def _film(agent: AgentSpec, packed: bytes, options: _Options, out: Path, scratch: Path) -> Outcome:

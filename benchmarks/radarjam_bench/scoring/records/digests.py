@@ -67,7 +67,8 @@ def _parts(value: Any) -> Any:
     if isinstance(value, FunctionType | type):
         cells = [cell_contents(cell) for cell in getattr(value, "__closure__", None) or ()]
         if not is_users_module(value.__module__):
-            return value.__name__, cells if "<locals>" in value.__qualname__ else None
+            package = str(value.__module__).partition(".")[0]
+            return package, value.__name__, cells if "<locals>" in value.__qualname__ else None
         if isinstance(value, type):
             return value.__bases__, {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
         names = set(names_used(value)) & value.__globals__.keys()

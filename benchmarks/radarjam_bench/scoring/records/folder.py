@@ -69,18 +69,17 @@ def read_all(kind: type[AnySaved], folder: Path) -> list[AnySaved]:
             raise InputError(f"{path} does not match its place: it belongs at {expected}")
         if path == expected or not expected.exists():
             records.append(record)
-    Meanings(folder, (each for each in records if each.status != "failed"))
+    Meanings(folder, (each for each in records if each.status == "done"))
     return records
 
 
 def save(record: Saved, folder: Path) -> None:
-    """Write a record to its place, or beside it if it is a failure."""
+    """Write the record of a job that had not finished before. A failure goes beside its place."""
     path = folder / record.place()
     failure = path.with_name(f"{path.stem}.failed.json")
     with atomic_write(failure if record.status == "failed" else path) as file:
         file.write(record.model_dump_json(indent=1).encode())
-    if record.status != "failed":
-        failure.unlink(missing_ok=True)
+    (path if record.status == "failed" else failure).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def stored() -> list[Run]:
 
 def beside(runs: Sequence[Run], candidates: Iterable[Run]) -> list[Run]:
     """The candidates that may be compared with `runs`, for agents that have no run among them."""
-    examples = {run.task: run for run in runs}
+    examples = {run.task: run for run in sorted(runs, key=lambda run: run.status == "done")}
     formats = {run.names(): 0 for run in runs if run.status == "done"}
     return [
         each

@@ -12,7 +12,7 @@ from radarjam_bench.scoring.reports.statistics import Interval
 from radarjam_bench.scoring.tasks import TASKS
 from radarjam_envs.core.arrays import Array
 
-MOST_LINES, MOST_BASELINE_LINES = 6, 4
+MOST_LINES, MOST_BASELINE_LINES, MOST_COLUMNS = 6, 4, 8
 
 
 class Comparison:
@@ -34,11 +34,10 @@ class Comparison:
         self.own_runs = [self._named(run, "") for run in runs]
         self.own = list(dict.fromkeys(run.agent for run in self.own_runs))
         names = {run.task for run in runs}
-        own, theirs = ({run.task: run for run in reversed(each)} for each in (runs, baselines))
-        matched = {run.task for run in beside} | {
-            task for task in names & theirs.keys() if shipped.comparable(theirs[task], own[task])
-        }
-        self.without_baselines = sorted(names & theirs.keys() - matched)
+        finished = {run.task: run for run in runs if run.status == "done"}
+        played = [run for run in baselines if run.task in finished]
+        matched = {run.task for run in played if shipped.comparable(run, finished[run.task])}
+        self.without_baselines = sorted({run.task for run in played} - matched)
         """The tasks that differ from those that the shipped baselines played."""
 
         self.done: dict[tuple[str, str], list[Run]] = {}
@@ -110,13 +109,28 @@ class Comparison:
         sets += [tuple(task for task in tasks if task in with_baselines) for tasks in sets]
         return sorted(filter(None, dict.fromkeys(sets)), key=len, reverse=True)
 
+    def rivals(self, tasks: Sequence[str]) -> list[str]:
+        """`ranking`, without the agents that define the scale."""
+        return [agent for agent in self.ranking(tasks) if not self.is_reference(agent, tasks[0])]
+
     def drawn(self, tasks: Sequence[str]) -> list[str]:
         """Few enough agents for one panel: those that were chosen, or else the best."""
-        ranked = self.ranking(tasks)
-        rivals = [agent for agent in ranked if not self.is_reference(agent, tasks[0])]
+        ranked, rivals = self.ranking(tasks), self.rivals(tasks)
         own = [agent for agent in ranked if agent in self.own]
         if len(own) > MOST_LINES and not self._agents_chosen:
             own = [agent for agent in own if agent in rivals][:MOST_LINES]
         if self._baselines_chosen:
             return own + [agent for agent in ranked if agent not in self.own]
         return own + [agent for agent in rivals if agent not in self.own][:MOST_BASELINE_LINES]
+
+    def tabled(self) -> list[str]:
+        """The columns of the tasks-by-agents table. The best agent on each task is among them."""
+        few = self._agents_chosen or len(self.own) <= MOST_COLUMNS
+        agents = set(self.own if few else ())
+        if self._baselines_chosen:
+            agents |= set(self.agents) - set(self.own)
+        agents |= {agent for task in self.tasks for agent in self.rivals([task])[:1]}
+        for tasks in self.groups:
+            spare = [agent for agent in self.drawn(tasks) if agent not in agents]
+            agents.update(spare[: max(0, MOST_COLUMNS - len(agents))])
+        return [agent for agent in self.agents if agent in agents and self.tasks_of(agent)]

@@ -8,9 +8,16 @@ from typing import Any
 from radarjam_bench.output import Table
 from radarjam_bench.scoring.reports import statistics
 from radarjam_bench.scoring.reports.comparison import Comparison
-from radarjam_bench.scoring.reports.statistics import ENOUGH_SEEDS
+from radarjam_bench.scoring.reports.statistics import ENOUGH_SEEDS, Interval
 
 NONE = "–"
+
+
+class _Brief(Interval):
+    """Shows only its value, so that a wide table fits a page. Its CSV keeps the interval."""
+
+    def __str__(self) -> str:
+        return super().__str__().partition(" ")[0]
 
 
 class Summary:
@@ -32,21 +39,20 @@ class Summary:
 
     @cached_property
     def leaderboard(self) -> Table:
-        """Tasks by agents, for those that the figures draw. The best on each task is bold."""
-        found = self.comparison
-        drawn = {agent for tasks in found.groups for agent in found.drawn(tasks)}
-        drawn |= {agent for task in found.tasks for agent in found.drawn([task])[:1]}
-        agents = [agent for agent in found.agents if agent in drawn or agent in found.standing_out]
+        """Tasks by agents. The best on each task is bold, the references apart."""
+        found, agents = self.comparison, self.comparison.tabled()
         rows, bold = [], set[tuple[int, int]]()
         for number, task in enumerate(found.tasks):
-            scores = {a: found.score(a, [task]) for a in agents if (task, a) in found.done}
+            scores = {a: _Brief(*found.score(a, [task])) for a in agents if (task, a) in found.done}
             rows.append((task, self._budget(task), *(scores.get(agent, NONE) for agent in agents)))
             rivals = {
                 a: round(s.value, 2) for a, s in scores.items() if not found.is_reference(a, task)
             }
             best = [agent for agent, score in rivals.items() if score == max(rivals.values())]
             bold |= {(number, 2 + agents.index(agent)) for agent in best}
-        return Table("Final scores: IQM [95% interval]", ("task", "steps", *agents), rows, bold)
+        return Table(
+            "Final scores (IQM) within each budget", ("task", "steps", *agents), rows, bold
+        )
 
     @cached_property
     def scores(self) -> Table:

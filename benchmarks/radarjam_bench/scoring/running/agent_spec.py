@@ -32,13 +32,10 @@ class AgentSpec(NamedTuple):
     """Where the user's code is imported from."""
     content: bytes = b""
     """The checkpoint, or the packed object."""
+    package: str = ""
+    """The top-level package that defines it, whose modules count even if it is installed."""
     sources: tuple[tuple[str, bytes], ...] = ()
     """Its modules, for a machine that does not have them."""
-
-    @property
-    def package(self) -> str:
-        """The top-level package of a `module:Class`."""
-        return self.target.partition(":")[0].partition(".")[0] if self.kind == "source" else ""
 
     def with_sources(self) -> "AgentSpec":
         """This spec, carrying its file and all that it imports from its own folder."""

@@ -88,7 +88,7 @@ class Survey(NamedTuple):
 
 
 def _survey_here(tasks: dict[str, bytes], scratch: Path) -> Outcome:
-    recorder, surveys = InputRecorder(), []
+    recorder, surveys = InputRecorder(scratch / "reference"), []
     for name, packed in tasks.items():
         inputs: dict[str, str] = {}
         try:

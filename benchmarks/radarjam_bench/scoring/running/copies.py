@@ -6,6 +6,7 @@ import pickle
 import random
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -38,6 +39,10 @@ def _closure(original: FunctionType, cells: tuple[CellType, ...], defaults: Any)
 def _fill(cell: CellType, contents: list[Any]) -> None:
     for value in contents:
         cell.cell_contents = value
+
+
+def _set_attributes(value: Any, attributes: dict[str, Any]) -> None:
+    vars(value).update(attributes)
 
 
 class _Original:
@@ -91,7 +96,12 @@ class _Copier(pickle.Pickler):
         modules = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
         if isinstance(value, unique) or type(value) is object or modules & _LIVE_RESOURCES:
             return None
-        return value.__reduce_ex__(4)
+        reduced = value.__reduce_ex__(4)
+        if hasattr(type(value), "__getattr__") and not hasattr(type(value), "__setstate__"):
+            # Loading would ask the empty copy for `__setstate__`, which a proxy cannot answer.
+            plain = isinstance(reduced, tuple) and len(reduced) == 5 and type(reduced[2]) is dict
+            return (*reduced, _set_attributes) if plain else reduced
+        return reduced
 
 
 def _reseed(generator: Any, seed: int) -> None:
@@ -156,4 +166,5 @@ def _restore(namespace: Any, variables: dict[str, Any]) -> None:
             delattr(namespace, name) if is_class else namespace.pop(name)
     for name, value in variables.items():
         if name not in now or now[name] is not value:
-            setattr(namespace, name, value) if is_class else namespace.update({name: value})
+            with suppress(TypeError):  # A class from a compiled extension cannot change anyway.
+                setattr(namespace, name, value) if is_class else namespace.update({name: value})

@@ -7,8 +7,10 @@ working folder or to radarjam's agents wherever it can be.
 import glob
 import hashlib
 import os
+import re
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +19,7 @@ from typing import Any
 
 import radarjam_agents
 from radarjam_bench.scoring.records.digests import in_a_library, short_digest
+from radarjam_bench.scoring.running.agent_spec import AgentSpec
 
 ABSENT = "absent"
 _AGENT, _BUILT_IN, _LISTING = "<agent>/", "<radarjam_agents>/", "<listing>"
@@ -24,6 +27,8 @@ _BUILT_IN_FOLDER = Path(radarjam_agents.__path__[0])
 _SYSTEM = "/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib", "/usr/share/", "/System/", "/Library/"
 _LIBRARY_CACHES = ".cache", ".config", ".matplotlib", ".keras", "AppData/Local/matplotlib"
 _COMPILED = ".pyc", ".nbi", ".nbc"
+_WEIGHTS = re.compile(r"[\w./~-]{1,250}\.(?:safetensors|onnx|h5|hdf5|keras|tflite|pt|pth)\b")
+"""Libraries read and write such files from C, where no audit hook sees it."""
 
 
 def _digest(path: str) -> str:
@@ -75,11 +80,11 @@ def _caller(frame: FrameType | None) -> str:
 class InputRecorder:
     """Watches this process through an audit hook, which cannot be removed: make only one."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_folder: Path) -> None:
         self._read: dict[str, str] | None = None
-        self._written: set[Path] = set()
+        self._written = {own_folder, *own_folder.parents}
         self._modules: set[str] = set()
-        self._busy = threading.local()
+        self._busy, self._started, self._own_folder = threading.local(), time.time(), own_folder
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -97,7 +102,7 @@ class InputRecorder:
     def _note(self, event: str, name: str, arguments: Any, frame: FrameType | None) -> None:
         assert self._read is not None
         path = Path(os.fsdecode(arguments[1]) if event == "os.rename" else name).absolute()
-        if name in sys.path or not _is_input(path):
+        if name in sys.path or str(path).startswith(str(self._own_folder)) or not _is_input(path):
             return
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT)
         if writes or event in ("os.rename", "os.mkdir"):
@@ -112,17 +117,24 @@ class InputRecorder:
             raise FileNotFoundError(name)
         elif not (name in self._read or path in self._written or path.suffix in _COMPILED):
             shows_a_traceback = frame and frame.f_globals.get("__name__") == "tokenize"
-            if not (shows_a_traceback or path.is_dir()):
+            if not (shows_a_traceback or path.is_dir() or self._has_just_saved(path)):
                 self._read[name] = _digest(name)
 
-    @contextmanager
-    def recording(
-        self, inputs: dict[str, str], agent_folder: str = "", package: str = ""
-    ) -> Iterator[None]:
-        """Add what the block reads to `inputs`. `package` counts even if it is installed.
+    def _has_just_saved(self, path: Path) -> bool:
+        """Whether these are weights that have been written since this process started."""
+        weights = _WEIGHTS.fullmatch(f"name{path.suffix}") and path.is_file()
+        return bool(weights) and path.stat().st_mtime >= self._started
 
-        What an inner block reads is its own.
-        """
+    def _weights_named_in(self, text: str, folder: str) -> Iterator[str]:
+        for name in set(_WEIGHTS.findall(text)):
+            for path in (Path(name), Path(folder, name)):
+                if path.is_file() and not self._has_just_saved(path):
+                    yield str(path)
+
+    @contextmanager
+    def recording(self, inputs: dict[str, str], agent: AgentSpec | None = None) -> Iterator[None]:
+        """Add what the block reads to `inputs`. What an inner block reads is its own."""
+        agent_folder, package = (agent.folder, agent.package) if agent else ("", "")
         read: dict[str, str] = {}
         outer, self._read, before = self._read, read, set(sys.modules)
         try:
@@ -139,6 +151,14 @@ class InputRecorder:
                 ours = name.startswith("radarjam_agents")
                 for each in (file, *(Path(file).parent.glob("*.toml") if ours else ())):
                     read.setdefault(str(each), _digest(str(each)))
+        texts = [(repr(agent.settings), "")] if agent else []
+        for file in [
+            Path(name) for name in read if name.endswith(".py") and not in_a_library(name)
+        ]:
+            with suppress(OSError):
+                texts.append((file.read_text(errors="replace"), str(file.parent)))
+        for name in (name for text in texts for name in self._weights_named_in(*text)):
+            read.setdefault(name, _digest(name))
         for name, found in read.items():
             if not self._is_output(name, found):
                 inputs.setdefault(_key(name, agent_folder), found)
@@ -150,10 +170,6 @@ class InputRecorder:
         if name.startswith(_LISTING):
             return any(Path(each).absolute() in self._written for each in _matches(name))
         return found == ABSENT and Path(name).absolute() in self._written
-
-    def ignore(self, folder: Path) -> None:
-        """Treat a folder as something that the run wrote."""
-        self._written |= {folder, *folder.parents}
 
 
 def _key(name: str, agent_folder: str) -> str:

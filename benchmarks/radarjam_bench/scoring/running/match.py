@@ -65,7 +65,7 @@ class _Side(NamedTuple):
 
     def recording(self) -> AbstractContextManager[None]:
         """Count what a block reads as this side's."""
-        return self.recorder.recording(self.inputs, self.spec.folder, self.spec.package)
+        return self.recorder.recording(self.inputs, self.spec)
 
 
 def _practice_opponent(side: _Side, factory: Factory) -> Factory:
@@ -137,8 +137,7 @@ class MatchJob(NamedTuple):
 
     def __call__(self, scratch: Path) -> Outcome:
         checked_task(self.survey)
-        recorder, game, seed = InputRecorder(), self.game, self.record.seed
-        recorder.ignore(self.folder)
+        recorder, game, seed = InputRecorder(self.folder), self.game, self.record.seed
         trial.prepare_process(seed)
         runs = [RunInfo(game.name, seed, game.practice, self.folder / name) for name in SIDES]
         sides = [

@@ -72,7 +72,9 @@ def _from_source(target: str, given: str) -> AgentSpec:
     if not re.search(rf"\b{re.escape(attribute.partition('.')[0])}\b|import \*", text):
         raise InputError(f"agent {given!r}: {file} has no {attribute!r}")
     name = f"{file.name if place.endswith('.py') else place}:{attribute}"
-    return AgentSpec(name, name, "source", name, folder=str(folder))
+    return AgentSpec(
+        name, name, "source", name, folder=str(folder), package=place.partition(".")[0]
+    )
 
 
 def _from_target(target: str, given: str) -> AgentSpec:
@@ -115,7 +117,8 @@ def _from_object(factory: Any) -> AgentSpec:
     content = pack(import_factory("agent", factory), f"agent {name!r}")
     script = getattr(sys.modules["__main__"], "__file__", None)
     folder = Path(script).absolute().parent if script else Path.cwd()
-    return AgentSpec(name, digest(factory), "object", name, settings, str(folder), content)
+    package = str(getattr(getattr(factory, "func", factory), "__module__", "")).partition(".")[0]
+    return AgentSpec(name, digest(factory), "object", name, settings, str(folder), content, package)
 
 
 def find_agent(given: Any, label: Any = None) -> AgentSpec:

@@ -27,6 +27,7 @@ Outcome: TypeAlias = dict[str, Any]
 _INSIDE_A_RUN = "RADARJAM_INSIDE_A_RUN"
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 _SECONDS_TO_EXIT = 5.0
+_LONGEST_TIMER_S = 1e6
 
 
 class Call(NamedTuple):
@@ -72,7 +73,7 @@ def in_fresh_process(call: Call, stop: threading.Event | None = None) -> Outcome
     started = time.monotonic()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        (scratch / "call").write_bytes(pickle.dumps(call))
+        (scratch / "call").write_bytes(pickle.dumps((call, time.time() + call.timeout_s)))
         command = [sys.executable, "-P", "-u", "-m", f"{__package__}.start", name, str(os.getpid())]
         child = psutil.Popen(command, env=environment, stdin=subprocess.DEVNULL)
         status = _wait(child, scratch / "outcome", started + call.timeout_s, stop)
@@ -91,7 +92,9 @@ def _wait(child: Any, outcome: Path, deadline: float, stop: threading.Event | No
     try:
         while time.monotonic() < deadline and not (stop and stop.is_set()):
             with suppress(psutil.TimeoutExpired):
-                return child.wait(0.5) or 0
+                status = child.wait(0.5) or 0
+                psutil.wait_procs(family, 0.5)  # Some tidy up as they end.
+                return status
             family.update(_descendants(child))
             if outcome.exists():  # A thread of the agent's may keep it from exiting.
                 deadline = min(deadline, time.monotonic() + _SECONDS_TO_EXIT)
@@ -117,10 +120,10 @@ def serve() -> None:
     log = os.open(scratch / "log", os.O_WRONLY | os.O_CREAT)
     faulthandler.enable(log)
     try:
-        call: Call = pickle.loads((scratch / "call").read_bytes())
+        call, deadline = pickle.loads((scratch / "call").read_bytes())
         # This shows where it hangs just before it is killed, even if the agent holds the GIL.
-        left = call.timeout_s - (time.time() - psutil.Process().create_time())
-        faulthandler.dump_traceback_later(max(0.01, left - 0.5), file=log)
+        seconds = min(max(0.01, deadline - time.time() - 0.5), _LONGEST_TIMER_S)
+        faulthandler.dump_traceback_later(seconds, file=log)
         sys.path += [each for each in (*call.path, call.folder) if each not in sys.path]
         with suppress(OSError):  # Another machine may not have it.
             os.chdir(call.folder)

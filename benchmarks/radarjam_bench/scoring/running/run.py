@@ -83,12 +83,11 @@ class RunJob(NamedTuple):
         return self
 
     def __call__(self, scratch: Path) -> Outcome:
-        recorder, spec = InputRecorder(), self.agent.placed(scratch)
-        recorder.ignore(self.folder)
+        recorder, spec = InputRecorder(self.folder), self.agent.placed(scratch)
         inputs: dict[str, str] = {}
         task = checked_task(self.survey)
         trial.prepare_process(self.record.seed)
-        with recorder.recording(inputs, spec.folder, spec.package):
+        with recorder.recording(inputs, spec):
             outcome = self._score(task, spec)
         outcome |= {"agent_inputs": inputs, "versions": versions()}
         return outcome | self._scale(task, scratch, recorder)

@@ -24,7 +24,7 @@ class Schedule(Settings):
     seeds: Annotated[Count, Field(le=10_000)] = 10
     workers: Count | None = None
     backend: str = "local"
-    timeout_s: Annotated[Positive, Field(le=1e6)] = 3600.0
+    timeout_s: Annotated[Positive, Field(le=1e8)] = 3600.0
     gpus: NonNegative = 0.0
     """How many GPUs Ray reserves for each job. Local jobs see them all."""
 
@@ -40,7 +40,7 @@ class _Results:
     """The records of a locked folder, and the rules for adding one. Threads share it."""
 
     def __init__(self, folder: Path, kind: type[Saved]) -> None:
-        kept = [each for each in read_all(kind, folder) if each.status != "failed"]
+        kept = [each for each in read_all(kind, folder) if each.status == "done"]
         self.folder, self.meanings = folder, Meanings(folder, kept)
         self.records = {each.place(): each for each in kept}
         self.stop, self._lock = threading.Event(), threading.Lock()
@@ -60,7 +60,7 @@ class _Results:
         with self._lock:
             finished = list(self.records.values())
         job = job.informed_by(finished)
-        refusals = (
+        refusals = (  # One seed is enough to find that a pairing cannot work.
             {"status": each.status, "message": each.message}
             for each in finished
             if each.status == "unsupported" and each.names() == job.record.names()
@@ -69,7 +69,7 @@ class _Results:
         with self._lock:
             try:
                 record: Saved = job.record.parse(dict(job.record) | outcome)
-                if record.status != "failed":
+                if record.status == "done":
                     self.meanings.add(record)
             except InputError as error:  # A return is NaN, or a file changed between two jobs.
                 record = job.record.model_copy(update={"message": str(error)})
