@@ -1,7 +1,15 @@
 """Radar-versus-jammer environments. Importing this package registers them."""
 
+from typing import TYPE_CHECKING, Any
+
 import gymnasium
 import pettingzoo
+
+if TYPE_CHECKING:
+    from radarjam_envs.adaptive.pulses import Pulse
+    from radarjam_envs.adaptive.rules import Rules
+
+__all__ = ["GYMNASIUM_IDS", "PETTINGZOO_IDS", "Pulse", "Rules"]
 
 GYMNASIUM_IDS = {
     "RadarJam/Pulse-v0": "adaptive.envs:Pulse",
@@ -27,3 +35,12 @@ for _id, _stem in GYMNASIUM_IDS.items():
 for _id, _stem in PETTINGZOO_IDS.items():
     pettingzoo.register("aec", _id, f"{__name__}.{_stem}AECEnv")
     pettingzoo.register("parallel", _id, f"{__name__}.{_stem}ParallelEnv")
+
+
+def __getattr__(name: str) -> Any:
+    """Import `Rules` and `Pulse` on first use, so that registering needs no Numba."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from radarjam_envs.adaptive import rules
+
+    return getattr(rules, name)

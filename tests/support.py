@@ -136,3 +136,8 @@ def examples(page, language="python"):
 def interruptible():
     """A `preexec_fn`: a shell's background job would otherwise inherit a deaf ear to Ctrl-C."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def machine(states, dwell_ms=80, **keys):
+    """`one_mode` as a state machine, at 8500 MHz and 1100 µs wherever a state says nothing."""
+    return one_mode(dwell_ms, **{"carrier_mhz": 8500, "pri_us": 1100, "states": states} | keys)

@@ -11,11 +11,12 @@ from radarjam_envs.adaptive.observation import Receiver, ReceiverScale
 from radarjam_envs.adaptive.options import Evaluation
 from radarjam_envs.adaptive.scenario import AXES, Scenario
 from radarjam_envs.core.actions import integers
-from radarjam_envs.core.arrays import Array, Record, Records, UInt16
+from radarjam_envs.core.arrays import Array, ReadOnly, Record, Records, UInt16, read_only
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError, look_up
 
-_FREQUENCY, _TIME = (0, 2), (1, 3)
+_FREQUENCY, _TIME = (0, 2), (1, 3, 4)
+"""The axes of each domain. Power goes with time, and so is a flat action's last digit."""
 
 
 class FlatAction(Record):
@@ -26,6 +27,7 @@ class FlatAction(Record):
     bandwidth: UInt16
     delay: UInt16
     width: UInt16
+    power: UInt16
 
 
 class Snapped(Record):
@@ -38,13 +40,17 @@ class Snapped(Record):
     power_ratio: float
     strength: float
     """That power's JSR as a share of the full JSR, were all of its energy on the pulse."""
+    energy_cost: float
+    """What a round at that power costs."""
 
 
 class DomainChoice(Record):
-    """A carrier and bandwidth ratio, or a delay and width ratio."""
+    """A carrier and bandwidth ratio, or a delay, width ratio and power."""
 
     place: float
     ratio: float
+    power_share: float
+    """Of the jamming mode's highest power. It is 1 in frequency."""
 
 
 class Action(NamedTuple):
@@ -55,6 +61,7 @@ class Action(NamedTuple):
     delay: int
     bandwidth: int
     width: int
+    power: int
 
 
 class ChoiceGrid(NamedTuple):
@@ -100,11 +107,25 @@ class Jamming(NamedTuple):
     width_ratio: float
 
 
+class PoweredJamming(NamedTuple):
+    """An action in physical units, in a scenario that offers a choice of power."""
+
+    mode: str
+    carrier_mhz: float
+    delay_us: float
+    bandwidth_ratio: float
+    width_ratio: float
+    power_ratio: float
+
+
 class Scoring(NamedTuple):
     """Which reward the environment pays, and the parameters of the effectiveness evaluator."""
 
     reward: str
     evaluation: Evaluation
+    energy_cost: float
+    replaced: tuple[str, ...]
+    """The names of the `Rules` that the user gave."""
 
 
 def nearest(grid: Array, values: Any) -> Array:
@@ -117,7 +138,12 @@ def _product(*axes: Any) -> Array:
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
-class Equipment:
+def _choice_grid(blocks: list[Array]) -> ChoiceGrid:
+    choices: Any = np.concatenate(blocks).view(DomainChoice.dtype).ravel()
+    return ChoiceGrid(choices, np.cumsum([0, *map(len, blocks)]))
+
+
+class Equipment(ReadOnly):
     """The public side of a scenario, at `env.unwrapped.equipment`. It holds no radar pattern."""
 
     def __init__(self, scenario: Scenario, receiver: Receiver, scoring: Scoring) -> None:
@@ -127,23 +153,35 @@ class Equipment:
         """The jamming modes, with their names, grids and ratios."""
         self.receiver = receiver
         """The layout and scale of observations."""
-        self.unions = scenario.jammer.unions()
-        """What an action's indices run over, for carrier, delay, bandwidth and width."""
+        self.unions = tuple(scenario.jammer.unions())
+        """What an action's indices run over, for carrier, delay, bandwidth, width and power."""
         self.carriers_mhz, self.delays_us = self.unions[:2]
-        self.own = [
-            [nearest(union, grid) for union, grid in zip(self.unions, mode.grids(), strict=True)]
+        self.own = tuple(
+            tuple(
+                union.searchsorted(grid)
+                for union, grid in zip(self.unions, mode.grids(), strict=True)
+            )
             for mode in self.modes
-        ]
+        )
         """`own[mode][axis]`: the indices of the values that the mode has."""
-        best_share = max(mode.full_share() for mode in self.modes)
-        self.full_jsr = scenario.link.gain() * best_share
-        """The best linear JSR that any jamming mode gives against a steady pulse."""
-        self.strengths = np.array([mode.power_ratio / best_share for mode in self.modes])
-        """Each mode's JSR as a share of `full_jsr`, were all of its energy on the pulse."""
-        ratio_chosen = [any(len(own[axis]) > 1 for own in self.own) for axis in (2, 3)]
+        self._full_share = scenario.full_share()
+        self.full_jsr = scenario.link.gain() * self._full_share
+        """The linear JSR that earns the full reward: by default the best on a steady pulse."""
+        self.strengths = np.array([mode.grids()[-1][-1] / self._full_share for mode in self.modes])
+        """Each mode's highest JSR as a share of `full_jsr`, were all of its energy on the pulse."""
+        ratio_chosen = [any(len(own[axis]) > 1 for own in self.own) for axis in (2, 3, 4)]
         self.chosen = np.array([True, True, True, *ratio_chosen])
         """Which fields of an `Action` the `MultiDiscrete` space holds."""
         self.sizes = np.array([len(self.modes), *map(len, self.unions)])
+        self.seal()
+
+    @cached_property
+    def _own_places(self) -> list[list[Array]]:
+        """`[mode][axis][index]`: which of the mode's own values an index of the union snaps to."""
+        return [
+            [nearest(union[places], union) for union, places in zip(self.unions, own, strict=True)]
+            for own in self.own
+        ]
 
     @cached_property
     def snapped(self) -> Any:
@@ -152,10 +190,12 @@ class Equipment:
         for mode, own in enumerate(self.own):
             for axis, union in enumerate(self.unions):
                 grid = union[own[axis]]
-                values[AXES[axis]][mode, : len(union)] = grid[nearest(grid, union)]
-            values["power_ratio"][mode] = self.modes[mode].power_ratio
-            values["strength"][mode] = self.strengths[mode]
-        return values
+                values[AXES[axis]][mode, : len(union)] = grid[self._own_places[mode][axis]]
+        values["strength"] = values["power_ratio"] / self._full_share
+        values["energy_cost"] = (
+            self.scoring.energy_cost * values["power_ratio"] / self.unions[-1][-1]
+        )
+        return read_only(values)
 
     @cached_property
     def flat_actions(self) -> Any:
@@ -164,28 +204,32 @@ class Equipment:
             _product([mode], *(own[axis] for axis in (*_FREQUENCY, *_TIME)))
             for mode, own in enumerate(self.own)
         ]
-        return np.concatenate(blocks).astype(np.int16).view(FlatAction.dtype).ravel()
+        return read_only(np.concatenate(blocks).astype(np.int16).view(FlatAction.dtype).ravel())
 
     @cached_property
     def flat_starts(self) -> Array:
         """Where each mode's block of flat actions begins, and where the last one ends."""
-        return np.cumsum([0, *(math.prod(map(len, own)) for own in self.own)])
+        return read_only(np.cumsum([0, *(math.prod(map(len, own)) for own in self.own)]))
 
     @cached_property
     def pulse_actions(self) -> Array:
         """Each flat action as a `Pulse-v0` action."""
         fields = np.array(Action._fields)[self.chosen]
-        return np.stack([self.flat_actions[field] for field in fields], axis=1).astype(np.int64)
+        return read_only(
+            np.stack([self.flat_actions[field] for field in fields], axis=1).astype(np.int64)
+        )
 
     @cached_property
     def arrays(self) -> JammerArrays:
         """This equipment as plain arrays."""
-        grids = []
-        for axes in (_FREQUENCY, _TIME):
-            blocks = [_product(*(mode.grids()[axis] for axis in axes)) for mode in self.modes]
-            choices: Any = np.concatenate(blocks).view(DomainChoice.dtype).ravel()
-            grids.append(ChoiceGrid(choices, np.cumsum([0, *map(len, blocks)])))
-        return JammerArrays(self.receiver.compiled(), self.strengths, self.flat_starts, *grids)
+        frequency, time = [], []
+        for carriers, delays, bandwidths, widths, powers in (mode.grids() for mode in self.modes):
+            frequency.append(_product(carriers, bandwidths, [1.0]))
+            time.append(_product(delays, widths, powers / (powers[-1] or 1.0)))
+        grids = _choice_grid(frequency), _choice_grid(time)
+        return read_only(
+            JammerArrays(self.receiver.compiled(), self.strengths, self.flat_starts, *grids)
+        )
 
     def pulse_space(self) -> "spaces.MultiDiscrete[np.int64]":
         """The action space of `Pulse-v0`."""
@@ -204,23 +248,30 @@ class Equipment:
 
     def flatten(self, action: Any) -> int:
         """A `Pulse-v0` action as the `PulseFlat-v0` action that its own mode would play."""
-        mode, *values = self.to_physical(action)
-        number = self._mode_number(mode)
-        grids = [union[own] for union, own in zip(self.unions, self.own[number], strict=True)]
-        places = [nearest(grid, value) for grid, value in zip(grids, values, strict=True)]
-        digits, sizes = zip(*((places[i], len(grids[i])) for i in _FREQUENCY + _TIME), strict=True)
-        return int(self.flat_starts[number] + np.ravel_multi_index(digits, sizes))
+        mode, *places = self._indices(action)
+        flat = 0
+        for axis in _FREQUENCY + _TIME:
+            flat = flat * len(self.own[mode][axis]) + self._own_places[mode][axis].item(
+                places[axis]
+            )
+        return int(self.flat_starts.item(mode) + flat)
 
-    def to_physical(self, action: Any) -> Jamming:
-        """What an action of either pulse environment transmits, if its mode is the held one."""
+    def _indices(self, action: Any) -> list[int]:
+        """Every field of an `Action`, from an action of either pulse environment."""
         given = self.unflatten(action) if np.ndim(action) == 0 else action
-        indices = np.zeros(5, np.int64)
-        indices[self.chosen] = integers(given, (int(self.chosen.sum()),))
+        indices = np.zeros(len(self.chosen), np.int64)
+        indices[self.chosen] = integers(given, (int(np.count_nonzero(self.chosen)),))
         if not ((indices >= 0) & (indices < self.sizes)).all():
             raise InputError(f"action {action} is not in {self.pulse_space()}")
-        mode, *places = indices
+        return list(indices.tolist())
+
+    def to_physical(self, action: Any) -> Jamming | PoweredJamming:
+        """What an action of either pulse environment transmits, if its mode is the held one."""
+        mode, *places = self._indices(action)
         values = [self.snapped[axis].item(mode, at) for axis, at in zip(AXES, places, strict=True)]
-        return Jamming(self.modes[mode].name, *values)
+        if self.chosen[-1]:
+            return PoweredJamming(self.modes[mode].name, *values)
+        return Jamming(self.modes[mode].name, *values[:-1])
 
     def from_physical(
         self,
@@ -229,10 +280,14 @@ class Equipment:
         delay_us: float,
         bandwidth_ratio: float = 0.0,
         width_ratio: float = 0.0,
+        power_ratio: float = 1e9,
     ) -> Array:
-        """The `Pulse-v0` action with the mode's nearest own values. Ratios default to its least."""
+        """The `Pulse-v0` action with the mode's nearest own values.
+
+        Bandwidth and width default to the mode's least, and power to its highest.
+        """
         number = self._mode_number(mode)
-        values = carrier_mhz, delay_us, bandwidth_ratio, width_ratio
+        values = carrier_mhz, delay_us, bandwidth_ratio, width_ratio, power_ratio
         if not np.isfinite(values).all():
             raise InputError(f"{', '.join(AXES)} must be finite, got {values}")
         indices = [
@@ -257,16 +312,17 @@ class Equipment:
             parts = [part for part, kept in zip([mode, *own], self.chosen, strict=True) if kept]
             for start, part in zip(sizes.cumsum() - sizes, parts, strict=True):
                 masks[mode, start + part] = True
-        return masks
+        return read_only(masks)
 
     @cached_property
     def flat_masks(self) -> Array:
         """For each held mode, its block of flat actions. Row -1 allows everything."""
         blocks = self.flat_actions["mode"] == np.arange(len(self.modes))[:, None]
-        return np.vstack([blocks, blocks.any(axis=0)])
+        return read_only(np.vstack([blocks, blocks.any(axis=0)]))
 
     def describe(self) -> dict[str, Any]:
         """What gives observations and actions their meaning, for a checkpoint to compare."""
-        grids = [[grid.tolist() for grid in mode.grids()] for mode in self.modes]
+        axes = len(AXES) if self.chosen[-1] else -1
+        grids = [[grid.tolist() for grid in mode.grids()[:axes]] for mode in self.modes]
         scale = [self.receiver.offset.round(6).tolist(), self.receiver.unit.round(6).tolist()]
         return {"jammer's grids": grids, "observation scale": scale}

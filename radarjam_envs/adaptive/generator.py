@@ -8,21 +8,25 @@ from typing import Any
 import numpy as np
 
 from radarjam_envs.adaptive.model.link import full_overlap_offsets
+from radarjam_envs.adaptive.modes import OUTCOMES
 from radarjam_envs.adaptive.observation import MIN_RUN_CAP, Receiver
 from radarjam_envs.adaptive.options import Generator, Intercept
-from radarjam_envs.adaptive.patterns import extent
 from radarjam_envs.adaptive.scenario import JammingMode, Mode, Radar, Scenario
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
-MAX_GENERATED_MODES = 32_768
+MAX_GENERATED_MODES, MAX_GENERATED_STATES = 32_768, 262_144
+
+ERRATIC_PULSES = 10
+"""For how long, on average, a wary radar stays erratic."""
 
 
 def generate_radars(scenario: Scenario, **settings: Any) -> tuple[Radar, ...]:
     """The radars that `generator=settings` draws from.
 
     They keep the scenario's levels, dwells and thresholds. Every pulse lies where one jamming
-    mode can put all of its effect on it, so the oracle drives each of them to its lowest level.
+    mode can put all of its effect on it. Without `states`, the oracle so drives each of them to its
+    lowest level.
     """
     return _generate(scenario, Generator.parse(settings))
 
@@ -31,13 +35,17 @@ def generate_radars(scenario: Scenario, **settings: Any) -> tuple[Radar, ...]:
 def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
     if settings.count * len(scenario.radar.modes) > MAX_GENERATED_MODES:
         raise InputError(f"generator.count: past the limit of {MAX_GENERATED_MODES:,} modes in all")
+    if settings.count * len(scenario.radar.modes) * (settings.states or 0) > MAX_GENERATED_STATES:
+        raise InputError(
+            f"generator.count × states: past the limit of {MAX_GENERATED_STATES:,} states in all"
+        )
     designer = _Designer(scenario, settings)
     radars: dict[str, dict[str, Any]] = {}
     for _ in range(100 + 20 * settings.count):
         radar = designer.radar()
         # A radar's content decides its split, so no seed or difficulty can put it in both.
-        if zlib.crc32(repr(radar).encode()) % 2 == (settings.split == "test"):
-            radars[repr(radar)] = radar
+        if zlib.crc32((content := repr(radar)).encode()) % 2 == (settings.split == "test"):
+            radars[content] = radar
         if len(radars) == settings.count:
             return tuple(map(Radar.parse, radars.values()))
     raise InputError(f"generator.count: this scenario has only {len(radars)} distinct radars")
@@ -46,30 +54,34 @@ def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
 class _Designer:
     def __init__(self, scenario: Scenario, settings: Generator) -> None:
         self.template = scenario.radar
-        self.difficulty = settings.difficulty
+        self.settings = settings
         self.random = np.random.default_rng([settings.seed, settings.split == "test"])
         self.ranges = Receiver([scenario.radar], scenario.jammer, Intercept()).ranges
         needed_jsr = math.pow(10, -scenario.radar.retreat_below_sjr_db / 10)
         self.answers = [
-            mode.grids()
+            mode.grids()[:4]
             for mode in scenario.jammer.modes
             if _full_jsr(scenario, mode) > needed_jsr * (1 + 1e-6)
         ]
         if not self.answers:
             raise InputError("generator: no jamming mode can reach retreat_below_sjr_db")
-        self.steady = {mode: _steady_parameters(mode) for mode in scenario.radar.modes}
+        self.steady = {mode: _kept_from(mode) for mode in scenario.radar.modes}
 
     def radar(self) -> dict[str, Any]:
         levels = [
             dict(level) | {"modes": [self._mode(self.steady[mode]) for mode in level.modes]}
             for level in self.template.levels
         ]
-        return dict(self.template) | {"levels": levels}
+        return {key: value for key, value in self.template if value is not None} | {
+            "levels": levels
+        }
 
-    def _mode(self, steady: dict[str, float]) -> dict[str, Any]:
+    def _mode(self, steady: dict[str, Any]) -> dict[str, Any]:
         carriers, delays, bandwidth_ratios, width_ratios = self.answers[
             self.random.integers(len(self.answers))
         ]
+        if self.settings.states:
+            return steady | self._machine(self.settings.states, carriers, delays)
         room_mhz = full_overlap_offsets(False, bandwidth_ratios[0], steady["bandwidth_mhz"])
         room_us = full_overlap_offsets(True, width_ratios[0], steady["width_us"])
         return steady | {
@@ -77,9 +89,38 @@ class _Designer:
             "pri_us": self._pattern("pri_us", delays, *room_us),
         }
 
+    def _machine(self, size: int, carriers: Array, delays: Array) -> dict[str, Any]:
+        """A ring of states on the jammer's grid. Jamming a wary one leads to the erratic state."""
+        random, slip, names = self.random, self.settings.slip, list(map(str, range(size)))
+        slips = (np.arange(size) + 1 + random.integers(1, size, size)) % size
+        wary = random.permutation(size) < round(self.settings.wariness * size)
+        pulses = zip(
+            random.choice(carriers, size).tolist(),
+            random.choice(delays, size).tolist(),
+            strict=True,
+        )
+        states: list[dict[str, Any]] = []
+        for number, (carrier_mhz, pri_us) in enumerate(pulses):
+            states.append({"name": names[number], "carrier_mhz": carrier_mhz, "pri_us": pri_us})
+            if slip:
+                states[-1]["next"] = {
+                    names[(number + 1) % size]: 1 - slip,
+                    names[slips[number]]: slip,
+                }
+            if wary[number]:
+                states[-1]["if_jammed"] = "erratic"
+        if wary.any():
+            anywhere = {
+                "carrier_mhz": {"choice": carriers.tolist()},
+                "pri_us": {"choice": delays.tolist()},
+            }
+            back = dict.fromkeys(names, 1) | {"erratic": (ERRATIC_PULSES - 1) * size}
+            states.append({"name": "erratic", **anywhere, "next": back})
+        return {"states": states}
+
     def _pattern(self, name: str, grid: Array, below: float, above: float) -> dict[str, Any]:
         """A pattern within `below` and `above` of grid points. Harder ones are longer."""
-        random, difficulty = self.random, self.difficulty
+        random, difficulty = self.random, self.settings.difficulty
         length = int(random.integers(2, 3 + round(6 * difficulty)))
         kind = "jitter" if random.random() < difficulty / 4 else _KINDS[random.integers(3)]
         if kind == "slide":
@@ -105,6 +146,7 @@ def _full_jsr(scenario: Scenario, mode: JammingMode) -> float:
     return scenario.link.gain() * mode.full_share()
 
 
-def _steady_parameters(mode: Mode) -> dict[str, float]:
-    names = "bandwidth_mhz", "width_us", "power_kw"
-    return {name: sum(extent(getattr(mode, name))) / 2 for name in names}
+def _kept_from(mode: Mode) -> dict[str, Any]:
+    """The middle of its bandwidth, width and power, and any switching of its own."""
+    sizes = {name: sum(mode.extent(name)) / 2 for name in ("bandwidth_mhz", "width_us", "power_kw")}
+    return sizes | {key: getattr(mode, key) for key in (*OUTCOMES, "under") if getattr(mode, key)}

@@ -1,18 +1,19 @@
 """The observation: its fields, and their scale. Kernels write it and agents read it by name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from radarjam_envs.adaptive.modes import MAX_PULSES, PARAMETERS
 from radarjam_envs.adaptive.options import Intercept
-from radarjam_envs.adaptive.patterns import extent, longest_run
+from radarjam_envs.adaptive.patterns import longest_run
 from radarjam_envs.adaptive.pulses import Pulse, StoredPulse
-from radarjam_envs.adaptive.scenario import MAX_PULSES, PARAMETERS, Jammer, Radar
-from radarjam_envs.core.arrays import Array, Record, Records, record
+from radarjam_envs.adaptive.scenario import Jammer, Radar
+from radarjam_envs.core.arrays import Array, ReadOnly, Record, Records, record
 from radarjam_envs.core.compiling.inlining import rule
-from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.settings import FrozenDict, InputError
 
 NONE = -1
 """The mode and level of an unlabelled round, and the jamming mode before one is held."""
@@ -81,22 +82,30 @@ class ReceiverScale(Record):
     last_mode: int
 
 
-class Receiver:
+class Receiver(ReadOnly):
     """The scale of observations: `physical = offset + unit * observed`, field by field.
 
     The pulse parameters span the radars' values and the jammer's grids with a margin, and map to
     [-1, 1]. The rest map to [0, 1]. Generated radars stay within it, so it is the same for all.
     """
 
-    def __init__(self, radars: Sequence[Radar], jammer: Jammer, intercept: Intercept) -> None:
+    def __init__(
+        self,
+        radars: Sequence[Radar],
+        jammer: Jammer,
+        intercept: Intercept,
+        wider: Mapping[Any, tuple[float, float]] = FrozenDict(),
+    ) -> None:
         modes = [mode for radar in radars for mode in radar.modes]
-        seen = {name: [extent(getattr(mode, name)) for mode in modes] for name in PARAMETERS}
+        seen = {name: [mode.extent(name) for mode in modes] for name in PARAMETERS}
+        for name, ends in wider.items():
+            seen[name].append(ends)
         for name, grid in zip(("carrier_mhz", "pri_us"), jammer.unions(), strict=False):
             grids = grid, *(mode.choices(name) for mode in modes if getattr(mode.duel, name))
             seen[name] += [(each[0], each[-1]) for each in grids]
-        self.ranges = {
-            name: _with_margin(np.min(ends), np.max(ends)) for name, ends in seen.items()
-        }
+        self.ranges: Mapping[str, tuple[float, float]] = FrozenDict(
+            {name: _with_margin(np.min(ends), np.max(ends)) for name, ends in seen.items()}
+        )
         """The least and greatest value of each pulse parameter that the jammer can report."""
         self.errors = Pulse(*(getattr(intercept, name) for name in PARAMETERS))
         """The standard deviations of its measurements."""
@@ -105,6 +114,8 @@ class Receiver:
         """Run lengths stop counting here."""
         self.labels = intercept.label
         """Whether it reports the radar's mode and level."""
+        self.window_mhz = intercept.window_mhz
+        """The width of the band around the jamming carrier that it hears, or None for all."""
 
         self._last_mode = len(jammer.modes) - 1
         dwell_ms = max(level.dwell_ms for radar in radars for level in radar.levels)
@@ -126,6 +137,7 @@ class Receiver:
                 self.offset[index], self.unit[index] = np.mean(span), np.ptp(span) / 2
             if span or field in ("mode", "level", "jamming_mode", "last_jamming_mode"):
                 self._lowest[index] = -1.0
+        self.seal()
 
     def space(self) -> spaces.Box:
         """The scaled observation space."""

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from radarjam_envs.adaptive.modes import MAX_STATES
+from radarjam_envs.adaptive.rules import Rules
 from radarjam_envs.adaptive.scenario import GivenScenario
 from radarjam_envs.core.settings import Count, Index, NonNegative, Settings, Share
 
@@ -20,6 +22,8 @@ class Intercept(Settings):
     power_kw: Deviation = 0.0
     miss: Share = 0.0
     """The chance that a scored pulse goes unheard."""
+    window_mhz: Deviation | None = None
+    """A scored pulse is heard only within half of this of the jamming carrier."""
     misidentify: Share = 0.0
     """The chance that a round is labelled with another mode."""
     label: bool = True
@@ -27,12 +31,24 @@ class Intercept(Settings):
 
 
 class Generator(Settings):
-    """A seeded set of radars with the scenario's levels and new carrier and PRI patterns."""
+    """A seeded set of radars with the scenario's levels and new patterns or state machines."""
 
     difficulty: Share = 0.5
     split: Literal["train", "test"] = "train"
     count: Annotated[Count, Field(le=4096)] = 256
     seed: Index = 0
+    states: Annotated[Count, Field(ge=2, lt=MAX_STATES)] | None = None
+    """Makes each mode a ring of this many states, in place of patterns."""
+    slip: Share = 0.0
+    """The chance that a state goes to its one other successor."""
+    wariness: Share = 0.0
+    """The share of the states that turn the radar erratic when they are jammed."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.states is None and (self.slip or self.wariness):
+            raise ValueError("slip and wariness need states")
+        return self
 
 
 class Shift(Settings):
@@ -80,6 +96,7 @@ class Options(Settings):
     generator: Generator | None = None
     shift: Shift | None = None
     random_phase: bool = False
+    rules: Rules | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -92,4 +109,5 @@ class Options(Settings):
             layout = [len(level.modes) for level in radar.levels]
             if [len(level.modes) for level in self.shift.to.radar.levels] != layout:
                 raise ValueError(f"shift.to must have the scenario's modes per level, {layout}")
+            self.shift.to.radar.check_against(self.scenario.jammer, "shift.to.radar")
         return self

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from radarjam_envs.adaptive.draws import weighted
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, Real, Settings
 
@@ -80,6 +81,16 @@ class Jitter(Settings):
         return self
 
 
+class Choice(Settings):
+    """Draw each pulse's value anew: `choice = [8500, 9500]`, or `[[8500, 3], [9500, 1]]`."""
+
+    choice: Annotated[tuple[tuple[Magnitude, float], ...], BeforeValidator(weighted)]
+
+    def values(self) -> list[float]:
+        """Those that can be drawn."""
+        return [value for value, weight in self.choice if weight]
+
+
 def _pattern_kind(given: Any) -> str | None:
     keys = type(given).model_fields if isinstance(given, Settings) else given
     if isinstance(keys, Mapping):
@@ -92,17 +103,43 @@ Pattern = Annotated[
     | Annotated[Reside, Tag("<reside>")]
     | Annotated[Slide, Tag("<slide>")]
     | Annotated[Stagger, Tag("<stagger>")]
-    | Annotated[Jitter, Tag("<jitter>")],
+    | Annotated[Jitter, Tag("<jitter>")]
+    | Annotated[Choice, Tag("<choice>")],
     Discriminator(
         _pattern_kind,
         custom_error_type="pattern",
-        custom_error_message="expected a number, or one of reside, slide, stagger and jitter",
+        custom_error_message="expected a number, or choice, reside, slide, stagger or jitter",
     ),
 ]
 
 
+PulsePattern = Annotated[
+    Annotated[Magnitude, Tag("<number>")]
+    | Annotated[Jitter, Tag("<jitter>")]
+    | Annotated[Choice, Tag("<choice>")],
+    Discriminator(
+        _pattern_kind,
+        custom_error_type="pattern",
+        custom_error_message="in a state, expected a number, a choice or a jitter",
+    ),
+]
+"""A pattern that needs no memory of the pulses before."""
+
+
+def mean(pattern: Pattern) -> float:
+    """The mean of a pattern's values."""
+    match pattern:
+        case Jitter(jitter=(low, high)):
+            return (low + high) / 2
+        case Choice(choice=pairs):
+            return sum(value * weight for value, weight in pairs) / sum(
+                weight for _, weight in pairs
+            )
+    return pattern if isinstance(pattern, float) else float(cycle(pattern).mean())
+
+
 def cycle(pattern: Pattern) -> Array:
-    """One cycle of a pattern's values. A jitter stands at its midpoint."""
+    """One cycle of a pattern's values. A jitter or a choice stands at its mean."""
     match pattern:
         case Reside(reside=stays):
             return np.array([value for value, pulses in stays for _ in range(pulses)])
@@ -110,8 +147,8 @@ def cycle(pattern: Pattern) -> Array:
             return steps.values()
         case Stagger(stagger=values):
             return np.array(values)
-        case Jitter(jitter=(low, high)):
-            return np.array([(low + high) / 2])
+        case Jitter() | Choice():
+            return np.array([mean(pattern)])
     return np.array([pattern])
 
 
@@ -124,7 +161,9 @@ def extent(pattern: Pattern) -> tuple[float, float]:
     """The least and the greatest value of a pattern."""
     if isinstance(pattern, Jitter):
         return pattern.jitter
-    values = cycle(pattern)
+    if isinstance(pattern, float):
+        return pattern, pattern
+    values = np.array(pattern.values()) if isinstance(pattern, Choice) else cycle(pattern)
     return float(values.min()), float(values.max())
 
 
@@ -146,6 +185,29 @@ Grid = Annotated[
     | Annotated[Range, Tag("<range>")],
     Discriminator(_grid_kind),
 ]
+
+
+Power = Annotated[Real, Field(ge=0, le=1e9)]
+
+
+class PowerRange(Range):
+    """A range that may reach 0."""
+
+    start: Power
+    stop: Power
+
+
+PowerGrid = Annotated[
+    Annotated[Power, Tag("<number>")]
+    | Annotated[tuple[Power, ...], Field(min_length=1, max_length=MAX_GRID), Tag("<list>")]
+    | Annotated[PowerRange, BeforeValidator(dict), Tag("<range>")],
+    Discriminator(_grid_kind),
+]
+
+
+def power_values(grid: PowerGrid) -> Array:
+    """A grid of powers in ascending order. They can be small, so they are not rounded."""
+    return np.unique(grid.values() if isinstance(grid, Range) else grid)
 
 
 def grid_values(grid: Grid) -> Array:

@@ -27,6 +27,10 @@ class JammingPulse(NamedTuple):
     mode: int
 
 
+SILENCE = JammingPulse(0.0, 0.0, 0.0, 0.0, 0.0, -1)
+"""What meets pulse 0 of a round."""
+
+
 class StoredPulse(Record):
     """A `Pulse`, or any other number for each of its parameters."""
 

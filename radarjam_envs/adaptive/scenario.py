@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from collections.abc import Iterator
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -11,20 +12,38 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from radarjam_envs.adaptive.model.link import dilution
+from radarjam_envs.adaptive.modes import MAX_PULSES, Mode, State, Switching
 from radarjam_envs.adaptive.patterns import (
     MAX_GRID,
     Grid,
     Magnitude,
-    Pattern,
-    cycle,
-    extent,
+    PowerGrid,
     grid_values,
-    spread,
+    power_values,
 )
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.settings import Count, InputError, Name, Real, Settings
+from radarjam_envs.core.settings import (
+    InputError,
+    Name,
+    NonNegative,
+    Real,
+    Settings,
+    unknown,
+)
 
-MAX_PULSES = 10_000
+__all__ = [
+    "Jammer",
+    "JammingMode",
+    "Level",
+    "Link",
+    "Mode",
+    "Radar",
+    "Scenario",
+    "State",
+    "Switching",
+    "load_scenario",
+]
+
 MAX_MODES = 256
 MAX_JAMMING_MODES = 16
 MAX_ACTIONS = 1_000_000
@@ -32,10 +51,7 @@ MAX_FILE_BYTES = 1_000_000
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
 
-PARAMETERS = ("carrier_mhz", "bandwidth_mhz", "pri_us", "width_us", "power_kw")
-"""What describes a radar pulse."""
-
-AXES = ("carrier_mhz", "delay_us", "bandwidth_ratio", "width_ratio")
+AXES = ("carrier_mhz", "delay_us", "bandwidth_ratio", "width_ratio", "power_ratio")
 """What a jammer chooses for each pulse."""
 
 Decibels = Annotated[Real, Field(ge=-200, le=200)]
@@ -61,34 +77,6 @@ class Link(Settings):
         return math.pow(10, (gains_db - losses_db) / 10) * self.polarization * spreading
 
 
-class Agility(Settings):
-    """What a radar may choose from in the duel. The defaults are its patterns' own values."""
-
-    carrier_mhz: Grid | None = None
-    pri_us: Grid | None = None
-    pulses: Annotated[Count, Field(ge=2, le=MAX_PULSES)] | None = None
-    """In a round, pulse 0 included. The default is what the patterns fit in the dwell."""
-
-
-class Mode(Settings):
-    """One of the radar's work modes: a pattern for each parameter of its pulses."""
-
-    carrier_mhz: Pattern
-    bandwidth_mhz: Pattern
-    pri_us: Pattern
-    width_us: Pattern
-    power_kw: Pattern
-    duel: Agility = Field(default_factory=Agility)
-
-    def choices(self, parameter: str) -> Array:
-        """The carriers or PRIs open to this mode in the duel. A jitter gives seven even steps."""
-        pattern, grid = getattr(self, parameter), getattr(self.duel, parameter, None)
-        if grid is not None:
-            return grid_values(grid)
-        values = np.linspace(*extent(pattern), 7) if spread(pattern) else cycle(pattern)
-        return np.unique(values.round(9))
-
-
 def pulses_in_dwell(pri_cycle_us: Array, dwell_ms: float) -> Array:
     """For each starting place in a PRI cycle, how many pulses' summed PRI fits in the dwell."""
     ends_us = np.concatenate([[0.0], pri_cycle_us, pri_cycle_us]).cumsum()
@@ -110,7 +98,7 @@ class Level(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         for index, mode in enumerate(self.modes):
-            pulses = pulses_in_dwell(cycle(mode.pri_us), self.dwell_ms)[0]
+            pulses = pulses_in_dwell(mode.counted_pris_us(), self.dwell_ms)[0]
             if not 2 <= pulses <= MAX_PULSES:
                 raise ValueError(
                     f"dwell_ms = {self.dwell_ms:g} holds {pulses:,.0f} pulses at the pri_us of "
@@ -124,6 +112,8 @@ class Radar(Settings):
 
     escalate_above_sjr_db: Decibels
     retreat_below_sjr_db: Decibels
+    jammed_below_sjr_db: Decibels | None = None
+    """A single pulse under this SJR counts as jammed. The default is `escalate_above_sjr_db`."""
     levels: Annotated[tuple[Level, ...], Field(min_length=1, max_length=MAX_MODES)]
 
     @model_validator(mode="after")
@@ -132,7 +122,37 @@ class Radar(Settings):
             raise ValueError("retreat_below_sjr_db must not be above escalate_above_sjr_db")
         if len(self.modes) > MAX_MODES:
             raise ValueError(f"levels hold {len(self.modes)} modes, past the limit of {MAX_MODES}")
+        count = len(self.modes)
+        for place, mode in self._placed_modes():
+            for key, draw in mode.switchings():
+                if (highest := max(number for number, _ in draw)) >= count:
+                    raise ValueError(
+                        f"{place}.{key}: there is no mode {highest}; the last is {count - 1}"
+                    )
         return self
+
+    def _placed_modes(self) -> Iterator[tuple[str, Mode]]:
+        for number, level in enumerate(self.levels):
+            yield from (
+                (f"levels[{number}].modes[{at}]", mode) for at, mode in enumerate(level.modes)
+            )
+
+    def check_against(self, jammer: "Jammer", path: str) -> None:
+        """Raise if an `under` table names a jamming mode that this jammer lacks."""
+        names = [mode.name.casefold() for mode in jammer.modes]
+        for place, mode in self._placed_modes():
+            for name in mode.under:
+                if name.casefold() not in names:
+                    raise ValueError(
+                        f"{path}.{place}.under: {unknown('jamming mode', name, names)}"
+                    )
+            if len(set(map(str.casefold, mode.under))) < len(mode.under):
+                raise ValueError(f"{path}.{place}.under: a jamming mode is named twice")
+
+    def jammed_sjr_db(self) -> float:
+        """`jammed_below_sjr_db`, or its default."""
+        given = self.jammed_below_sjr_db
+        return self.escalate_above_sjr_db if given is None else given
 
     @property
     def modes(self) -> list[Mode]:
@@ -148,27 +168,36 @@ class JammingMode(Settings):
     delay_us: Grid
     bandwidth_ratio: Grid
     width_ratio: Grid
-    power_ratio: Magnitude
+    power_ratio: PowerGrid
 
     def grids(self) -> list[Array]:
         """The values of each of `AXES`."""
-        return [grid_values(getattr(self, axis)) for axis in AXES]
+        return [
+            *(grid_values(getattr(self, axis)) for axis in AXES[:-1]),
+            power_values(self.power_ratio),
+        ]
 
     def full_share(self) -> float:
-        """`P_j / P_r` times the most of its energy that it can put on a steady pulse."""
-        _, _, bandwidths, widths = self.grids()
-        return float(self.power_ratio / dilution(bandwidths[0]) / dilution(widths[0]))
+        """Its highest `P_j / P_r` times the most of its energy that can land on a steady pulse."""
+        _, _, bandwidths, widths, powers = self.grids()
+        return float(powers[-1] / dilution(bandwidths[0]) / dilution(widths[0]))
 
 
 class Jammer(Settings):
-    """The jammer's modes."""
+    """The jammer's modes, and what its power earns and costs."""
 
     modes: Annotated[tuple[JammingMode, ...], Field(min_length=1, max_length=MAX_JAMMING_MODES)]
+    energy_cost: Annotated[NonNegative, Field(le=1e6)] = 0.0
+    """What a round at the scenario's highest power costs."""
+    full_jsr_db: Decibels | None = None
+    """The JSR that earns the full reward. The default is the best against a steady pulse."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if len({mode.name.casefold() for mode in self.modes}) < len(self.modes):
             raise ValueError("each of modes needs a name of its own")
+        if self.unions()[-1][-1] < 1e-9:
+            raise ValueError("some mode needs a power_ratio of at least 1e-9")
         for axis, union in zip(AXES, self.unions(), strict=True):
             if len(union) > MAX_GRID:
                 raise ValueError(
@@ -194,6 +223,17 @@ class Scenario(Settings):
     link: Link
     radar: Radar
     jammer: Jammer
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.radar.check_against(self.jammer, "radar")
+        return self
+
+    def full_share(self) -> float:
+        """The `P_j / P_r × X_f × X_t` that earns the full reward."""
+        if self.jammer.full_jsr_db is None:
+            return max(mode.full_share() for mode in self.jammer.modes)
+        return math.pow(10, self.jammer.full_jsr_db / 10) / self.link.gain()
 
 
 def built_in_scenarios() -> dict[str, Path]:

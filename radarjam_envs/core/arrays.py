@@ -87,6 +87,20 @@ class Record:
         return np.zeros(shape, cls.dtype)  # type: ignore[return-value]
 
 
+class ReadOnly:
+    """An object that environments share. Once it is sealed, nothing in it can be changed."""
+
+    def seal(self) -> None:
+        """Call this at the end of `__init__`. A later `cached_property` must be `read_only`."""
+        read_only(tuple(vars(self).values()))
+        vars(self)["_sealed"] = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_sealed" in vars(self):
+            raise AttributeError(f"{name} can't be changed: make a new environment")
+        super().__setattr__(name, value)
+
+
 def read_only(value: Value) -> Value:
     """Forbid writes to an array, or to those in a tuple, so that environments can share them."""
     if isinstance(value, np.ndarray):

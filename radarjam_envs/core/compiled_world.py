@@ -105,7 +105,11 @@ class CompiledWorld(World):
         self.sim.states["stream"][indices] = scramble(seeds)
 
     def restart(self, indices: Array, observations: Array, infos: Array) -> None:
-        self.kernels.restart.variants[self.variant].call(self.sim, indices, observations, infos)
+        try:
+            self.kernels.restart.variants[self.variant].call(self.sim, indices, observations, infos)
+        except Exception:
+            self.abandon()
+            raise
 
     def observe(self, observations: Array) -> None:
         self.kernels.observe.variants[self.variant].call(self.sim, observations)
@@ -113,7 +117,11 @@ class CompiledWorld(World):
     def step(self, actions: Any, outputs: Outputs) -> int:
         batch = self.as_actions(actions, (self.size, *self.action_shape))
         kernel = self.kernels.step_batch.variants[self.variant]
-        ended = split_over_threads(kernel, self.size, self.sim, batch, outputs)
+        try:
+            ended = split_over_threads(kernel, self.size, self.sim, batch, outputs)
+        except Exception:
+            self.abandon()
+            raise
         if ended < 0:
             raise self.illegal(batch[-1 - ended], -1 - ended)
         return ended
@@ -122,10 +130,18 @@ class CompiledWorld(World):
         action = self.as_actions(action, self.action_shape)
         observation = np.empty(self.observation_shape, np.float32)
         kernel = self.kernels.step_one.variants[self.variant]
-        result = kernel.call(self.sim, action, observation, self.last_info)
+        try:
+            result = kernel.call(self.sim, action, observation, self.last_info)
+        except Exception:
+            self.abandon()
+            raise
         if result is None:
             raise self.refusal(action)
         return observation, result[0], False, result[1], self.named_info(result[2])
+
+    def abandon(self) -> None:
+        """End every episode, because a user's rule raised and left a step half done."""
+        self.sim.states["done"], self.abandoned = True, True
 
     def refusal(self, action: Any) -> Exception:
         """Why a kernel refused to step a world of one episode."""

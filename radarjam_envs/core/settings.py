@@ -81,6 +81,21 @@ def explain(error: ValidationError) -> str:
     return f"{place.lstrip('.')}: {cause}" if place else cause
 
 
+class FrozenDict(dict[Any, Any]):
+    """A dictionary that can't be changed, so that the settings that hold it can be hashed."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> Any:
+        raise TypeError("these settings can't be changed: make a new environment")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
 class Settings(BaseModel):
     """Frozen, finite, and closed to misspelt keys."""
 

@@ -36,7 +36,8 @@ def agent_seed(seed: int | None, *purpose: int) -> int:
 
 
 @rule
-def _bits(owner: Stream) -> Any:
+def random_bits(owner: Stream) -> Any:
+    """64 of them."""
     owner.stream += _GOLDEN
     return scramble(owner.stream)
 
@@ -44,7 +45,7 @@ def _bits(owner: Stream) -> Any:
 @rule
 def uniform(owner: Stream) -> float:
     """Uniform on [0, 1)."""
-    return float(np.int64(_bits(owner) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(random_bits(owner) >> np.uint64(11))) * 2.0**-53
 
 
 @rule
@@ -86,7 +87,7 @@ def _normal_from_fringe(owner: Stream, layer: int, x: float) -> float:
         height = _HEIGHTS[layer] + uniform(owner) * _RISES[layer]
         if height < math.exp(-0.5 * x * x):
             break
-        layer, x = _ziggurat_point(_bits(owner))
+        layer, x = _ziggurat_point(random_bits(owner))
     return x
 
 
@@ -99,11 +100,11 @@ def _normal_from(owner: Stream, bits: Any) -> float:
 @rule
 def normal(owner: Stream) -> float:
     """Standard normal, by the ziggurat method, at the resolution of a float32."""
-    return _normal_from(owner, _bits(owner))
+    return _normal_from(owner, random_bits(owner))
 
 
 @rule
 def two_normals(owner: Stream) -> tuple[float, float]:
     """Two independent standard normals from the halves of one draw."""
-    bits = _bits(owner)
+    bits = random_bits(owner)
     return _normal_from(owner, bits), _normal_from(owner, bits >> np.uint64(32))

@@ -33,6 +33,8 @@ class World(WritableAfterUnpickle, ABC):
     observation_space: Space[Any]
     action_space: Space[Any]
     size: int
+    abandoned = False
+    """A step failed half way, so every episode must be reset."""
 
     @abstractmethod
     def seed(self, indices: Array, seeds: Array) -> None:

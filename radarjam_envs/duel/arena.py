@@ -1,19 +1,20 @@
 """The duel's arguments, and what both players know of it: every mode's choices."""
 
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from radarjam_envs.adaptive.equipment import Equipment, nearest
 from radarjam_envs.adaptive.model.building import compile_tables
 from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.options import Options, StartMode
 from radarjam_envs.adaptive.patterns import MAX_GRID
+from radarjam_envs.adaptive.rules import Rules
 from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
-from radarjam_envs.core.arrays import Array, Record
+from radarjam_envs.core.arrays import Array, Record, read_only
 from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
 
 
@@ -40,6 +41,13 @@ class DuelOptions(Settings):
     start_mode: StartMode = 0
     hop_cost: Annotated[NonNegative, Field(le=1e6)] = 0.0
     """What the radar pays for a round in which it changes carrier on every pulse."""
+    rules: Rules | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rules and self.rules.next_pulse:
+            raise ValueError("the duel takes no rules.next_pulse: its radar is a player")
+        return self
 
     def pulse_options(self) -> Options:
         """The options of the `Pulse-v0` that this duel is built on."""
@@ -54,7 +62,7 @@ class Arena(NamedTuple):
     carriers_mhz: Array
     pris_us: Array
     """What a radar action's indices run over: the sorted union of all modes' grids."""
-    own: list[tuple[Array, Array]]
+    own: tuple[tuple[Array, Array], ...]
     """For each radar mode, the indices of its own carriers and PRIs."""
 
     def action_space(self) -> "spaces.MultiDiscrete[np.int64]":
@@ -72,7 +80,9 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
     """The arena; the tables with its pulse counts; `choices[mode, index]`; and its constants."""
     tables, equipment = compile_tables(options.pulse_options())
     if equipment.chosen[3:].any():
-        raise InputError("the duel needs a single bandwidth_ratio and width_ratio a jamming mode")
+        raise InputError(
+            "the duel needs a single bandwidth_ratio, width_ratio and power_ratio a jamming mode"
+        )
     modes, names = options.scenario.radar.modes, RadarChoice.dtype.names or ()
     grids = [[mode.choices(name) for name in names] for mode in modes]
     carriers, pris = (np.unique(np.concatenate(axis)) for axis in zip(*grids, strict=True))
@@ -80,7 +90,7 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
         raise InputError(
             f"the duel's carrier_mhz or pri_us is past the limit of {MAX_GRID:,} values"
         )
-    own = [(nearest(carriers, each[0]), nearest(pris, each[1])) for each in grids]
+    own = tuple((nearest(carriers, each[0]), nearest(pris, each[1])) for each in grids)
     arena = Arena(options.scenario, equipment, carriers, pris, own)
 
     sizes, rows = arena.action_space().nvec, tables.rows.copy()
@@ -90,6 +100,6 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
             meant = union[np.arange(sizes.max()).clip(max=len(union) - 1)]
             choices[name][number] = grid[nearest(grid, meant)]
         if mode.duel.pulses:
-            rows["pulses"][tables.modes["first_row"][number]] = mode.duel.pulses
+            rows[tables.modes[number].first_row].pulses = mode.duel.pulses
     constants = np.array([(options.hop_cost, sizes, equipment.sizes[:3])], DuelConstants.dtype)
-    return arena, tables._replace(rows=rows), choices, constants
+    return read_only((arena, tables._replace(rows=rows), choices, constants))

@@ -63,7 +63,7 @@ def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
     duel: DuelArrays = sim.extra
     state, constants = sim.states[i], duel.constants[0]
     radar.advance(sim.tables, state)
-    _, bandwidth_mhz, _, width_us, power_kw = radar.emit(sim.tables, state)
+    _, bandwidth_mhz, _, width_us, power_kw = radar.planned_pulse(sim.tables, state)
     choices, (_, carrier, pri) = duel.radar_choices[state.mode], duel.radar_actions[i]
     carrier_mhz, pri_us = choices[unsigned(carrier)].carrier_mhz, choices[unsigned(pri)].pri_us
     hopped = carrier_mhz != state.seen.latest.carrier_mhz
@@ -71,7 +71,12 @@ def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
 
     modes, carriers, delays = constants.jammer_sizes
     action = Action(
-        min(jamming[0], modes - 1), min(jamming[1], carriers - 1), min(jamming[2], delays - 1), 0, 0
+        min(jamming[0], modes - 1),
+        min(jamming[1], carriers - 1),
+        min(jamming[2], delays - 1),
+        0,
+        0,
+        0,
     )
     sent, aim = episode.send(sim, i, action), duel.aims[i]
     aim.carrier_mhz, aim.delay_us = sent.jamming.carrier_mhz, sent.jamming.delay_us

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.duel.player import Duellist
 from radarjam_agents.duel.stage import stages
 from radarjam_agents.jammers.follower import Follower
 from radarjam_envs.adaptive.observation import FIELDS, NONE
-from radarjam_envs.adaptive.patterns import cycle, spread
+from radarjam_envs.adaptive.patterns import Choice, cycle, spread
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.duel.opponents import situation, uniform_action
@@ -24,6 +25,11 @@ class Scripted(Duellist):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         self._follower = Follower(env, seed) if self.role == JAMMER else None
+        if self.role == RADAR and any(
+            mode.states or isinstance(mode.carrier_mhz, Choice) or isinstance(mode.pri_us, Choice)
+            for mode in self.arena.scenario.radar.modes
+        ):
+            raise UnsupportedEnv("scripted replays cycles and jitters, not states or a choice")
         self._patterns = [
             [(cycle(pattern), spread(pattern)) for pattern in (mode.carrier_mhz, mode.pri_us)]
             for mode in self.arena.scenario.radar.modes
@@ -59,6 +65,7 @@ class Equilibrium(Duellist):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
+        self.refuse_replaced_payoffs()
         self._solutions = [[stage.solution for stage in row] for row in stages(self.arena.scenario)]
         self._best_mode = np.argmax(
             [[each.value for each in row] for row in self._solutions], axis=1

@@ -59,6 +59,7 @@ class Learner(Duellist):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
+        self.refuse_replaced_payoffs()
         self._stages = stages(self.arena.scenario)
         self._index = TableIndex(self.arena.equipment, self.settings.state)
         modes, jamming_modes = self.arena.scenario.radar.modes, self.arena.equipment.modes

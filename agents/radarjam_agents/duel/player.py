@@ -20,6 +20,13 @@ class Duellist(SamplingAgent):
         self.arena: Arena = env.unwrapped.arena
         self.role: int = env.unwrapped.role
 
+    def refuse_replaced_payoffs(self) -> None:
+        """For an agent that works payoffs out by the built-in rules."""
+        for name in {"reward", "jsr"}.intersection(self.arena.equipment.scoring.replaced):
+            raise UnsupportedEnv(
+                f"{self.name} assumes the built-in rule, so it cannot play with rules.{name}"
+            )
+
     def own(self, mode: int, held: int) -> Any:
         """The indices of this side's own carriers, and of its PRIs or delays."""
         return self.arena.own[mode] if self.role == RADAR else self.arena.equipment.own[held][:2]

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radarjam_envs.adaptive.model.link import Extent, share_landed
-from radarjam_envs.adaptive.patterns import extent
 from radarjam_envs.adaptive.scenario import Scenario
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role
@@ -50,14 +49,16 @@ class Stage:
 
     def __init__(self, scenario: Scenario, radar_mode: int, jamming_mode: int) -> None:
         mode, jammer = scenario.radar.modes[radar_mode], scenario.jammer.modes[jamming_mode]
-        sizes = [extent(each) for each in (mode.bandwidth_mhz, mode.width_us, mode.power_kw)]
+        sizes = [mode.extent(name) for name in ("bandwidth_mhz", "width_us", "power_kw")]
         if any(low != high for low, high in sizes):
             raise InputError(
                 f"mode {radar_mode} needs a steady bandwidth_mhz, width_us and power_kw"
             )
-        carriers, delays, (bandwidth_ratio, *_), (width_ratio, *_) = jammer.grids()
-        strength = jammer.power_ratio / max(each.full_share() for each in scenario.jammer.modes)
-        self.full_jsr = scenario.link.gain() * jammer.power_ratio / strength
+        carriers, delays, (bandwidth_ratio, *_), (width_ratio, *_), (*_, power_ratio) = (
+            jammer.grids()
+        )
+        strength = power_ratio / scenario.full_share()
+        self.full_jsr = scenario.link.gain() * scenario.full_share()
         self.frequency = strength * _shares(
             False, mode.choices("carrier_mhz"), sizes[0][0], carriers, bandwidth_ratio
         )

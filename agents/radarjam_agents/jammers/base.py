@@ -21,6 +21,26 @@ class Jammer(BuiltinAgent):
                 f"{self.name} needs the default observation, with no wrapper that changes it"
             )
 
+    def refuse_rules(self, *names: str) -> None:
+        """Raise if the user replaced one of these rules, which this jammer has built in."""
+        for name in names:
+            if name in self.equipment.scoring.replaced:
+                raise UnsupportedEnv(
+                    f"{self.name} assumes the built-in rule, so it cannot play with rules.{name}"
+                )
+
+    def needs_the_reward(self) -> str:
+        """What makes the overlap of a heard pulse a wrong guide to the reward, if anything does."""
+        scoring = self.equipment.scoring
+        causes = {
+            "rules.reward": "reward" in scoring.replaced,
+            "rules.jsr": "jsr" in scoring.replaced,
+            "jammer.energy_cost": scoring.energy_cost > 0 and scoring.reward == "jamming",
+            "intercept.window_mhz": self.equipment.receiver.window_mhz is not None
+            and self.form != "round",
+        }
+        return next((cause for cause, holds in causes.items() if holds), "")
+
     def to_env_action(self, action: int) -> Any:
         """A flat action in the form that the environment takes."""
         if self.form == "pulse":

@@ -3,20 +3,21 @@
 The paper only cites its genetic baseline, so this is our reading. Each radar mode has a
 population of jamming modes, whose fitness is a round's result. Each pulse state has, for each
 jamming mode, a population of (frequency, time) genes, whose fitness is a pulse's result.
+Where the reward does not follow from those results, it is the fitness instead.
 """
 
 import math
 from typing import Annotated, Any, ClassVar, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
-from radarjam_agents.jammers.scoring import scores_earned
+from radarjam_agents.jammers.scoring import can_score, note_action, reward_score, scores_earned
 from radarjam_agents.jammers.table import MISSING, Table, find_row, labelled_fields, open_row
 from radarjam_envs.adaptive.equipment import JammerArrays, choice_count, flat_action
 from radarjam_envs.adaptive.indexing import TableIndex
-from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
-from radarjam_envs.adaptive.pulses import store_pulse
+from radarjam_envs.adaptive.observation import NONE, held_mode, named
 from radarjam_envs.core.arrays import Array, Float32, Record, Records
 from radarjam_envs.core.compiling.inlining import double, rule
 from radarjam_envs.core.settings import Count, NonNegative, Positive, Settings, Share
@@ -52,6 +53,8 @@ class GeneticScalars(Scalars):
 
     frequency: int
     time: int
+    round_steps: int
+    round_fitness: float
     chaos: float
     patience: float
     mode_patience: float
@@ -159,7 +162,7 @@ def _act(agent: AgentArrays, observation: Array) -> int:
     scalars, jammer, seen = agent.scalars[0], agent.jammer, named(observation)
     mode = held_mode(jammer.receiver[0], seen)
     if seen.round_start:
-        scalars.chose_mode = mode == NONE
+        scalars.chose_mode, scalars.round_steps = mode == NONE, 0
     if mode == NONE:
         gene = _genome_to_try(agent.modes, scalars, observation, 0, scalars.mode_patience).frequency
         mode = _allele(gene, len(jammer.strengths))
@@ -167,21 +170,32 @@ def _act(agent: AgentArrays, observation: Array) -> int:
         genome = _genome_to_try(agent.pulses, scalars, observation, mode, scalars.patience)
         scalars.frequency = _allele(genome.frequency, choice_count(jammer.frequency, mode))
         scalars.time = _allele(genome.time, choice_count(jammer.time, mode))
-    store_pulse(scalars.last_pulse, physical_pulse(jammer.receiver[0], seen.latest))
-    scalars.mode, scalars.acted = mode, scalars.exploring
+    note_action(jammer, scalars, seen)
+    scalars.mode = mode
     return flat_action(jammer, mode, scalars.frequency, scalars.time)
 
 
 @rule
 def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
     scalars, seen = agent.scalars[0], named(observation)
-    if scalars.acted and scalars.plays_pulses and not seen.missed:
-        x_f, x_t = scores_earned(agent.jammer, scalars, seen, scalars.frequency, scalars.time)
-        _select(agent.pulses, x_f * x_t, 0.0)
-    if scalars.acted and scalars.chose_mode and seen.round_start:
-        # A mode's results rise as its pulse populations improve, so old ones must fade.
-        _select(agent.modes, seen.last_result, 0.5)
+    if not scalars.acted:
+        return
     scalars.acted = False
+    if scalars.learns_from_reward:
+        fitness = reward_score(scalars, reward)
+        scalars.round_steps += 1
+        scalars.round_fitness += (fitness - scalars.round_fitness) / scalars.round_steps
+    else:
+        x_f, x_t = scores_earned(agent.jammer, scalars, seen, scalars.frequency, scalars.time)
+        fitness = x_f * x_t
+    if can_score(scalars, seen):
+        _select(agent.pulses, fitness, 0.0)
+    if scalars.chose_mode and seen.round_start:
+        # A mode's results rise as its pulse populations improve, so old ones must fade.
+        result = (
+            np.float32(scalars.round_fitness) if scalars.learns_from_reward else seen.last_result
+        )
+        _select(agent.modes, result, 0.5)  # type: ignore[arg-type]
 
 
 class ChaosGA(CompiledJammer):

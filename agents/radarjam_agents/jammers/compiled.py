@@ -1,17 +1,20 @@
 """Run a jammer's `act` and `observe` rules from Python, or in a compiled loop with the world."""
 
+import math
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from radarjam_agents.access import DirectAccess, direct_access
+from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.training import TrainingLoop, exploring
 from radarjam_envs.adaptive.model import intercept
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import checked_observation
 from radarjam_envs.adaptive.pulses import StoredPulse
+from radarjam_envs.adaptive.scenario import MAX_MODES
 from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld, play_flat
 from radarjam_envs.core.arrays import Array, Record, Records, UInt64
 from radarjam_envs.core.compiling.kernels import Kernel
@@ -42,6 +45,12 @@ class Scalars(Record):
     acted: bool
     chose_mode: bool
     """This round's jamming mode was the jammer's own choice."""
+    learns_from_reward: bool
+    """The reward takes the place of the scores that overlaps would give."""
+    label: int
+    """The radar mode that was shown before the last action, counted from `NONE`."""
+    reward_ranges: Annotated[Array, (float, (MAX_MODES + 1, 2))]
+    """The least and the greatest reward so far under each label."""
     needs_resize: bool
     """Asks Python for larger tables, which compiled code cannot allocate."""
 
@@ -118,6 +127,8 @@ class CompiledJammer(Jammer):
     kernels: ClassVar[Kernels]
     kept: ClassVar[tuple[str, ...]] = ("stream", "exploring", "rounds")
     """The fields of its scalars that go into checkpoints."""
+    kept_if_used: ClassVar[tuple[str, ...]] = ("reward_ranges",)
+    """Likewise, but a checkpoint that lacks one leaves it as it starts."""
     stored_as: ClassVar[dict[str, str]] = {}
     """The names that parts and fields go by in checkpoints, where they differ."""
     agent_arrays: AgentArrays
@@ -132,6 +143,17 @@ class CompiledJammer(Jammer):
         scalars = kind.zeros(1)
         scalars["stream"], scalars["exploring"] = spawn_seed(self.seed, 0), True
         scalars["plays_pulses"] = self.form != "round"
+        scalars["learns_from_reward"] = bool(cause := self.needs_the_reward())
+        scalars["reward_ranges"] = math.inf, -math.inf
+        if (
+            cause
+            and self.equipment.scoring.reward == "effectiveness"
+            and self.form != "round"
+            and self.gains_from_practice
+        ):
+            raise UnsupportedEnv(
+                f"with {cause}, {self.name} cannot learn from the effectiveness reward"
+            )
         return scalars
 
     def act(self, observation: Any) -> Any:
@@ -144,6 +166,8 @@ class CompiledJammer(Jammer):
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the last action. An episode's end is only ever a truncation."""
+        if not math.isfinite(reward):
+            raise InputError(f"the reward must be finite, got {reward}")
         if self.kernels.observe.call(
             self.agent_arrays, checked_observation(observation), float(reward)
         ):
@@ -240,14 +264,17 @@ class CompiledJammer(Jammer):
         return array.astype([(self._stored_name(name), array.dtype[name]) for name in fields])
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {self._stored_name(name): self.agent_arrays.scalars[name] for name in self.kept}
+        arrays = {
+            self._stored_name(name): self.agent_arrays.scalars[name]
+            for name in self.kept + self.kept_if_used
+        }
         for name, learned in self._learned_parts().items():
             for part, array in learned.saved().items():
                 arrays[f"{self._stored_name(name)}.{part}"] = self._stored(array)
         return arrays
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        for name in self.kept:
+        for name in (*self.kept, *arrays.keys() & self.kept_if_used):
             self.agent_arrays.scalars[name] = arrays[self._stored_name(name)]
         for name, learned in self._learned_parts().items():
             saved = {}

@@ -136,6 +136,10 @@ class Counterfactual(CompiledJammer):
         super().__init__(env, seed, **settings)
         if self.form == "round":
             raise UnsupportedEnv("counterfactual needs to hear single pulses")
+        if cause := self.needs_the_reward():
+            raise UnsupportedEnv(
+                f"counterfactual learns from overlaps alone, so it cannot play with {cause}"
+            )
         equipment, receiver = self.equipment, self.equipment.receiver
         # Values are told apart as finely as the receiver allows, whatever the action grid.
         widths = {

@@ -11,10 +11,13 @@ import numpy as np
 
 from radarjam_agents.jammers.compiled import compile_jammer
 from radarjam_agents.jammers.q_table import Cell, best_tried, best_value, update_best
-from radarjam_agents.jammers.scoring import scores_earned
+from radarjam_agents.jammers.scoring import can_score, note_action, reward_score, scores_earned
 from radarjam_agents.jammers.table import MISSING, Table, find_row, last_choice, open_row
 from radarjam_agents.jammers.tabular import (
     PRINTED,
+    PULSES_IN_ROUND,
+    ROUNDS,
+    STATE_VISITS,
     Level,
     Tabular,
     TabularArrays,
@@ -24,7 +27,7 @@ from radarjam_agents.jammers.tabular import (
 from radarjam_envs.adaptive import effectiveness
 from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count, flat_action
 from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse
-from radarjam_envs.adaptive.pulses import StoredPulse, store_pulse
+from radarjam_envs.adaptive.pulses import StoredPulse
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import double, rare_rule, rule
 from radarjam_envs.core.streams import below, uniform
@@ -42,7 +45,10 @@ def choose(
     head = table.head[0]
     head.row = open_row(table, scalars, observation, group)
     row = table.rows[head.row]
-    if level.epsilon > 0.0 and uniform(scalars) < level.epsilon:
+    epsilon = level.epsilon
+    if level.counts != ROUNDS:
+        epsilon = _epsilon(level, row.visits if level.counts == STATE_VISITS else scalars.pulses)
+    if epsilon > 0.0 and uniform(scalars) < epsilon:
         head.column = below(scalars, size)
     else:
         head.column = row.best if row.visits else below(scalars, size)
@@ -64,6 +70,7 @@ def update(
     row.visits += 1
     cell.count += 1
     step = max(level.step_size, 1.0 / double(cell.count)) if level.averaging else level.step_size
+    target -= (1.0 - level.discount) * level.initial_value  # Values are stored less that.
     cell.value += step * (target - double(cell.value))
     cell.optimistic_value = cell.value + level.bonus / np.sqrt(cell.count) - level.optimism
     update_best(row, cells, choice[1], scalars, size)
@@ -82,8 +89,7 @@ def _epsilon(level: Level, count: int) -> float:
 def jamming_mode(agent: TabularArrays, observation: Array) -> int:
     """The held mode, or the outer table's choice, or `NONE` where an inner table is to choose."""
     scalars, receiver, seen = agent.scalars[0], agent.jammer.receiver[0], named(observation)
-    store_pulse(scalars.last_pulse, physical_pulse(receiver, seen.latest))
-    scalars.acted = scalars.exploring
+    note_action(agent.jammer, scalars, seen)
     held = held_mode(receiver, seen)
     return _begin_round(agent, observation, held) if seen.round_start else max(held, 0)
 
@@ -99,6 +105,8 @@ def _begin_round(agent: TabularArrays, observation: Array, held: int) -> int:
     scalars.inner.epsilon = _epsilon(scalars.inner, rounds)
     scalars.outer.epsilon = _epsilon(scalars.outer, rounds)
     scalars.round_reward, scalars.chose_mode = 0.0, held == NONE and scalars.outer_chooses
+    if scalars.inner.counts == PULSES_IN_ROUND:
+        scalars.pulses = 0
     effectiveness.open_round(agent.meters[0])
     _feed_evaluator(agent, named(observation).latest)
     if not scalars.chose_mode:
@@ -114,11 +122,12 @@ def learn_outer_level(agent: TabularArrays, observation: Array, reward: float) -
         return False
     scalars.acted = False
     scalars.round_reward += reward
+    scalars.pulses += 1
     if not seen.missed:
         _feed_evaluator(agent, seen.scored)
     if seen.round_start:
         _finish_round(agent, observation)
-    return bool(scalars.plays_pulses and not seen.missed)
+    return can_score(scalars, seen)
 
 
 @rare_rule
@@ -133,6 +142,9 @@ def _finish_round(agent: TabularArrays, observation: Array) -> None:
         reward = effectiveness.close_round(
             agent.meters[0], agent.window, duration_ms, scalars.tolerance
         )
+    elif scalars.learns_from_reward:  # Exploration's bonus is for rewards from -1 to 1.
+        scalars.reward_size = max(scalars.reward_size, abs(reward))
+        reward /= scalars.reward_size or 1.0
     if not scalars.chose_mode:
         table.rows[table.head[0].row].visits += 1
         return
@@ -172,12 +184,15 @@ def _act(agent: TabularArrays, observation: Array) -> int:
 
 @rule
 def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
-    """The frequency table is paid `X_f`, and the time table `X_t`."""
+    """The frequency table is paid `X_f`, and the time table `X_t`; or both the user's reward."""
     if not learn_outer_level(agent, observation, reward):
         return
     scalars, jammer = agent.scalars[0], agent.jammer
     frequency, time = last_choice(agent.frequency_table)[1], last_choice(agent.time_table)[1]
-    x_f, x_t = scores_earned(jammer, scalars, named(observation), frequency, time)
+    if scalars.learns_from_reward:
+        x_f = x_t = reward_score(scalars, reward)
+    else:
+        x_f, x_t = scores_earned(jammer, scalars, named(observation), frequency, time)
     groups = agent.groups[scalars.mode]
     _learn(agent.frequency_table, jammer.frequency, scalars, observation, groups[0], x_f)
     _learn(agent.time_table, jammer.time, scalars, observation, groups[1], x_t)

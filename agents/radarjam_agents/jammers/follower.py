@@ -61,4 +61,5 @@ class Follower(CompiledJammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
+        self.refuse_rules("jsr")
         self.agent_arrays = AgentArrays(self.new_scalars(Scalars), self.equipment.arrays)

@@ -1,35 +1,92 @@
 """The jammer that scores 1 by definition."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from radarjam_agents.access import ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
-from radarjam_envs.adaptive.model.oracle import oracle_plan
+from radarjam_envs.adaptive.model.state import State
+from radarjam_envs.adaptive.model.tables import ModeRow
 from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.adaptive.planning.expectations import CannotPlan
+from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
+from radarjam_envs.adaptive.planning.rounds import round_model
+from radarjam_envs.core.arrays import Array, Records
+from radarjam_envs.core.compiling.kernels import Kernel
 
 _HELD = FIELDS.index("jamming_mode")
 
 
+@Kernel
+def _action(
+    plan: Plan,
+    modes: Records[ModeRow],
+    states: Records[State],
+    held: int,
+    floor: float,
+    ceiling: float,
+) -> int:
+    return planned_action(plan, modes[states[0].mode], states[0], held, floor, ceiling)
+
+
+def first_best(values: Array) -> int:
+    """The first of the highest values, whatever rounding has done to equal ones."""
+    return int(np.argmax(values >= values.max() - 1e-9 * np.abs(values).max()))
+
+
 class Oracle(Jammer):
-    """Reads the radar's mode and place in its cycle, and plays the best action in expectation."""
+    """Reads the radar's mode and state, but no draw to come, and plays for the best mean return."""
 
     name = "oracle"
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        world = ground_truth(env).world
-        if world.size != 1 or hasattr(env.unwrapped, "role"):
+        if ground_truth(env).world.size != 1 or hasattr(env.unwrapped, "role"):
             raise UnsupportedEnv("oracle plays one environment, against a radar with patterns")
+        self.refuse_rules("next_pulse", "next_mode")
         self._unit = float(self.equipment.receiver.unit[_HELD])
-        self._options = None
+        try:
+            self._study(self._world())
+        except CannotPlan as error:
+            raise UnsupportedEnv(str(error)) from None
+
+    def _world(self) -> Any:
+        return ground_truth(self.env).world.parts()[0]
+
+    def _study(self, world: Any) -> None:
+        self._options, self._steers = world.options, self.form != "round"
+        self._plan = oracle_plan(world.options, world.sim, self._steers)
+        self._best_modes = self._plan.jsr.argmax(axis=1).tolist() if self._plan.jsr.size else []
+        self._round_values: dict[int, tuple[Array, Array]] = {}
+        self._round: tuple[Any, ...] = ()
 
     def act(self, observation: Any) -> Any:
-        (world,) = ground_truth(self.env).world.parts()
+        world, held = self._world(), round(float(observation[_HELD]) * self._unit)
         if world.options is not self._options:
-            plan = oracle_plan(world.options)
-            self._options, self._actions = world.options, plan.actions
-            self._modes = plan.jsr.argmax(axis=1)
-        state, held = world.sim.states[0], round(float(observation[_HELD]) * self._unit)
-        mode = self._modes[state["mode"]] if held == NONE else held
-        return self.to_env_action(self._actions.item(state["row"], mode))
+            self._study(world)
+        tables, states = world.sim.tables, world.sim.states
+        mode, floor, ceiling = int(states["mode"][0]), -1.0, math.inf
+        if self._best_modes:
+            held = self._best_modes[mode] if held == NONE else held
+        else:
+            if self._round != (now := (mode, int(states["round"][0]), held)):
+                self._round, self._choice = now, self._choose(world, *now)
+            held, floor, ceiling = self._choice
+        return self.to_env_action(
+            _action.call(self._plan, tables.modes, states, held, floor, ceiling)
+        )
+
+    def _choose(self, world: Any, mode: int, number: int, held: int) -> tuple[int, float, float]:
+        """The jamming mode and the goal for round `number` that are best for the episode."""
+        own_number, rounds = int(world.sim.tables.modes[mode].number), self._options.rounds
+        if (first_mode := mode - own_number) not in self._round_values:
+            model = round_model(self._options, world.sim, first_mode, self._steers)
+            self._round_values[first_mode] = model.goals, model.values(rounds)
+        goals, values = self._round_values[first_mode]
+        choices = values[min(max(1, rounds - number), len(values)) - 1, own_number]
+        held = first_best(choices.max(axis=1)) if held == NONE else held
+        floor, ceiling = goals[first_best(choices[held])].tolist()
+        return held, floor, ceiling

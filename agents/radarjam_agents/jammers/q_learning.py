@@ -7,12 +7,12 @@ import numpy as np
 from radarjam_agents.jammers.compiled import compile_jammer
 from radarjam_agents.jammers.dql import choose, jamming_mode, learn_outer_level, update
 from radarjam_agents.jammers.q_table import best_value
-from radarjam_agents.jammers.scoring import mode_strength, scores_earned
+from radarjam_agents.jammers.scoring import mode_strength, reward_score, scores_earned
 from radarjam_agents.jammers.table import find_row, last_choice
 from radarjam_agents.jammers.tabular import PRINTED, Tabular, TabularArrays, TabularSettings
 from radarjam_envs.adaptive.equipment import JammerArrays, choice_count
+from radarjam_envs.adaptive.modes import PARAMETERS
 from radarjam_envs.adaptive.observation import NONE, named
-from radarjam_envs.adaptive.scenario import PARAMETERS
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rare_rule, rule
 from radarjam_envs.core.settings import NonNegative
@@ -81,8 +81,11 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
         named(observation),
     )
     frequency, time = divmod(last_choice(table)[1], choice_count(jammer.time, scalars.mode))
-    x_f, x_t = scores_earned(jammer, scalars, seen, frequency, time)
-    target = mode_strength(jammer, scalars.mode) * x_f * x_t
+    if scalars.learns_from_reward:
+        target = reward_score(scalars, reward)
+    else:
+        x_f, x_t = scores_earned(jammer, scalars, seen, frequency, time)
+        target = mode_strength(jammer, scalars.mode) * x_f * x_t
     if scalars.inner.discount > 0.0 and seen.round_start:
         target += scalars.inner.discount * _best_mode(agent, observation)[1]
     elif scalars.inner.discount > 0.0:

@@ -1,9 +1,10 @@
-"""What a choice earns in one domain, worked out from an intercepted pulse alone."""
+"""What a choice earns in one domain, worked out from an intercepted pulse or from the reward."""
 
 from radarjam_agents.jammers.compiled import Scalars
 from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays
 from radarjam_envs.adaptive.model.link import Extent, dilution, in_frequency, in_time, share_landed
-from radarjam_envs.adaptive.observation import Seen, physical_pulse
+from radarjam_envs.adaptive.observation import Seen, physical_pulse, whole
+from radarjam_envs.adaptive.pulses import store_pulse
 from radarjam_envs.core.compiling.inlining import rule
 
 
@@ -17,7 +18,7 @@ def score(grid: ChoiceGrid, mode: int, index: int, last_span: float, pulse: Exte
     """`X_f` or `X_t` for a mode's choice, as a share of the best that the mode can do."""
     choice = grid.choices[int(grid.starts[mode]) + index]
     landed = share_landed(choice.place, choice.ratio * last_span, pulse)
-    return min(1.0, _least_dilution(grid, mode) * landed)
+    return min(1.0, _least_dilution(grid, mode) * landed) * choice.power_share
 
 
 @rule
@@ -25,6 +26,31 @@ def mode_strength(jammer: JammerArrays, mode: int) -> float:
     """The mode's best JSR as a share of the full JSR. Times two scores, it gives a pulse's."""
     diluted = _least_dilution(jammer.frequency, mode) * _least_dilution(jammer.time, mode)
     return float(jammer.strengths[mode] / diluted)
+
+
+@rule
+def note_action(jammer: JammerArrays, scalars: Scalars, seen: Seen) -> None:
+    """Keep what will be needed to score the action that is being taken."""
+    receiver = jammer.receiver[0]
+    store_pulse(scalars.last_pulse, physical_pulse(receiver, seen.latest))
+    scalars.label = min(
+        max(whole(seen.mode, receiver.unit.mode) + 1, 0), len(scalars.reward_ranges) - 1
+    )
+    scalars.acted = scalars.exploring
+
+
+@rule
+def can_score(scalars: Scalars, seen: Seen) -> bool:
+    """Whether the step just taken shows how good its choices of frequency and time were."""
+    return scalars.plays_pulses and (scalars.learns_from_reward or not seen.missed)
+
+
+@rule
+def reward_score(scalars: Scalars, reward: float) -> float:
+    """A reward of any scale as a score from 0 to 1, among those met in the same radar mode."""
+    known = scalars.reward_ranges[scalars.label]
+    known[0], known[1] = min(known[0], reward), max(known[1], reward)
+    return float((reward - known[0]) / (known[1] - known[0])) if known[1] > known[0] else 0.5
 
 
 @rule

@@ -14,7 +14,7 @@ from radarjam_envs.adaptive.equipment import JammerArrays
 from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.worlds.rounds import FrozenTables, Lookup
 from radarjam_envs.core.arrays import Array, Record, Records
-from radarjam_envs.core.settings import NonNegative, Positive, Settings, Share
+from radarjam_envs.core.settings import NonNegative, Positive, Real, Settings, Share
 
 
 class TabularSettings(Settings):
@@ -27,8 +27,11 @@ class TabularSettings(Settings):
     outer_bonus: NonNegative = 1.0
     decay: NonNegative = 0.3
     outer_decay: NonNegative = 0.08
-    epsilon_counts: Literal["rounds", "rounds-in-mode"] = "rounds-in-mode"
+    epsilon_counts: Literal[
+        "rounds", "rounds-in-mode", "pulses", "pulses-in-round", "state-visits"
+    ] = "rounds-in-mode"
     averaging: bool = True
+    initial_value: Annotated[Real, Field(ge=-1e6, le=1e6)] = 0.0
     step_size: Share = 0.0
     outer_step_size: Share = 0.5
     discount: Annotated[Share, Field(lt=1)] = 0.0
@@ -45,6 +48,10 @@ PRINTED: dict[str, Any] = {
 }
 
 
+ROUNDS, PULSES, PULSES_IN_ROUND, STATE_VISITS = range(4)
+_COUNTS = {"pulses": PULSES, "pulses-in-round": PULSES_IN_ROUND, "state-visits": STATE_VISITS}
+
+
 class Level(Record):
     """How the outer or the inner level learns."""
 
@@ -56,6 +63,9 @@ class Level(Record):
     decay: float
     epsilon: float
     """The chance of a random action in this round."""
+    counts: int
+    """What the k of ε counts."""
+    initial_value: float
     averaging: bool
 
 
@@ -65,6 +75,9 @@ class TabularScalars(Scalars):
     inner: Level
     outer: Level
     round_reward: float
+    reward_size: float
+    """The largest size of a round's reward so far."""
+    pulses: int
     tolerance: float
     earlier_row: int
     earlier_column: int
@@ -94,6 +107,7 @@ class Tabular(CompiledJammer):
     """A Q-learner with an outer table over jamming modes and up to two inner tables."""
 
     agent_arrays: TabularArrays
+    kept_if_used = (*CompiledJammer.kept_if_used, "reward_size", "pulses")
     stored_as: ClassVar[dict[str, str]] = {
         "mode_table": "outer",
         "frequency_table": "first",
@@ -135,8 +149,12 @@ class Tabular(CompiledJammer):
             level.decay = getattr(settings, f"{prefix}decay")
             level.bonus = optimistic * getattr(settings, f"{prefix}bonus")
             level.optimism = optimistic
+        scalars.inner.counts = _COUNTS.get(settings.epsilon_counts, ROUNDS)
+        scalars.inner.initial_value = settings.initial_value
         # In the round environment no single pulse is heard, so its reward is the only one.
         scalars.runs_evaluator = settings.outer_reward == "effectiveness" and self.form != "round"
+        if scalars.runs_evaluator:
+            self.refuse_rules("reward")
         scalars.paid_late = scalars.runs_evaluator or scoring.reward == "effectiveness"
         scalars.counts_by_mode = settings.epsilon_counts == "rounds-in-mode"
         scalars.outer_chooses, scalars.earlier_row = True, MISSING

@@ -2,13 +2,15 @@
 
 from radarjam_envs.adaptive.effectiveness import close_round, open_round
 from radarjam_envs.adaptive.equipment import Action
-from radarjam_envs.adaptive.model import intercept, radar
-from radarjam_envs.adaptive.model.jamming import Transmission, hold, jamming_reward, transmit
-from radarjam_envs.adaptive.model.link import FLOOR_DB, decibels, jamming_effect
+from radarjam_envs.adaptive.model import intercept, radar, user_rules
+from radarjam_envs.adaptive.model.jamming import Transmission, hold, transmit
+from radarjam_envs.adaptive.model.link import FLOOR_DB, decibels
+from radarjam_envs.adaptive.model.reward import effect_of, is_jammed, jamming_reward, paid
 from radarjam_envs.adaptive.model.state import TRACE_LENGTH, Info, Sim, State, Trace
 from radarjam_envs.adaptive.model.tables import Constants, ModeRow, Pool
 from radarjam_envs.adaptive.observation import NONE
 from radarjam_envs.adaptive.pulses import (
+    SILENCE,
     JammingPulse,
     Pulse,
     load_pulse,
@@ -16,7 +18,7 @@ from radarjam_envs.adaptive.pulses import (
     store_pulse,
 )
 from radarjam_envs.core.compiling.inlining import rare_rule, rule
-from radarjam_envs.core.streams import below
+from radarjam_envs.core.streams import below, random_bits
 
 
 @rule
@@ -24,7 +26,7 @@ def play(sim: Sim, i: int, action: Action, info: Info) -> float:
     """One scored pulse. Return the jammer's reward."""
     state = sim.states[i]
     radar.advance(sim.tables, state)
-    return resolve(sim, i, send(sim, i, action), radar.emit(sim.tables, state), info)
+    return resolve(sim, i, send(sim, i, action), radar.emit(sim, i), info)
 
 
 @rule
@@ -39,19 +41,26 @@ def send(sim: Sim, i: int, action: Action) -> Transmission:
 @rule
 def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> float:
     """Score the jamming against the pulse, let the jammer hear it, and end a full round."""
-    state = sim.states[i]
-    mode, round_over = sim.tables.modes[state.mode], state.seen.pulses == state.scored_pulses
-    effect = jamming_effect(sent.jamming, sent.strength_kw, pulse)
+    constants, state = sim.tables.constants[0], sim.states[i]
+    mode, scored_pulses = sim.tables.modes[state.mode], state.scored_pulses
+    round_over = state.seen.pulses == scored_pulses
+    effect = effect_of(sim, sent, pulse)
     cover = effect.frequency_overlap * effect.time_overlap
-    reward = jamming_reward(mode, effect, state.scored_pulses)
+    reward = jamming_reward(mode, sent, effect, scored_pulses)
     state.jsr_fraction_sum += effect.jsr_fraction
+    state.jammed = is_jammed(mode, effect)
+    if sim.rules.replaces_next_pulse:
+        user_rules.remember(
+            sim.memories[i], pulse, sent.jamming, effect.jsr_fraction * constants.full_jsr
+        )
+    intercept.hear_scored_pulse(sim, i, pulse, sent, effect)
     if not sim.rules.plain and len(sim.traces):
         _trace(sim.traces[i], state, pulse, sent.jamming, cover)
-    intercept.hear_scored_pulse(sim, i, pulse, sent, effect)
     effectiveness = _finish_round(sim, i) if round_over else 0.0
     _report(info, mode, state, cover, round_over)
-    judged = not sim.rules.plain and sim.tables.constants[0].effectiveness
-    return effectiveness if judged else reward
+    if not sim.rules.plain and constants.effectiveness:
+        reward = effectiveness
+    return paid(sim, reward, mode, sent, pulse, effect, scored_pulses)
 
 
 @rule
@@ -59,7 +68,7 @@ def restart(sim: Sim, i: int, info: Info) -> None:
     """Begin episode `i` anew. Only its random stream carries over."""
     constants, state = sim.tables.constants[0], sim.states[i]
     seen = state.seen
-    state.round, state.done, state.last_jsr_db = 0, False, FLOOR_DB
+    state.round, state.done, state.jammed, state.last_jsr_db = 0, False, 0, FLOOR_DB
     seen.frequency_overlap, seen.time_overlap, seen.missed = 0.0, 0.0, 0.0
     seen.last_jamming_mode, seen.last_result, seen.last_duration_ms = NONE, 0.0, 0.0
     if constants.effectiveness:
@@ -67,6 +76,8 @@ def restart(sim: Sim, i: int, info: Info) -> None:
         sim.meters[i].rounds = 0
     if len(sim.traces):
         sim.traces[i].count = 0
+    if sim.rules.replaces_next_pulse or sim.rules.replaces_next_mode:
+        user_rules.forget(sim.memories[i], random_bits(state))
     number = constants.start_mode
     if number == NONE:
         number = below(state, constants.radar_modes)
@@ -88,7 +99,11 @@ def begin_round(sim: Sim, i: int, mode_index: int) -> None:
     seen.round_result, seen.round_start = 0.0, 1.0
     hold(state, NONE)
     intercept.identify(tables, state)
-    intercept.hear_first_pulse(sim, i, radar.emit(tables, state))
+    pulse = radar.emit(sim, i)
+    state.jammed = 0
+    if sim.rules.replaces_next_pulse:
+        user_rules.remember(sim.memories[i], pulse, SILENCE, 0.0)
+    intercept.hear_first_pulse(sim, i, pulse)
 
 
 @rare_rule
@@ -105,12 +120,13 @@ def _finish_round(sim: Sim, i: int) -> float:
     if not sim.rules.plain and constants.effectiveness:
         reward = close_round(sim.meters[i], sim.windows[i], duration_ms, constants.tolerance)
 
+    number = radar.next_mode(sim, i, jsr)
     state.round += 1
     state.done = state.round >= constants.rounds
     first_mode = int(state.mode) - mode.number
     if state.round == constants.shift_round:
         first_mode = _draw_radar(constants, state, constants.shifted)
-    begin_round(sim, i, first_mode + radar.next_mode(mode, jsr))
+    begin_round(sim, i, first_mode + number)
     return reward
 
 
@@ -133,5 +149,6 @@ def _trace(trace: Trace, state: State, pulse: Pulse, jamming: JammingPulse, cove
     store_pulse(entry.pulse, pulse)
     store_jamming(entry.jamming, jamming)
     entry.cover, entry.mode = cover, state.mode
-    entry.round, entry.number = state.round, int(state.seen.pulses)
+    entry.round, entry.number = state.round, int(state.seen.pulses) - 1
+    entry.row, entry.missed = state.row, state.seen.missed > 0
     trace.count += 1

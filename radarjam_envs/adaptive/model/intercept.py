@@ -2,7 +2,8 @@
 
 from radarjam_envs.adaptive.effectiveness import tally
 from radarjam_envs.adaptive.model.jamming import Transmission
-from radarjam_envs.adaptive.model.link import Effect, jamming_effect
+from radarjam_envs.adaptive.model.link import Effect
+from radarjam_envs.adaptive.model.reward import effect_of
 from radarjam_envs.adaptive.model.state import Sim, State
 from radarjam_envs.adaptive.model.tables import Tables
 from radarjam_envs.adaptive.observation import NONE, ReceiverScale
@@ -71,7 +72,7 @@ def _make_latest(sim: Sim, i: int, heard: Pulse, missed: bool) -> None:
 def hear_first_pulse(sim: Sim, i: int, pulse: Pulse) -> None:
     """Listen to pulse 0 of a round, which is never missed."""
     constants = sim.tables.constants[0]
-    if not sim.rules.plain and constants.imperfect:
+    if not sim.rules.plain and constants.noisy:
         pulse = _measure(constants.receiver, sim.states[i], pulse)
     _make_latest(sim, i, pulse, False)
 
@@ -83,12 +84,13 @@ def hear_scored_pulse(sim: Sim, i: int, pulse: Pulse, sent: Transmission, effect
     seen, missed = state.seen, False
     if not sim.rules.plain and constants.imperfect:
         missed = constants.miss > 0.0 and uniform(state) < constants.miss
+        missed |= abs(pulse.carrier_mhz - sent.jamming.carrier_mhz) > constants.half_window_mhz
         seen.missed = missed
         if missed:  # The last pulse stands in for it.
             pulse, effect = load_pulse(seen.latest), Effect(0.0, 0.0, 0.0)
-        else:
+        elif constants.noisy:
             pulse = _measure(constants.receiver, state, pulse)
-            effect = jamming_effect(sent.jamming, sent.strength_kw, pulse)
+            effect = effect_of(sim, sent, pulse)
     state.heard_result_sum += min(1.0, effect.jsr_fraction)
     seen.round_start, seen.round_result = 0.0, state.heard_result_sum / seen.pulses
     seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap

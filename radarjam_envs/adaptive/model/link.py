@@ -77,10 +77,12 @@ def full_overlap_offsets(timed: bool, ratio: float, span: float) -> tuple[float,
 def jamming_effect(jamming: JammingPulse, strength_kw: float, pulse: Pulse) -> Effect:
     """Equation 3: JSR is proportional to `P_j / P_r` times `X_f` times `X_t`.
 
-    `strength_kw` is the jamming's power times the link's gain, over the full JSR.
+    `strength_kw` is the jamming's power times the link's gain, over the full JSR. With no power,
+    nothing is overlapped.
     """
     overlap_mhz = overlap(jamming.carrier_mhz, jamming.bandwidth_mhz, in_frequency(pulse))
     overlap_us = overlap(jamming.delay_us, jamming.width_us, in_time(pulse))
+    overlap_mhz, overlap_us = (overlap_mhz, overlap_us) if strength_kw > 0.0 else (0.0, 0.0)
     landed = strength_kw * overlap_mhz * overlap_us
     return Effect(
         overlap_mhz / pulse.bandwidth_mhz,

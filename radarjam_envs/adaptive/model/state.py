@@ -1,21 +1,17 @@
 """What an episode remembers."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
-from radarjam_envs.adaptive.effectiveness import INDICATORS, Meter
+from radarjam_envs.adaptive.effectiveness import Meter
 from radarjam_envs.adaptive.model.tables import Tables
-from radarjam_envs.adaptive.observation import NONE, Seen
-from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.pulses import StoredJamming, StoredPulse
-from radarjam_envs.core.arrays import Array, Int16, Int32, Record, Records, UInt32, UInt64
+from radarjam_envs.adaptive.observation import Seen
+from radarjam_envs.adaptive.pulses import Pulse, StoredJamming, StoredPulse
+from radarjam_envs.adaptive.rules import MEMORY_SIZE
+from radarjam_envs.core.arrays import Array, Int16, Int32, Record, Records, UInt8, UInt32, UInt64
 from radarjam_envs.core.compiling.constants import Compiled
-from radarjam_envs.core.compiling.simd import aligned_zeros
-from radarjam_envs.core.settings import InputError
 
 TRACE_LENGTH = 16
-MAX_STATE_BYTES = 2**31
 
 
 class State(Record):
@@ -40,6 +36,8 @@ class State(Record):
     held: Int16
     """The round's jamming mode, or `NONE` before its first action."""
     done: bool
+    jammed: UInt8
+    """1 if the latest pulse was."""
 
 
 class Info(Record):
@@ -59,6 +57,8 @@ class TracedPulse(Record):
     jamming: StoredJamming
     cover: float
     mode: Int32
+    row: Int32
+    missed: bool
     round: Int32
     number: Int32
 
@@ -70,15 +70,33 @@ class Trace(Record):
     count: int
 
 
+class RuleMemory(Record):
+    """What a user's `next_pulse` and `next_mode` keep within an episode."""
+
+    stream: UInt64
+    numbers: Annotated[Array, (float, MEMORY_SIZE)]
+    last_pulse: StoredPulse
+    last_jamming: StoredJamming
+    last_jsr: float
+
+
 class CompiledRules(Compiled):
     """What the kernels are specialised to."""
 
     plain: bool
     """There is no imperfect intercept, evaluator or trace, so the compiler may drop their code."""
+    replaces_reward: bool
+    replaces_jsr: bool
+    replaces_next_pulse: bool
+    replaces_next_mode: bool
+    reward: Callable[..., float]
+    jsr: Callable[..., float]
+    next_pulse: Callable[..., Pulse]
+    next_mode: Callable[..., int]
 
 
 class Sim(NamedTuple):
-    """The tables and the episodes. Meters, windows and traces are empty unless they are used."""
+    """The tables and the episodes. The four arrays after `states` are empty unless used."""
 
     rules: CompiledRules
     tables: Tables
@@ -86,21 +104,6 @@ class Sim(NamedTuple):
     meters: Records[Meter]
     windows: Array
     traces: Records[Trace]
+    memories: Records[RuleMemory]
     extra: Any = None
     """What the round world or the duel needs besides."""
-
-
-def new_sim(tables: Tables, options: Options, size: int, drawn: bool) -> Sim:
-    """`size` episodes that await their first restart."""
-    judged = size if options.reward == "effectiveness" else 0
-    windows = judged, options.evaluation.window, len(INDICATORS)
-    if 8 * np.prod(windows) > MAX_STATE_BYTES:
-        raise InputError(f"evaluation.window × num_envs is past {MAX_STATE_BYTES:,} bytes")
-    states = aligned_zeros(size, State.dtype)
-    states["done"], states["held"] = True, NONE
-    # One episode gains too little from plain kernels to be worth compiling both kinds.
-    plain = size > 1 and not (drawn or judged or tables.constants[0].imperfect)
-    traces = Trace.zeros(size if drawn else 0)
-    return Sim(
-        CompiledRules(plain=plain), tables, states, Meter.zeros(judged), np.zeros(windows), traces
-    )

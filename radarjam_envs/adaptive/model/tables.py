@@ -2,10 +2,17 @@
 
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from radarjam_envs.adaptive.equipment import Action, FlatAction, Snapped
 from radarjam_envs.adaptive.observation import ReceiverScale
 from radarjam_envs.adaptive.pulses import StoredPulse
-from radarjam_envs.core.arrays import Array, Int32, Record, Records
+from radarjam_envs.core.arrays import Array, Int32, Record, Records, UInt32
+
+ESCALATE, HOLD, RETREAT = 0, 1, 2
+
+STEADY = 0
+"""The variation of a pulse that is always its mean."""
 
 
 class Pool(Record):
@@ -32,44 +39,98 @@ class Constants(Record):
     ratio_places: Annotated[Array, (int, len(Action._fields) - 3)]
     """Where each ratio's index stands in an action, or 0 if there is no choice of it."""
     miss: float
+    half_window_mhz: float
     misidentify: float
     tolerance: float
     labelled: bool
+    noisy: bool
+    """Pulses are mismeasured, or missed by chance."""
     imperfect: bool
+    """It is noisy, or the receiver is narrow."""
     effectiveness: bool
+    cyclic: bool
+    """Every mode of every radar `is_cyclic`."""
+
+
+class Draw(Record):
+    """One of `count` outcomes from `outcomes[first]` on. With a count of 0 it is `first` itself."""
+
+    first: UInt32
+    count: UInt32
+
+
+class Outcome(Record):
+    """A column of an alias table: `value` under the threshold, and `alias` above it."""
+
+    threshold: float
+    value: float
+    alias: float
+    chance: float
+    """That of `value`, in the whole draw."""
+
+
+class Randomness(Record):
+    """How one parameter strays from its mean: by a jitter of this width, or by a choice."""
+
+    jitter: float
+    choice: Draw
+
+
+class Variation(Record):
+    """How a pulse strays from its mean."""
+
+    carrier_mhz: Randomness
+    bandwidth_mhz: Randomness
+    pri_us: Randomness
+    width_us: Randomness
+    power_kw: Randomness
+    beyond_carrier: bool
 
 
 class ModeRow(Record):
-    """A radar's mode. Its neighbours are mode numbers, which mean the same in every radar."""
+    """A radar's mode. Its `number` means the same in every radar."""
 
-    jitter: StoredPulse
     threat_cost: float
+    jammed_above_fraction: float
+    """Of the full JSR."""
+    number: int
+    level: int
     escalate_below_jsr: float
     retreat_above_jsr: float
-    number: Int32
-    level: Int32
-    on_escalate: Int32
-    on_retreat: Int32
-    on_hold: Int32
     first_row: Int32
+    rows: Int32
     phases: Int32
-    jitters_shape: bool
+    """A round starts at one of its first so many rows."""
 
 
 class PulseRow(Record):
-    """One place in a mode's joint cycle."""
+    """One state of a mode's machine, or one place in its joint cycle."""
 
     mean: StoredPulse
-    next: Int32
     pulses: Int32
     """How many there are in a round that starts here."""
+    variation: UInt32
+    next: Annotated[Records[Draw], (Draw.dtype, 2)]
+    """The row after this pulse if it is not jammed, and if it is."""
 
 
 class Tables(NamedTuple):
     """Shared by every episode of a world."""
 
     constants: Records[Constants]
-    modes: Records[ModeRow]
-    rows: Records[PulseRow]
     snapped: Records[Records[Snapped]]
     flat_actions: Records[FlatAction]
+    modes: Records[ModeRow]
+    switches: Records[Draw]
+    """`[mode, jamming mode, outcome]`: the number of the next mode."""
+    rows: Records[PulseRow]
+    variations: Records[Variation]
+    outcomes: Records[Outcome]
+
+
+def chances_of(tables: Tables, draw: Draw) -> tuple[Array, Array]:
+    """The values that a draw can give, and their probabilities."""
+    if not draw.count:
+        return np.array([float(draw.first)]), np.ones(1)
+    outcomes = tables.outcomes[int(draw.first) : int(draw.first + draw.count)]
+    return outcomes["value"], outcomes["chance"]

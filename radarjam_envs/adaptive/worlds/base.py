@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.adaptive.model.building import compile_tables
-from radarjam_envs.adaptive.model.state import Info, Sim, new_sim
+from radarjam_envs.adaptive.model.building import compile_tables, new_sim
+from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.core.actions import integer, integers
 from radarjam_envs.core.arrays import Array
@@ -28,8 +28,8 @@ class AdaptiveWorld(CompiledWorld):
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         self.size = size
         self.options = Options.from_keywords(settings)
-        tables, self.equipment = compile_tables(self.options)
-        self.sim = new_sim(tables, self.options, size, drawn)
+        self.equipment = compile_tables(self.options)[1]
+        self.sim = new_sim(self.options, size, drawn)
         self.variant = self.sim.rules.key
         self.observation_space = self.equipment.receiver.space()
         self.observation_shape, self.action_shape = self.observation_space.shape, ()

@@ -5,11 +5,12 @@ from typing import Any
 from radarjam_envs.adaptive.equipment import Action
 from radarjam_envs.adaptive.model import episode
 from radarjam_envs.adaptive.model.intercept import observe
+from radarjam_envs.adaptive.model.jamming import from_flat
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiled_world import compile_world
-from radarjam_envs.core.compiling.inlining import rule, unsigned, within
+from radarjam_envs.core.compiling.inlining import rule, within
 
 
 @rule
@@ -31,10 +32,14 @@ def _ratio_index(indices: Array, place: int) -> int:
 
 @rule
 def _play(sim: Sim, i: int, indices: Array, info: Info) -> float:
-    places, bandwidth, width = sim.tables.constants[0].ratio_places, 0, 0
+    places, ratios = sim.tables.constants[0].ratio_places, (0, 0, 0)
     if len(indices) > 3:
-        bandwidth, width = _ratio_index(indices, places[0]), _ratio_index(indices, places[1])
-    return episode.play(sim, i, Action(indices[0], indices[1], indices[2], bandwidth, width), info)
+        ratios = (
+            _ratio_index(indices, places[0]),
+            _ratio_index(indices, places[1]),
+            _ratio_index(indices, places[2]),
+        )
+    return episode.play(sim, i, Action(indices[0], indices[1], indices[2], *ratios), info)
 
 
 @rule
@@ -45,10 +50,7 @@ def _legal_flat(sim: Sim, i: int, index: int) -> bool:
 @rule
 def play_flat(sim: Sim, i: int, index: int, info: Info) -> float:
     """One pulse, jammed by the flat action `index`."""
-    row = sim.tables.flat_actions[unsigned(index)]
-    return episode.play(
-        sim, i, Action(row.mode, row.carrier, row.delay, row.bandwidth, row.width), info
-    )
+    return episode.play(sim, i, from_flat(sim.tables, index), info)
 
 
 class PulseWorld(AdaptiveWorld):

@@ -36,6 +36,21 @@ def boxes(pulses: Array) -> tuple[Array, Array]:
     return corners(arrivals_us, radar), corners(jam_starts_us, pulses["jamming"])
 
 
+def _state_name(world: Any, now: Any) -> str:
+    """ ", state …" in a mode that is a state machine."""
+    options, mode = world.options, world.sim.tables.modes[now["mode"]]
+    place, shift = int(now["row"] - mode["first_row"]), options.shift
+    radar, generator = options.scenario.radar, options.generator
+    if shift and now["round"] >= shift.round:
+        radar, generator = (
+            (shift.to.radar, None) if shift.to else (None, shift.generator or generator)
+        )
+    if generator and generator.states:
+        return f", state {place if place < generator.states else 'erratic'}"
+    states = radar.modes[mode["number"]].states if radar and not generator else ()
+    return f", state {states[place].name}" if states else ""
+
+
 def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     """The threat level, and lines about the radar, the jammer and the score."""
     state = world.sim.states[index]
@@ -47,7 +62,7 @@ def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     last = "-" if state["round"] == 0 else f"{max(jsr_db, FLOOR_DB):.2f} dB"
     return (
         int(mode["level"]),
-        f"threat {mode['level']}: {level.name}, mode {mode['number']}",
+        f"threat {mode['level']}: {level.name}, mode {mode['number']}{_state_name(world, now)}",
         f"jammer: {jamming}",
         f"round {now['round'] + 1}/{options.rounds}   last round's JSR {last}",
     )
@@ -61,9 +76,14 @@ def _axes(image: Image.Image, low_mhz: float, high_mhz: float, span_us: float) -
         write(image, 10, y - 7, f"{low_mhz + share * (high_mhz - low_mhz):.5g}")
         write(image, min(x - 8, _RIGHT - 40), _BOTTOM + 3, f"{share * span_us / 1000:.3g} ms")
     write(image, 10, _TOP - 22, "MHz")
-    legend = ("radar pulse", canvas.RADAR), ("jamming", canvas.JAMMER), ("overlap", canvas.GOOD)
+    legend = (
+        ("radar pulse", canvas.RADAR),
+        ("not heard", canvas.MUTED),
+        ("jamming", canvas.JAMMER),
+        ("overlap", canvas.GOOD),
+    )
     for place, (label, colour) in enumerate(legend):
-        x = 200 + 100 * place
+        x = 150 + 100 * place
         pen.rectangle([x, 353, x + 8, 361], colour)
         write(image, x + 14, 350, label)
 
@@ -81,8 +101,9 @@ def draw(world: Any, index: int) -> Array:
     pen = ImageDraw.Draw(image)
     both = np.hstack([np.maximum(radar, jamming)[:, :2], np.minimum(radar, jamming)[:, 2:]])
     for corners, fill, outline in (
-        (jamming, canvas.JAMMER_FILL, canvas.JAMMER),
-        (radar, canvas.RADAR, None),
+        (jamming[pulses["jamming"]["power_kw"] > 0], canvas.JAMMER_FILL, canvas.JAMMER),
+        (radar[~pulses["missed"]], canvas.RADAR, None),
+        (radar[pulses["missed"]], canvas.MUTED, None),
         (both[pulses["cover"] > 1e-9], canvas.GOOD, None),
     ):
         xs = np.interp(corners[:, [0, 2]], [0, span_us], [_LEFT, _RIGHT]).tolist()
@@ -97,7 +118,7 @@ def draw(world: Any, index: int) -> Array:
         colour = "#d55e00" if level <= threat else canvas.GRID
         pen.rectangle([left, 12, left + 48 / levels, 24], colour)
     write(image, _LEFT + 70, 9, radar_line, canvas.RADAR, 13)
-    write(image, 440, 9, jammer_line, canvas.JAMMER, 13)
+    write(image, 470, 32, jammer_line, canvas.JAMMER, 13)
     write(image, _LEFT + 70, 32, score_line, canvas.TEXT, 13)
     return np.array(image)
 
@@ -110,9 +131,17 @@ def describe(world: Any, index: int) -> str:
     lines = ["   ".join(_status(world, index, pulses)[1:])]
     for pulse, *bands in zip(pulses, *boxes(pulses), strict=True):
         radar, jamming = ((band[1] < edges[1:]) & (band[3] > edges[:-1]) for band in bands)
-        cells = "".join(" -R#"[cell] for cell in 2 * radar + jamming)
+        cells = "".join(
+            " -R#"[cell] for cell in 2 * radar + (jamming & (pulse["jamming"]["power_kw"] > 0))
+        )
         lines.append(
             f"{pulse['number']:4d} |{cells}| PRI {pulse['pulse']['pri_us']:6.0f} us"
             f"  delay {pulse['jamming']['delay_us']:6.0f} us  cover {pulse['cover']:.2f}"
+            + (
+                f"  power {pulse['jamming']['power_kw']:.3g} kW"
+                if world.equipment.chosen[-1]
+                else ""
+            )
+            + ("  not heard" if pulse["missed"] else "")
         )
     return "\n".join(lines) + "\n"

@@ -10,9 +10,9 @@ from radarjam_envs.adaptive.indexing import Digit, state_index
 from radarjam_envs.adaptive.model import episode
 from radarjam_envs.adaptive.model.intercept import observe
 from radarjam_envs.adaptive.model.jamming import hold
-from radarjam_envs.adaptive.model.oracle import oracle_plan
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import FIELDS
+from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
 from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
 from radarjam_envs.adaptive.worlds.pulses import play_flat
 from radarjam_envs.core.arrays import Array, Records
@@ -50,7 +50,7 @@ class FrozenTables(NamedTuple):
 class InnerPolicy(NamedTuple):
     """A round world's `sim.extra`: the oracle's `plan`, or if that is empty, two frozen tables."""
 
-    plan: Array
+    plan: Plan
     observations: Array
     frequency_table: Lookup
     time_table: Lookup
@@ -72,8 +72,11 @@ def _legal(sim: Sim, i: int, jamming_mode: int) -> bool:
 @rule
 def _inner_action(sim: Sim, i: int, jamming_mode: int) -> int:
     inner: InnerPolicy = sim.extra
-    if len(inner.plan):
-        return int(inner.plan[sim.states[i].row, jamming_mode])
+    if len(inner.plan.actions):
+        state = sim.states[i]
+        return planned_action(
+            inner.plan, sim.tables.modes[state.mode], state, jamming_mode, -1.0, np.inf
+        )
     observation = inner.observations[i]
     observe(sim, i, observation)
     action = _look_up(inner.frequency_table, observation, jamming_mode)
@@ -104,9 +107,9 @@ class RoundWorld(AdaptiveWorld):
         modes = len(self.equipment.modes)
         self.action_space = spaces.Discrete(modes)
         if tables is None:
-            plan, lookups = oracle_plan(self.options).actions, [Lookup.nothing(modes)] * 2
+            plan, lookups = oracle_plan(self.options, self.sim), [Lookup.nothing(modes)] * 2
         elif tables.equipment == self.equipment.describe():
-            plan = np.zeros((0, modes), np.int32)
+            plan = Plan.nothing()
             lookups = [deepcopy(lookup) for lookup in tables[:2]]
         else:
             raise InputError("inner: these tables were learned with another jammer or receiver")

@@ -74,7 +74,7 @@ class WorldVectorEnv(VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         if self._ended is not None:
             waiting = self._ended[~mask[self._ended]]
             self._ended = waiting if len(waiting) else None
-        self._begun = True
+        self._begun, self.world.abandoned = True, False
         if self.render_mode == "human":
             self.render()
         return observations, self._columns(infos, self._all_present & mask)
@@ -83,8 +83,8 @@ class WorldVectorEnv(VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         mask = np.asarray(options.get("reset_mask", self._all_present[0]))
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise InputError(f"reset_mask must be {self.num_envs} booleans, got {mask!r}")
-        if not self._begun and not mask.all():
-            raise ResetNeeded("the first reset must reset every env")
+        if (not self._begun or self.world.abandoned) and not mask.all():
+            raise ResetNeeded("the first reset, or one after a failed step, must reset every env")
         return mask
 
     def _seed(self, seed: int | Sequence[int | None] | None, mask: Array) -> None:
@@ -126,7 +126,7 @@ class WorldVectorEnv(VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         The second part holds the indices, observations and infos that a same-step reset replaced.
         """
         waiting, size = self._ended, self.num_envs
-        if not self._begun:
+        if not self._begun or self.world.abandoned:
             raise ResetNeeded(EPISODE_OVER)
         if waiting is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"env {waiting[0]} has ended: reset it with options['reset_mask']")

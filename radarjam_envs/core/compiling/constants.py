@@ -33,6 +33,12 @@ class Compiled:
         vars(self).update(values)
         _BY_KEY.setdefault(self.key, self)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Compiled) and other.key == self.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 

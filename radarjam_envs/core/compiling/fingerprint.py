@@ -72,7 +72,7 @@ class Fingerprints:
                     else self._named(vars(value), names)
                 )
             case type():
-                declared = "_fields", "_field_defaults", "compiled_methods", "dtype"
+                declared = "_fields", "_field_defaults", "dtype"
                 fields = [] if is_library(value.__module__) else self._named(vars(value), declared)
                 return value.__module__, value.__qualname__, fields
             case np.dtype():

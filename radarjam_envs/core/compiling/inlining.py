@@ -9,10 +9,11 @@ import numpy as np
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
 
 # Without Numba's runtime (`_nrt`) nothing counts references, and compiled code cannot allocate.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINED: dict[str, Any] = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
+"""The keywords with which Numba's `overload` decorators make a rule."""
 
 
 def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,22 +26,17 @@ def rule(function: Function) -> Function:
     return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
-def compiled_methods(*names: str) -> Callable[[Class], Class]:
-    """Let compiled code call these methods of a named tuple."""
+def compiled_method(cls: type, method: Callable[..., Any]) -> None:
+    """Give compiled code a method of a named tuple, under the name of this function.
 
-    def register(cls: Any) -> Any:
-        cls.compiled_methods = {name: getattr(cls, name) for name in names}
-        for name, method in cls.compiled_methods.items():
+    No fingerprint sees a call of it, so put it among the values of a `Compiled` too.
+    """
 
-            @wraps(method)
-            def choose(self: Any, *arguments: Any, _method: Any = method, **keywords: Any) -> Any:
-                return _method if self.instance_class is cls else None
+    @wraps(method)
+    def choose(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        return method if self.instance_class is cls else None
 
-            options: Any = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
-            overload_method(numba.types.BaseNamedTuple, name, **options)(choose)
-        return cls
-
-    return register
+    overload_method(numba.types.BaseNamedTuple, method.__name__, **INLINED)(choose)
 
 
 @rule
@@ -53,6 +49,12 @@ def unsigned(index: int) -> int:
 def within(index: int, count: int) -> bool:
     """Whether `0 <= index < count`."""
     return bool(unsigned(index) < unsigned(count))
+
+
+@rule
+def wide(value: int) -> int:
+    """A narrow integer field as an int64. Numba's `int` leaves its width as it is."""
+    return np.int64(value)  # type: ignore[return-value]
 
 
 @rule

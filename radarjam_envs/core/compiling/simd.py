@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import overload
 
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiling.inlining import OPTIONS, instruction
+from radarjam_envs.core.compiling.inlining import INLINED, instruction
 
 _CACHE_LINE = 64
 
@@ -26,7 +26,7 @@ def rescale(row: Array, values: Any, offset: Any, factor: Any) -> None:
     row[:] = (x - shift) * scale
 
 
-@overload(rescale, jit_options=OPTIONS | {"forceinline": True}, strict=False)  # type: ignore[arg-type]
+@overload(rescale, **INLINED)
 def _compiled_rescale(*kinds: Any) -> Any:
     return lambda row, values, offset, factor: _rescale(row, values, offset, factor)
 

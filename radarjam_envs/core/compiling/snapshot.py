@@ -33,8 +33,8 @@ class Snapshot:
     def __init__(self, constructors: Mapping[type, Callable[..., Any]] | None = None) -> None:
         self._constructors = constructors or {}
         self._copies: dict[Any, Any] = {}
-        self.files: set[str] = set()
-        """Where the copied functions were written."""
+        self.originals: list[FunctionType] = []
+        """The user's functions that have been copied."""
 
     def of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
         """`value` as compiled code should see it. Of a module, only `names` are kept."""
@@ -61,7 +61,7 @@ class Snapshot:
         return {name: self.of(source[name], names) for name in names if name in source}
 
     def _as_rule(self, function: FunctionType) -> Any:
-        self.files.add(function.__code__.co_filename)
+        self.originals.append(function)
         return register_jitable(**_USERS_OPTIONS)(self.function(function, fingerprint(function)))
 
     def function(self, original: FunctionType, tag: str) -> FunctionType:

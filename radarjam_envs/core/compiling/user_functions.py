@@ -1,22 +1,32 @@
 """Compile a user's plain function, and explain in a few lines why one does not compile."""
 
+import dis
 import linecache
 import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 
+from radarjam_envs.core.compiling.fingerprint import fingerprint
 from radarjam_envs.core.compiling.inlining import OPTIONS
 from radarjam_envs.core.compiling.kernels import Kernel, type_of
 from radarjam_envs.core.compiling.snapshot import Snapshot
 from radarjam_envs.core.settings import InputError
 
-_PLACE = re.compile(r'File "(.+?)", line (\d+)')
+_PLACE = re.compile(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)')
 _WRAPPING = re.compile(
     r"Failed in |There are \d+ cand|- Of which|Overload |With argument|Rejected as|During|File "
 )
+
+
+_KNOWN: dict[str, Callable[..., Any]] = {}
+
+
+class RuleError(InputError):
+    """A user's rule returned what the environment cannot use."""
 
 
 def user_rule(
@@ -35,21 +45,30 @@ def user_rule(
     function = getattr(function, "py_func", function)
     if not isinstance(function, FunctionType):
         raise InputError(f"{role} must be a plain function or a closure, got {function!r}")
+    if (key := fingerprint((role, function, convert))) in _KNOWN:
+        return _KNOWN[key]
     snapshot = Snapshot(constructors)
     compiled: Callable[..., Any] = snapshot.of(function)
 
     def trial(arguments: Any) -> Any:
-        return convert(compiled(*arguments))
+        result = compiled(*arguments)
+        return result, convert(result)
 
     try:
-        Kernel(trial).compile_for(examples)
+        (kernel := Kernel(trial)).compile_for(examples)
+        for signature in kernel.dispatcher.nopython_signatures if kernel.dispatcher else ():
+            if isinstance(signature.return_type[0], numba.types.Optional):
+                raise TypeError("some path returns None")
     except Exception:  # Numba raises errors of many kinds, not all of them its own.
-        problem = _problem(compiled, examples, returns, snapshot.files)
+        problem = _problem(compiled, examples, returns, snapshot.originals)
         raise InputError(f"{role}: {function.__name__} does not compile.\n{problem}") from None
+    _KNOWN[key] = compiled
     return compiled
 
 
-def _problem(function: Any, examples: tuple[Any, ...], returns: str, files: set[str]) -> str:
+def _problem(
+    function: Any, examples: tuple[Any, ...], returns: str, originals: list[FunctionType]
+) -> str:
     """The place and the cause, from compiling the function with nothing around it."""
     place = function.__code__.co_filename, function.__code__.co_firstlineno
     try:
@@ -60,14 +79,21 @@ def _problem(function: Any, examples: tuple[Any, ...], returns: str, files: set[
         cause = f"It must return {returns} on every path, not {found}."
     except Exception as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-        names = {name.rpartition("/")[2].rpartition("\\")[2]: name for name in files}
-        for path, line in _PLACE.findall(text):
-            if found := names.get(re.split(r"[/\\]", path)[-1]):
-                place = found, int(line)
-                break
-        cause = _cause(text)
+        place, cause = _place(text, originals) or place, _cause(text)
     source = linecache.getline(*place).strip()
     return f'  File "{place[0]}", line {place[1]}\n    {source}\n{cause}'
+
+
+def _place(text: str, originals: list[FunctionType]) -> tuple[str, int] | None:
+    """The innermost of the user's lines that Numba's message points to."""
+    files = {Path(each.__code__.co_filename).name: each.__code__.co_filename for each in originals}
+    undefined = re.search(r"name '(\w+)' is not defined", text)
+    for function in originals if undefined else ():
+        for step in dis.get_instructions(function):
+            if undefined and step.argval == undefined[1] and step.positions:
+                return function.__code__.co_filename, step.positions.lineno or 0
+    places = ((files.get(Path(path).name), int(line)) for path, line in _PLACE.findall(text))
+    return next(((path, line) for path, line in places if path), None)
 
 
 def _cause(text: str) -> str:
@@ -80,4 +106,5 @@ def _cause(text: str) -> str:
         if line and not line.startswith("(step") and not _WRAPPING.match(line)
     ]
     cause = " ".join(telling[: 2 if telling and telling[0].endswith(":") else 1])
+    cause = re.sub(r"Function\(<(?:built-in )?function (\w+).*?>\)", r"\1", cause)
     return re.sub(r" of type (\w+)\(.*", r" of \1", cause)[:300]

@@ -4,10 +4,10 @@ from scipy import stats
 
 import radarjam_agents as agents
 from radarjam_envs.adaptive.generator import generate_radars
-from radarjam_envs.adaptive.model.oracle import oracle_plan
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.patterns import cycle
+from radarjam_envs.adaptive.planning.pulses import oracle_plan
 from radarjam_envs.adaptive.scenario import load_scenario
 from support import NOISE, Constant, episode, make, make_vec, one_mode, paper, physical, rounds
 

@@ -7,8 +7,8 @@ import pytest
 
 import radarjam_agents as agents
 from radarjam_agents import Hierarchical
-from radarjam_envs.adaptive.model.oracle import oracle_plan
 from radarjam_envs.adaptive.options import Options
+from radarjam_envs.adaptive.planning.pulses import oracle_plan
 from support import (
     Constant,
     episode,

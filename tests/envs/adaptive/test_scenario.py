@@ -48,7 +48,7 @@ def test_accented_names_load_and_render(tmp_path):
         ("width_us = 80", "width_us = true", r"width_us: expected a number"),
         ("width_us = 80", "width_us = 80,5", r"line \d+"),
         ("stagger = [1100, 1320, 1470]", "stagger = []", r"pri_us\.stagger: .*at least 1"),
-        ("stagger = [1100", "staggered = [1100", "pri_us: .*reside, slide, stagger and jitter"),
+        ("stagger = [1100", "staggered = [1100", "pri_us: .*reside, slide, stagger or jitter"),
         ("[8500, 5]", "[8500, 2.5]", r"carrier_mhz\.reside\[0\]\[1\]"),
         ("[8500, 11500]", "[11500, 8500]", "carrier_mhz: jitter must be"),
         ("step = 600, stop = 10000", "step = 0, stop = 10000", r"carrier_mhz\.slide: step 0"),

@@ -25,6 +25,14 @@ def scenario(pulses=100, modes=1, cycle=3, jamming_modes=1, carriers=2, delays=2
     return {"scenario": data}
 
 
+def machine(states, successors=1):
+    settings = scenario()
+    rows = [{"name": str(n), "if_jammed": "0"} for n in range(states)]
+    rows[0]["next"] = dict.fromkeys(map(str, range(successors)), 1)
+    settings["scenario"]["radar"]["levels"][0]["modes"][0] |= {"carrier_mhz": 8000, "states": rows}
+    return settings
+
+
 def play(name, num_envs=2, **settings):
     envs = gym.make_vec(f"RadarJam/{name}-v0", num_envs, **settings)
     assert envs.reset(seed=0)[0] in envs.observation_space
@@ -41,6 +49,13 @@ for name, limit, settings in (
     ("Pulse", 2**20, lambda n: {"num_envs": n}),
     ("Pulse", 4096, lambda n: {"generator": {"count": n}}),
     ("Pulse", 1000, lambda n: {"reward": "effectiveness", "evaluation": {"window": n}}),
+    ("Pulse", 4096, lambda n: machine(states=min(n, 9999))),
+    ("Round", 4096, lambda n: machine(states=4096, successors=min(n, 9999))),
+    (
+        "Pulse",
+        4095,
+        lambda n: {"generator": {"count": 1, "states": n, "wariness": 0.5}} | scenario(),
+    ),
     ("Probe", 1024, lambda n: {"channels": n, "history": 1000}),
     ("Probe", 1000, lambda n: {"history": n}),
 ):

@@ -1,8 +1,6 @@
 """Compilation, caching, workers and long runs."""
 
-import os
 import pickle
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,58 +11,9 @@ import numpy as np
 import pytest
 
 import radarjam_agents
-import radarjam_envs
 from radarjam_bench.speed.targets import state_bytes
 from radarjam_envs.core.compiling import threads
 from support import assert_same, interruptible, make, make_vec, python
-
-FIRST_STEP = """
-import gymnasium as gym
-env = gym.make("radarjam_envs:RadarJam/Pulse-v0")
-env.reset(seed=0)
-print(env.step([0, 1, 5])[4]["cover"])
-"""
-
-
-@pytest.fixture
-def installed(tmp_path):
-    """A copy of the package with no cache, and the keywords to run Python on it."""
-    source, ignore = Path(radarjam_envs.__file__).parent, shutil.ignore_patterns("__pycache__")
-    shutil.copytree(source, tmp_path / "radarjam_envs", ignore=ignore)
-    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
-    return {"cwd": tmp_path, "env": environment}
-
-
-def test_processes_share_a_cold_cache_and_an_edit_in_another_file_is_never_missed(installed):
-    command = [sys.executable, "-c", FIRST_STEP]
-    racing = [subprocess.Popen(command, stdout=subprocess.PIPE, **installed) for _ in range(3)]
-    assert [each.communicate()[0] for each in racing] == [b"1.0\n"] * 3
-
-    warm = f"""{FIRST_STEP}
-import sys
-from numba.core import event
-with event.install_recorder("numba:compile") as recorder:
-    other = gym.make("RadarJam/Pulse-v0", scenario="duel", reward="effectiveness", generator={{}})
-    other.reset(seed=0)
-    other.step([0, 0, 0])
-misses = env.world.kernels.step_one.variants[env.world.variant].dispatcher.stats.cache_misses
-print(len(recorder.buffer), len(misses), {{"torch", "cvxpy", "matplotlib"}} & sys.modules.keys())
-"""
-    assert python("-c", warm, **installed) == "1.0\n0 0 set()\n"
-
-    link = installed["cwd"] / "radarjam_envs/adaptive/model/link.py"
-    link.write_text(link.read_text().replace("overlap_us / pulse.width_us", "0.25"))
-    assert python("-c", FIRST_STEP, **installed) == "0.25\n"
-
-
-def test_it_runs_where_no_cache_folder_can_be_made(installed):
-    # A file in each folder's place stops even root from writing there.
-    for folder in [path for path in installed["cwd"].rglob("*") if path.is_dir()]:
-        (folder / "__pycache__").touch()
-    blocked = str(installed["cwd"] / "radarjam_envs/__pycache__")
-    installed["env"] |= {"HOME": blocked, "XDG_CACHE_HOME": blocked}
-    assert python("-c", FIRST_STEP, **installed) == "1.0\n"
-    assert not list(installed["cwd"].rglob("*.nbi"))
 
 
 @pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])

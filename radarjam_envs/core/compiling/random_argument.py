@@ -1,0 +1,78 @@
+"""The `random` that a user's rule gets. A NumPy generator can stand in for it in a test."""
+
+from typing import Any
+
+import numba
+from numba import types
+from numba.extending import (
+    models,
+    overload,
+    overload_attribute,
+    overload_method,
+    register_model,
+    typeof_impl,
+)
+
+from radarjam_envs.core import streams
+from radarjam_envs.core.arrays import record
+from radarjam_envs.core.compiling.inlining import INLINED, instruction
+
+
+class Random:
+    """Draws one value a call, as the methods of `numpy.random.Generator` with these names do."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner = owner
+
+    def random(self) -> float:
+        """Uniform on [0, 1)."""
+        return streams.uniform(self.owner)
+
+    def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        """Uniform on [low, high)."""
+        return low + (high - low) * streams.uniform(self.owner)
+
+    def integers(self, low: int, high: int | None = None) -> int:
+        """Uniform on `range(low)` or `range(low, high)`."""
+        first, end = (0, low) if high is None else (low, high)
+        if end <= first:
+            raise ValueError("random.integers was given an empty range")
+        return first + streams.below(self.owner, end - first)
+
+    def normal(self, loc: float = 0.0, scale: float = 1.0) -> float:
+        """Gaussian."""
+        return loc + scale * streams.normal(self.owner)
+
+
+def as_random(owner: Any) -> Random:
+    """The stream of a record whose first field is `stream`."""
+    return Random(owner)
+
+
+# In compiled code a `Random` is the address of that record, under a type of its own.
+class _RandomType(types.Opaque):
+    pass
+
+
+_RANDOM, _OWNER = _RandomType("Random"), numba.from_dtype(record(stream="u8"))
+register_model(_RandomType)(models.OpaqueModel)
+typeof_impl.register(Random)(lambda value, context: _RANDOM)
+
+
+@instruction
+def _cast(typing_context: Any, address: Any) -> Any:
+    """From a record to a `Random`, or back."""
+    target = _OWNER if address == _RANDOM else _RANDOM
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return target(address), generate
+
+
+overload(as_random, **INLINED)(lambda owner: lambda owner: _cast(owner))
+overload_attribute(_RandomType, "owner", **INLINED)(lambda random: lambda random: _cast(random))
+overload_method(_RandomType, "random", **INLINED)(lambda self: Random.random)
+overload_method(_RandomType, "uniform", **INLINED)(lambda self, low=0.0, high=1.0: Random.uniform)
+overload_method(_RandomType, "integers", **INLINED)(lambda self, low, high=None: Random.integers)
+overload_method(_RandomType, "normal", **INLINED)(lambda self, loc=0.0, scale=1.0: Random.normal)
