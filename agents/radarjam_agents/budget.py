@@ -55,8 +55,10 @@ class StepBudget:
         """Whether a step past the limit was asked for."""
         self.refusal = refusal
         """Why nothing may be reset or stepped any more. It is empty during training."""
+        self.test_env: Any = None
+        """The true env of the test episode in progress, which this budget's envs then describe."""
         self._seed, self._unseeded = seed, 0
-        self._process, self._lock, self._key = os.getpid(), threading.Lock(), uuid.uuid4()
+        self._lock, self._key = threading.Lock(), uuid.uuid4()
         _BUDGETS[self._key] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -64,8 +66,8 @@ class StepBudget:
 
     def spend(self, steps: int) -> None:
         """Count `steps`, or raise if they may not be taken."""
-        if self.refusal or self._process != os.getpid():
-            raise InputError(self.refusal or ANOTHER_PROCESS)
+        if self.refusal:
+            raise InputError(self.refusal)
         with self._lock:
             if self.spent + steps > self.limit:
                 self.cut_off = True
@@ -97,6 +99,15 @@ def _find_budget(key: uuid.UUID) -> StepBudget:
     return _BUDGETS.get(key) or StepBudget(0, refusal=ANOTHER_PROCESS)
 
 
+def _refuse_in_forked_child() -> None:
+    for budget in _BUDGETS.values():
+        budget.refusal = ANOTHER_PROCESS
+
+
+if hasattr(os, "register_at_fork"):  # An agent may fork, except on Windows.
+    os.register_at_fork(after_in_child=_refuse_in_forked_child)
+
+
 class _Budgeted:
     """What the single and the vector env share: only the public side of `_true` shows."""
 
@@ -115,7 +126,7 @@ class _Budgeted:
         vars(self).update(state, seeded=False)
 
     def _from_true_env(self, name: str) -> Any:
-        return getattr(self._true, "get_wrapper_attr", partial(getattr, self._true))(name)
+        return getattr(self._true, name)
 
     def _action_masks(self) -> Any:
         return self._from_true_env("action_masks")()
@@ -146,6 +157,9 @@ class BudgetedEnv(_Budgeted, gym.Env[Any, Any]):
     def unwrapped(self) -> "BudgetedEnv":
         return self._bare or self
 
+    def _from_true_env(self, name: str) -> Any:
+        return behind(self)[0].get_wrapper_attr(name)
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         return self._true.reset(seed=self._seeds([seed], options)[0])[0], {}
 
@@ -166,25 +180,30 @@ class BudgetedVectorEnv(_Budgeted, VectorEnv[Any, Any, Any]):
             setattr(self, f"single_{name}", getattr(true_envs, f"single_{name}"))
         self.autoreset_mode = true_envs.metadata["autoreset_mode"]
         self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
-        self._resetting = np.zeros(self.num_envs, np.bool_)
+        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._free_steps = 0  # A step that only resets an env costs nothing.
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if isinstance(seed, int | np.integer):
             seed = range(seed, seed + self.num_envs)
         seeds = self._seeds([None] * self.num_envs if seed is None else list(seed), options)
         observations, _ = self._true.reset(seed=seeds, options=options)
-        self._resetting[(options or {}).get("reset_mask", ...)] = False
+        if self._free_steps:
+            self._ended[(options or {}).get("reset_mask", ...)] = False
+            self._free_steps = int(np.count_nonzero(self._ended))
         return observations, {}
 
     def step(self, actions: Any) -> Any:
-        steps = self.num_envs - int(np.count_nonzero(self._resetting))
-        *results, infos = self._budget.counted(steps, self._true.step, actions)
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP:  # A step that only resets is free.
-            self._resetting = results[2] | results[3]
+        results = self._budget.counted(self.num_envs - self._free_steps, self._true.step, actions)
+        observations, rewards, terminated, truncated, infos = results
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._free_steps = int(np.count_nonzero(truncated))  # No episode ever terminates.
+            if self._free_steps:
+                self._ended[:] = truncated
         if "final_obs" not in infos:
-            return *results, {}
+            return observations, rewards, terminated, truncated, {}
         kept = {key: infos[key] for key in ("final_obs", "_final_obs", "_final_info")}
-        return *results, kept | {"final_info": {}}
+        return *results[:4], kept | {"final_info": {}}
 
 
 class _Training(NamedTuple):
@@ -255,11 +274,6 @@ def start_training(
 
 def behind(env: BudgetedEnv) -> tuple[Any, StepBudget]:
     """The true env and the budget. This is for `access.py`, not for agents."""
-    return env._true, env._budget
-
-
-def show_instead(env: BudgetedEnv, true_env: Any) -> None:
-    """Make `env` describe the env of a test episode, so that its action masks are that one's."""
-    env._true = true_env
-    if env._bare:
-        env._bare._true = true_env.unwrapped
+    if (test_env := env._budget.test_env) is None:
+        return env._true, env._budget
+    return test_env if env._bare else test_env.unwrapped, env._budget

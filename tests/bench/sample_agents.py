@@ -176,7 +176,7 @@ class Samples(Plain):
     action_space = gym.spaces.Discrete
 
     def __init__(self, env, seed):
-        self.env, self.masks = env, env.action_masks
+        self.env, self.masks = env, gym.make(env.spec).action_masks
 
     def learn(self, steps):
         envs = gym.vector.SyncVectorEnv([lambda: copy.deepcopy(self.env)] * 2)

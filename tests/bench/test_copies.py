@@ -82,15 +82,22 @@ def test_a_torch_network_is_copied_with_its_optimiser_and_graph():
 
 
 NOTEBOOK = """
-import dataclasses, functools, numpy as np
+import abc, dataclasses, enum, functools, logging, typing, numba, numpy as np, pydantic
 RATE, NAMES, LUCK = {rate}, set("abcdef"), np.random.default_rng()
 @dataclasses.dataclass
 class Options:
     size: int = {size}
 @functools.cache
 def helper(): return RATE
-class Agent:
-    weights = np.full(3, {weight})
+class Kind(enum.Enum):
+    ONE = 1
+class Pair(typing.NamedTuple):
+    kind: Kind = Kind.ONE
+class Config(pydantic.BaseModel):
+    pair: Pair = Pair()
+class Agent(abc.ABC):
+    weights, config, log = np.full(3, {weight}), Config(), logging.getLogger("agent")
+    fast = numba.njit(lambda: 1)
     def act(self, observation): return helper(), Options(), NAMES, LUCK, {{"x", "y", "z"}}
 """
 

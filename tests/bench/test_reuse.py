@@ -136,6 +136,21 @@ print(run.status, run.message, run.score, run.seconds)
     assert (status, score != first.split()[1]) == ("done", True)
 
 
+def test_a_tasks_rules_are_played_and_an_edited_rule_gets_no_old_score(tmp_path):
+    def paying(amount):
+        def reward(step):
+            return amount
+
+        return QUICK.changed(rules=radarjam_envs.Rules(reward=reward), best=None, episodes=1)
+
+    (run,) = bench("random", paying(1.0), out=tmp_path, seeds=1)
+    assert run.returns[0] == round(run.returns[0]) >= 4 * 5, run.message  # It counts pulses.
+    assert run.agent_inputs.keys() == {"<radarjam_agents>/uniform.py"}
+    assert paying(1.0).digest() == run.task_digest
+    with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
+        bench("random", paying(2.0), out=tmp_path, seeds=1)
+
+
 def test_an_edited_simulator_gets_no_old_score_and_no_baselines(tmp_path, monkeypatch):
     assert bench("random", "round", out=tmp_path / "old", seeds=1)[0].status == "done"
     assert len(report(tmp_path / "old").scores.rows) > 5

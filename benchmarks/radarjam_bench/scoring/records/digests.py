@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import random
+import re
 import reprlib
 import site
 import sys
@@ -31,7 +32,10 @@ _LIBRARY_FOLDERS = [
         *(package.__path__[0] for package in (radarjam_envs, radarjam_agents, radarjam_bench)),
     )
 ]
-_BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__"}
+_BOOKKEEPING = re.compile(
+    r"__(annotations|dict|doc|firstlineno|signature|slotnames|weakref|pydantic_(?!fields).*)__"
+)
+"""Attributes of a class that come and go, or hold addresses."""
 _RANDOM_STATE = random.Random, np.random.Generator, np.random.RandomState
 
 
@@ -70,7 +74,8 @@ def _parts(value: Any) -> Any:
             package = str(value.__module__).partition(".")[0]
             return package, value.__name__, cells if "<locals>" in value.__qualname__ else None
         if isinstance(value, type):
-            return value.__bases__, {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
+            members = vars(value).items()
+            return value.__bases__, {k: v for k, v in members if not _BOOKKEEPING.fullmatch(k)}
         names = set(names_used(value)) & value.__globals__.keys()
         used = {name: value.__globals__[name] for name in names - {"__file__"}}
         return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
@@ -80,7 +85,8 @@ def _parts(value: Any) -> Any:
         own = vars(value) if is_users_module(value.__name__) else {}
         return value.__name__, {name: each for name, each in own.items() if name[:2] != "__"}
     if isinstance(value, BaseModel):
-        return {name: getattr(value, name) for name in value.model_fields_set}
+        given = {name: getattr(value, name) for name in value.model_fields_set}
+        return (type(value), given) if is_users_module(type(value).__module__) else given
     if isinstance(value, property):
         return value.fget, value.fset
     if inspect.ismethod(value):

@@ -83,12 +83,15 @@ def learning_curves(found: Comparison) -> Chart:
     ]
     tested = max(found.formats) > 1
     score = "test score" if tested else "score in training"
-    if (chart := _chart(found, "Learning curves", "steps", score, panels)) and tested:
-        for axes, panel in zip(chart[0].axes, panels, strict=True):
+    chart = _chart(found, "Learning curves", "steps", score, panels)
+    for axes, panel in zip(chart[0].axes if chart else (), panels, strict=True):
+        if tested:
             steps = max((line.x for line in panel.lines), key=len)
             axes.set_xscale("log")
             axes.set_xticks(steps, [f"{each:,}" for each in steps])
             axes.xaxis.set_minor_locator(NullLocator())
+        else:
+            axes.ticklabel_format(axis="x", scilimits=(0, 4))
     return chart
 
 

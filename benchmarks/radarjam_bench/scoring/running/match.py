@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from radarjam_agents.budget import BudgetedEnv, RunInfo, StepBudget, show_instead
+from radarjam_agents.budget import BudgetedEnv, RunInfo, StepBudget
 from radarjam_agents.training import episode_steps
 from radarjam_bench.scoring.records.formats import Match, versions
 from radarjam_bench.scoring.running import trial
@@ -82,12 +82,12 @@ def _practice_opponent(side: _Side, factory: Factory) -> Factory:
 class _SeatedJammer:
     """A practised jammer as the radar's opponent. It is its own factory, and keeps its score."""
 
-    def __init__(self, agent: Agent, env: BudgetedEnv) -> None:
+    def __init__(self, agent: Agent, budget: StepBudget) -> None:
         self.act, self.reset = agent.act, optional(agent, "reset")
-        self._observe, self._env, self.total = optional(agent, "observe"), env, 0.0
+        self._observe, self._budget, self.total = optional(agent, "observe"), budget, 0.0
 
     def __call__(self, seat: Any, seed: int) -> "_SeatedJammer":
-        show_instead(self._env, seat)
+        self._budget.test_env = seat
         return self
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
@@ -182,9 +182,9 @@ class MatchJob(NamedTuple):
         game, copies, returns = self.game, trial.copier(*trained), []
         for seed in trial.episode_seeds(self.record.seed, game.episodes):
             radar, jammer = copies(seed)
-            seated = _SeatedJammer(jammer, trained[JAMMER].env)
+            seated = _SeatedJammer(jammer, trained[JAMMER].budget)
             env = game.as_task().make(game.views[RADAR], opponent=seated)
-            show_instead(trained[RADAR].env, env)
+            trained[RADAR].budget.test_env = env
             steps = episode_steps(radar, env, seed, not game.hides)
             returns.append((sum(step[1] for step in steps), seated.total))
         return list(np.mean(returns, axis=0).tolist())

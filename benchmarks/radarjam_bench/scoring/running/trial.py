@@ -146,7 +146,7 @@ def episodes_of_test(trained: Trained, task: Task, seed: int, **more: Any) -> It
     for index, episode_seed in enumerate(seeds):
         if index % task.episodes == 0:
             env = task.make(trained.env_id, True, seed, index // task.episodes, **more)
-            budgets.show_instead(trained.env, env)
+            trained.budget.test_env = env
         yield env, episode_steps(copies(episode_seed)[0], env, episode_seed, not task.hides)
 
 
