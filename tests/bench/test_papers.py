@@ -81,6 +81,10 @@ def test_reproduce_dql_writes_every_figure_with_its_data(tmp_path):
         "not reproduced",
         "reproduced",
     )
+    readings = {row["reading"]: row for row in rows(tmp_path / "readings.csv")}
+    assert readings["Ours"]["DQL reaches 7.98 dB"] == ceiling["with the printed settings"]
+    assert len({row["DQL reaches 7.98 dB"] for row in readings.values()}) > 15
+    assert len(rows(tmp_path / "readings-fitted.csv")) == len(dql_readings.READINGS)
 
 
 def test_the_demo_ends_by_saying_what_its_numbers_mean():

@@ -93,7 +93,8 @@ def _percentage(claimed: float, dql: float, standard: float, unit: str, sign: in
     values = " against ".join(
         f"{each:.3g}" if each < np.inf else "never" for each in (dql, standard)
     )
-    if not (dql < np.inf and 0 < standard < np.inf):
+    least = 1.0 if unit == "rounds" else 1e-9  # A share of less than one round means nothing.
+    if not (dql < np.inf and least <= standard < np.inf):
         return Measured("undefined", False, values)
     gain = 100 * sign * (dql - standard) / standard + 0.0
     return Measured(f"{gain:.1f}%", claimed / 2 <= gain <= 2 * claimed, f"{values} {unit}")

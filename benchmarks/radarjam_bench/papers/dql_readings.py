@@ -1,6 +1,6 @@
 """The paper's claims, with its printed settings, under other readings of what it leaves open."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from joblib import delayed
@@ -31,6 +31,8 @@ class Reading(NamedTuple):
     standard_settings: Mapping[str, Any] = {}
     """For standard Q-learning alone."""
     env: Mapping[str, Any] = {}
+    mode_changes: Sequence[Mapping[str, Any]] = ()
+    """Further scenario keys for each radar mode."""
     convention: Convention = Convention()
 
     def scenario(self, loss_db: float | None) -> Scenario:
@@ -38,6 +40,9 @@ class Reading(NamedTuple):
         data = load_scenario("paper").model_dump()
         if loss_db is not None:
             data["link"]["extra_jammer_loss_db"] = loss_db
+        modes = (mode for level in data["radar"]["levels"] for mode in level["modes"])
+        for mode, changes in zip(modes, self.mode_changes, strict=False):
+            mode |= changes
         return Scenario.parse(data)
 
     def setups(self, loss_db: float | None) -> tuple[Setup, Setup]:
@@ -51,12 +56,35 @@ class Reading(NamedTuple):
 
 _EPSILON_COUNTS = {
     "rounds in the radar's mode": "rounds-in-mode",
+    "all pulses": "pulses",
+    "the round's pulses": "pulses-in-round",
+    "the state's visits": "state-visits",
 }
+_OPTIMISTIC = {"initial_value": 5.0}
+"""The most that a Q-value can be: a reward of 1 for ever, at the printed discount."""
+
+# Each level has two modes, so mode m is at level m // 2.
+_ALTERNATING = [{"on_hold": mode ^ 1} for mode in range(8)]
+_ENTERED_AT_RANDOM = [
+    {
+        key: dict.fromkeys((2 * level, 2 * level + 1), 1)
+        for key, level in (("on_escalate", mode // 2 + 1), ("on_retreat", mode // 2 - 1))
+        if level in range(4)
+    }
+    for mode in range(8)
+]
 
 READINGS = {
     "Ours": Reading(),
     **{
         f"ε counts {words}": Reading({"epsilon_counts": counted})
+        for words, counted in _EPSILON_COUNTS.items()
+    },
+    "Q-values start at 5": Reading(_OPTIMISTIC),
+    **{
+        f"Q-values start at 5, and ε counts {words}": Reading(
+            _OPTIMISTIC | {"epsilon_counts": counted}
+        )
         for words, counted in _EPSILON_COUNTS.items()
     },
     "States in bins of 100 MHz and 10 µs": Reading(
@@ -68,6 +96,8 @@ READINGS = {
     "The evaluator's window is 50": Reading(env={"evaluation": {"window": 50}}),
     "The evaluator heeds every difference": Reading(env={"evaluation": {"tolerance": 0}}),
     "The radar starts in a random mode": Reading(env={"start_mode": "random"}),
+    "A level's two modes alternate": Reading(mode_changes=_ALTERNATING),
+    "A level is entered in a random mode": Reading(mode_changes=_ENTERED_AT_RANDOM),
     "Patterns start at a random place": Reading(env={"random_phase": True}),
     "Q-learning judges modes by whole rounds": Reading(standard_settings={"round_credit": True}),
     "Runs are averaged in dB": Reading(convention=Convention(average_in_db=True)),
