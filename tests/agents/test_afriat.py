@@ -140,6 +140,21 @@ def test_one_large_round_does_not_hide_violations_among_small_ones():
     assert not afriat.is_feasible(probes, answers)
 
 
+def test_rounds_and_channels_of_very_unlike_sizes():
+    random = np.random.default_rng(1)
+    for _ in range(60):
+        theta, probes = random.random(3), random.random((30, 3)) / 2
+        probes *= 10.0 ** (random.integers(-6, 1, (30, 1)) + random.integers(-3, 1, 3))
+        low, high = afriat.bounds(probes.astype("f4"), best_response(probes, theta).astype("f4")).T
+        assert ((low <= theta) & (theta <= high)).all()
+
+
+def test_answers_that_dwarf_the_probes():
+    probes, answers = np.random.default_rng(0).random((2, 12, 5))
+    estimate = afriat.max_margin(1e-12 * probes, 1e6 * answers)
+    assert estimate.theta == pytest.approx(np.zeros(5), abs=1e-9)
+
+
 def test_rounding_alone_is_forgiven():
     """Nearly equal probes, whose float32 answers violate the exact inequalities."""
     theta, probes, _ = data(0, 40)

@@ -163,24 +163,28 @@ class Inequalities:
         margin, worst = self._worst_pairs(theta, at_most, self.working, relative=False)
         if margin < at_most - ACCURACY * self._utility_unit:
             theta, margin = self._widest(theta, self.working | worst)
-        # No pair's size is above three units, so rounding cannot account for more than this.
-        hopeless = margin < -3 * ROUNDING * self._utility_unit
+        # Rounding, in the data or in the solver, cannot account for more than this.
+        size = max(self._utility_unit, np.abs(self._terms @ theta).max(initial=0.0))
+        hopeless = margin < -3 * ROUNDING * size
         return Estimate(theta, margin, margin >= 0 or (not hopeless and self._solvable(theta)))
 
     def _widest(self, start: Array, new: set[Pair]) -> tuple[Array, float]:
         """The θ of greatest least slack, and that slack. A slight cost on moves breaks ties."""
-        room = np.ravel([self.high - start, start - self.low] / self._theta_units)
+        # Where slacks at the start dwarf `λ α·β`, they set the accuracy that can be reached.
+        stretch = max(1.0, 1e-5 * np.abs(self._terms @ start).max() / self._utility_unit)
+        unit, theta_units = stretch * self._utility_unit, stretch * self._theta_units
+        room = np.ravel([self.high - start, start - self.low] / theta_units)
         programme = Programme(np.append(0 * room, -np.inf), np.append(room, np.inf))
-        goal, unit = np.append(np.full_like(room, -_MOVE_COST), 1.0), self._utility_unit
+        goal = np.append(np.full_like(room, -_MOVE_COST), 1.0)
         known: set[Pair] = set()
         while new:
             known |= new
             _, _, matrix, offset = self._rows(new, start)
-            rows = np.column_stack([matrix, -matrix, np.full(len(new), -unit)])
+            rows = np.column_stack([stretch * matrix, -stretch * matrix, np.full(len(new), -unit)])
             programme.require(rows / unit, offset / unit)
             found = programme.maximise(goal)
             up, down = found[:-1].reshape(2, -1)
-            theta = (start + self._theta_units * (up - down)).clip(self.low, self.high)
+            theta = (start + theta_units * (up - down)).clip(self.low, self.high)
             floor = (found[-1] - ACCURACY) * unit
             margin, new = self._worst_pairs(theta, floor, known, relative=False)
         t, s, _, slacks = self._rows(known, theta)

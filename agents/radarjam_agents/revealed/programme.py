@@ -59,8 +59,10 @@ class Programme:
     def maximise(self, goal: Array) -> Array:
         """The best x. The search starts from the last solution."""
         self._solver.changeColsCost(len(goal), self._columns, -goal)
-        self._solver.run()
-        if (status := self._solver.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            name = self._solver.modelStatusToString(status)
-            raise SolverFailure(f"the solver stopped with status {name!r}")
-        return np.array(self._solver.getSolution().col_value)
+        for _ in range(2):
+            self._solver.run()
+            if (status := self._solver.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
+                return np.array(self._solver.getSolution().col_value)
+            self._solver.clearSolver()  # The last solution's basis may be nearly singular.
+        name = self._solver.modelStatusToString(status)
+        raise SolverFailure(f"the solver stopped with status {name!r}")

@@ -57,14 +57,14 @@ def _last_knot_under(knots: Records[Knot], gain: float, theta: float, nu: float)
 
 @rule
 def channel_cost(cost: Cost, beta: float) -> float:
-    """c(β). Noise can put a β outside [0, 1], where a spline goes on straight."""
+    """c(β). Noise can put a β outside [0, 1], where a spline keeps its value at the end."""
     if cost.shape == QUADRATIC:
         return beta * beta
     if cost.shape == CUBIC:
         return abs(beta) * beta * beta
     knot = cost.knots[piece_at(cost.knots, beta)]
-    past = beta - knot.answer
-    return knot.cost + past * (knot.marginal + 0.5 * knot.curvature * max(past, 0.0))
+    past = min(max(beta, 0.0), 1.0) - knot.answer
+    return knot.cost + past * (knot.marginal + 0.5 * knot.curvature * past)
 
 
 @rule

@@ -69,6 +69,10 @@ def test_the_loaded_utility_is_the_given_one(name):
     assert load_utility(UTILITIES[name][0])(beta) == pytest.approx(exact(name, beta), abs=2e-8)
 
 
+def test_a_noisy_answer_outside_the_range_of_a_users_utility_counts_as_the_nearest_end():
+    assert load_utility(np.sqrt)([-0.1, 1.1]) == pytest.approx([0, 1])
+
+
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 @pytest.mark.parametrize(("name", "power"), [("quadratic", 2), ("cubic", 3)])
 def test_a_users_copy_of_a_built_in_utility_answers_alike(name, power, unit):
