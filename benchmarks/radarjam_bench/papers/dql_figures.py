@@ -49,9 +49,10 @@ def _snapshot(agent: str, trained: bool, mode: int, seed: int) -> tuple[str, Arr
     if trained:
         jammer.play(ROUNDS)
         jammer.eval()
-    TrainingLoop(env, seed).run(jammer, _PULSES_SHOWN)
-    pulses = traced_pulses(env.unwrapped.world)
-    return env.unwrapped.equipment.modes[pulses["held"][0]].name, *boxes(pulses)
+    loop, equipment = TrainingLoop(env, seed), env.unwrapped.equipment
+    loop.run(jammer, _PULSES_SHOWN)
+    held = round(float(equipment.receiver.physical(loop.observation)["jamming_mode"]))
+    return equipment.modes[held].name, *boxes(traced_pulses(env.unwrapped.world))
 
 
 def time_frequency(seed: int) -> tuple[Figure, Table]:
