@@ -3,10 +3,20 @@
 from pathlib import Path
 
 from radarjam_bench.output import Table, with_progress
-from radarjam_bench.speed.survey import survey_cases
-from radarjam_bench.speed.targets import state_bytes, target_cases
+from radarjam_bench.speed import harness, own_radars, pap, survey, targets, training
+from radarjam_bench.speed.targets import state_bytes
 from radarjam_bench.speed.timing import Case, measure
 from radarjam_envs.core.settings import InputError
+
+_FEATURES = own_radars, training, pap, harness
+
+
+def all_cases(everything: bool) -> list[Case]:
+    """The rows that have a target, and with `everything` the others after them."""
+    groups = [targets.target_cases(), *(each.target_cases() for each in _FEATURES)]
+    if everything:
+        groups += [survey.survey_cases(), *(each.survey_cases() for each in _FEATURES)]
+    return [case for group in groups for case in group]
 
 
 def _rate(per_second: float) -> str:
@@ -27,7 +37,7 @@ def _row(case: Case, seconds: float) -> tuple[str, ...]:
 
 def run(everything: bool, only: str, seconds: float, out: Path | None) -> None:
     """`radarjam speed`."""
-    cases = [*target_cases(), *(survey_cases() if everything else ())]
+    cases = all_cases(everything)
     cases = [case for case in cases if only.casefold() in case.subject.name.casefold()]
     if not cases:
         raise InputError(f"no row's name holds {only!r}")

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
@@ -100,7 +101,8 @@ def _agents() -> Iterator[Case]:
         yield Case(learning(agent), peers.cartpole())
     for agent, entry in AGENTS.items():
         seat = {"dqn": "PulseFlat", "sac": "Probe"}.get(agent) or _SEATS.get(entry.plays, "Pulse")
-        needs = peers.dummy_cartpole(1).missing if entry.target.startswith("sb3") else ""
+        extra = {"sb3": "stable_baselines3", "neural": "torch"}.get(entry.target.partition(".")[0])
+        needs = extra if extra and not find_spec(extra) else ""
         yield Case(online(agent, seat, 50)._replace(missing=needs), peers.cartpole())
 
 

@@ -18,7 +18,7 @@ from radarjam_envs.core.compiling.fingerprint import fingerprint, is_library, na
 from radarjam_envs.core.compiling.inlining import OPTIONS
 
 _USERS_OPTIONS = OPTIONS | {"_nrt": True, "boundscheck": True, "forceinline": True}
-_PACKAGES = "radarjam_envs", "radarjam_agents", "radarjam_bench"
+_PACKAGES = "radarjam_envs", "radarjam_agents"
 
 
 def is_users(module_name: str | None) -> bool:
