@@ -10,7 +10,7 @@ from support import ROOT, command, examples, python
 PAGES = [
     str(path.relative_to(ROOT))
     for path in sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
-    if examples(path) and path.name != "integrations.md"
+    if examples(path) and path.name not in ("integrations.md", "your-own-radar.md")
 ]
 
 
@@ -39,6 +39,25 @@ def test_benchmark_your_agent(tmp_path):
 def test_the_example_scenario(tmp_path):
     (tmp_path / "my_radar.toml").write_text(examples("docs/scenarios.md", "toml")[0])
     assert "7.97" in run_shell_example("docs/scenarios.md", tmp_path)
+
+
+def test_the_scenario_pages_fragments_join_into_a_valid_file(tmp_path):
+    whole, machine, switching = examples("docs/scenarios.md", "toml")
+    radar, jammer = whole.split("[[jammer.modes]]")
+    path = tmp_path / "joined.toml"
+    path.write_text(f"{radar}{machine * 3}{switching}[[jammer.modes]]{jammer}")
+    done = command("scenario", "check", path, "--out", tmp_path)
+    rows = [line.split() for line in done.stdout.splitlines() if "search" in line]
+    assert [row[2] for row in rows] == ["40", "44", "44", "44"], done.stderr
+    assert "%" in " ".join(rows[-1]) or rows[-1][-1] == "0"
+
+
+def test_each_recipe_stands_alone_in_under_30_lines(tmp_path):
+    recipes = examples("docs/your-own-radar.md")
+    assert len(recipes) == 5
+    for recipe in recipes:
+        assert len(recipe.splitlines()) < 30
+        exec(recipe, {"__name__": "recipe"})
 
 
 def test_the_observation_table_follows_the_fields():

@@ -1,11 +1,13 @@
 """The plain loops: for training, and for one episode."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from radarjam_agents.access import ground_truth
 from radarjam_envs.core.agent_protocol import Agent, optional
+from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 from radarjam_envs.core.world import Step
 
@@ -80,6 +82,13 @@ def exploring(*agents: Any) -> Iterator[None]:
     finally:
         for agent in frozen:
             agent.exploring = False
+
+
+def finite_reward(reward: Any) -> float:
+    """A reward that may enter a table."""
+    if not math.isfinite(reward):
+        raise InputError(f"the reward must be finite, got {reward}")
+    return float(reward)
 
 
 def learns(agent: Any) -> bool:

@@ -25,8 +25,8 @@ def generate_radars(scenario: Scenario, **settings: Any) -> tuple[Radar, ...]:
     """The radars that `generator=settings` draws from.
 
     They keep the scenario's levels, dwells and thresholds. Every pulse lies where one jamming
-    mode can put all of its effect on it. Without `states`, the oracle so drives each of them to its
-    lowest level.
+    mode can put all of its effect on it. Without `states` and `successors`, the oracle so drives
+    each of them to its lowest level.
     """
     return _generate(scenario, Generator.parse(settings))
 
@@ -54,7 +54,7 @@ def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
 class _Designer:
     def __init__(self, scenario: Scenario, settings: Generator) -> None:
         self.template = scenario.radar
-        self.settings = settings
+        self.settings, self.jamming_modes = settings, [mode.name for mode in scenario.jammer.modes]
         self.random = np.random.default_rng([settings.seed, settings.split == "test"])
         self.ranges = Receiver([scenario.radar], scenario.jammer, Intercept()).ranges
         needed_jsr = math.pow(10, -scenario.radar.retreat_below_sjr_db / 10)
@@ -69,7 +69,8 @@ class _Designer:
 
     def radar(self) -> dict[str, Any]:
         levels = [
-            dict(level) | {"modes": [self._mode(self.steady[mode]) for mode in level.modes]}
+            dict(level)
+            | {"modes": [self._mode(self.steady[mode]) | self._switching() for mode in level.modes]}
             for level in self.template.levels
         ]
         return {key: value for key, value in self.template if value is not None} | {
@@ -88,6 +89,15 @@ class _Designer:
             "carrier_mhz": self._pattern("carrier_mhz", carriers, *room_mhz),
             "pri_us": self._pattern("pri_us", delays, *room_us),
         }
+
+    def _switching(self) -> dict[str, Any]:
+        """For each jamming mode, one draw of the next mode, however the round has gone."""
+        modes, under = len(self.template.modes), {}
+        for name in self.jamming_modes if self.settings.successors else ():
+            numbers = self.random.permutation(modes)[: self.settings.successors].tolist()
+            weights = self.random.dirichlet(np.ones(len(numbers))).tolist()
+            under[name] = dict.fromkeys(OUTCOMES, tuple(zip(numbers, weights, strict=True)))
+        return {"under": under} if under else {}
 
     def _machine(self, size: int, carriers: Array, delays: Array) -> dict[str, Any]:
         """A ring of states on the jammer's grid. Jamming a wary one leads to the erratic state."""

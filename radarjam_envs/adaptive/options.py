@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from radarjam_envs.adaptive.modes import MAX_STATES
 from radarjam_envs.adaptive.rules import Rules
-from radarjam_envs.adaptive.scenario import GivenScenario
+from radarjam_envs.adaptive.scenario import MAX_MODES, GivenScenario
 from radarjam_envs.core.settings import Count, Index, NonNegative, Settings, Share
 
 Deviation = Annotated[NonNegative, Field(le=1e9)]
@@ -43,6 +43,8 @@ class Generator(Settings):
     """The chance that a state goes to its one other successor."""
     wariness: Share = 0.0
     """The share of the states that turn the radar erratic when they are jammed."""
+    successors: Annotated[Count, Field(le=MAX_MODES)] | None = None
+    """Replaces the ladder: each mode switches at random among this many, by jamming mode."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

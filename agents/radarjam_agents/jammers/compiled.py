@@ -9,7 +9,7 @@ import numpy as np
 from radarjam_agents.access import DirectAccess, direct_access
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
-from radarjam_agents.training import TrainingLoop, exploring
+from radarjam_agents.training import TrainingLoop, exploring, finite_reward
 from radarjam_envs.adaptive.model import intercept
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import checked_observation
@@ -51,8 +51,8 @@ class Scalars(Record):
     """The radar mode that was shown before the last action, counted from `NONE`."""
     reward_ranges: Annotated[Array, (float, (MAX_MODES + 1, 2))]
     """The least and the greatest reward so far under each label."""
-    needs_resize: bool
-    """Asks Python for larger tables, which compiled code cannot allocate."""
+    needs_python: bool
+    """Asks for `between_compiled_calls`, as for larger tables: compiled code cannot allocate."""
 
 
 class RoundRecord(Record):
@@ -84,11 +84,11 @@ def compile_jammer(
     """`act` returns a flat action. The round environment takes only its jamming mode."""
 
     def act_once(agent: AgentArrays, observation: Array) -> tuple[int, bool]:
-        return act(agent, observation), agent.scalars[0].needs_resize
+        return act(agent, observation), agent.scalars[0].needs_python
 
     def observe_once(agent: AgentArrays, observation: Array, reward: float) -> bool:
         observe(agent, observation, reward)
-        return bool(agent.scalars[0].needs_resize)
+        return bool(agent.scalars[0].needs_python)
 
     def play(
         agent: AgentArrays,
@@ -104,7 +104,7 @@ def compile_jammer(
         while (
             taken < steps
             and rounds < len(log)
-            and not (state.done or agent.scalars[0].needs_resize)
+            and not (state.done or agent.scalars[0].needs_python)
         ):
             reward = play_flat(sim, 0, act(agent, observation), info)
             intercept.observe(sim, 0, observation)
@@ -157,21 +157,19 @@ class CompiledJammer(Jammer):
         return scalars
 
     def act(self, observation: Any) -> Any:
-        action, needs_resize = self.kernels.act.call(
+        action, needs_python = self.kernels.act.call(
             self.agent_arrays, checked_observation(observation)
         )
-        if needs_resize:
-            self._resize()
+        if needs_python:
+            self._serve()
         return self.to_env_action(action)
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the last action. An episode's end is only ever a truncation."""
-        if not math.isfinite(reward):
-            raise InputError(f"the reward must be finite, got {reward}")
         if self.kernels.observe.call(
-            self.agent_arrays, checked_observation(observation), float(reward)
+            self.agent_arrays, checked_observation(observation), finite_reward(reward)
         ):
-            self._resize()
+            self._serve()
 
     def reset(self) -> None:
         """An episode starts."""
@@ -190,10 +188,14 @@ class CompiledJammer(Jammer):
     def exploring(self, value: bool) -> None:
         self.agent_arrays.scalars["exploring"] = value
 
-    def _resize(self) -> None:
+    def _serve(self) -> None:
+        self.between_compiled_calls()
+        self.agent_arrays.scalars["needs_python"] = False
+
+    def between_compiled_calls(self) -> None:
+        """What the rules stop for when they set `needs_python`. By default, tables grow."""
         grown = (part.resized() if hasattr(part, "resized") else part for part in self.agent_arrays)
         self.agent_arrays = self.agent_arrays._make(grown)
-        self.agent_arrays.scalars["needs_resize"] = False
 
     def learn(self, steps: int) -> None:
         """Train for `steps` steps, going on from the last call. It equals `act` and `observe`."""
@@ -236,8 +238,8 @@ class CompiledJammer(Jammer):
             if log is not None:
                 room["step"][:rounds] += done
                 room = room[rounds:]
-            if self.agent_arrays.scalars["needs_resize"][0]:
-                self._resize()
+            if self.agent_arrays.scalars["needs_python"][0]:
+                self._serve()
             if watched:
                 env.render()
             done += taken

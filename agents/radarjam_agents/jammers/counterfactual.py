@@ -2,12 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.forecast import Clues, Forecaster, forecast, pick, revise
-from radarjam_agents.jammers.scoring import mode_strength
+from radarjam_agents.jammers.scoring import finest_index, mode_strength
 from radarjam_agents.jammers.table import Table, open_row
 from radarjam_envs.adaptive.equipment import JammerArrays, flat_action
 from radarjam_envs.adaptive.indexing import TableIndex, state_index
@@ -140,21 +138,12 @@ class Counterfactual(CompiledJammer):
             raise UnsupportedEnv(
                 f"counterfactual learns from overlaps alone, so it cannot play with {cause}"
             )
-        equipment, receiver = self.equipment, self.equipment.receiver
-        # Values are told apart as finely as the receiver allows, whatever the action grid.
-        widths = {
-            field: max(
-                float(np.ptp(receiver.span(field))) / 64, 4 * getattr(receiver.errors, field)
-            )
-            for field in ("carrier_mhz", "pri_us")
-        }
+        equipment = self.equipment
         by_mode = TableIndex(equipment, ("mode", "bandwidth_mhz", "width_us"))
         self.agent_arrays = AgentArrays(
             self.new_scalars(RoundScalars),
             equipment.arrays,
             Table.new(by_mode, 1, len(equipment.modes), ModeResult.dtype),
-            Forecaster.new(
-                equipment.arrays.frequency, TableIndex(equipment, ["carrier_mhz"], widths)
-            ),
-            Forecaster.new(equipment.arrays.time, TableIndex(equipment, ["pri_us"], widths)),
+            Forecaster.new(equipment.arrays.frequency, finest_index(equipment, "carrier_mhz")),
+            Forecaster.new(equipment.arrays.time, finest_index(equipment, "pri_us")),
         )

@@ -19,7 +19,7 @@ class AgentArrays(NamedTuple):
 
 
 @rule
-def _aim(grid: ChoiceGrid, mode: int, last: Extent) -> tuple[int, float]:
+def best_choice(grid: ChoiceGrid, mode: int, last: Extent) -> tuple[int, float]:
     """The best choice against a repeat of the last pulse; among equals, the nearest."""
     best, best_merit = 0, -1e300
     for index in range(choice_count(grid, mode)):
@@ -40,8 +40,8 @@ def _act(agent: AgentArrays, observation: Array) -> int:
     action, best = 0, -1.0
     for mode in range(len(jammer.strengths)):
         if held in (mode, NONE):
-            f, x_f = _aim(jammer.frequency, mode, in_frequency(last))
-            t, x_t = _aim(jammer.time, mode, in_time(last))
+            f, x_f = best_choice(jammer.frequency, mode, in_frequency(last))
+            t, x_t = best_choice(jammer.time, mode, in_time(last))
             result = mode_strength(jammer, mode) * x_f * x_t
             if result > best + 1e-6:
                 action, best = flat_action(jammer, mode, f, t), result

@@ -1,7 +1,10 @@
 """What a choice earns in one domain, worked out from an intercepted pulse or from the reward."""
 
+import numpy as np
+
 from radarjam_agents.jammers.compiled import Scalars
-from radarjam_envs.adaptive.equipment import ChoiceGrid, JammerArrays
+from radarjam_envs.adaptive.equipment import ChoiceGrid, Equipment, JammerArrays
+from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.model.link import Extent, dilution, in_frequency, in_time, share_landed
 from radarjam_envs.adaptive.observation import Seen, physical_pulse, whole
 from radarjam_envs.adaptive.pulses import store_pulse
@@ -63,3 +66,10 @@ def scores_earned(
         score(jammer.frequency, scalars.mode, frequency, last.bandwidth_mhz, in_frequency(pulse)),
         score(jammer.time, scalars.mode, time, last.width_us, in_time(pulse)),
     )
+
+
+def finest_index(equipment: Equipment, field: str) -> TableIndex:
+    """Bins that tell a field's values apart as finely as the receiver allows, whatever the grid."""
+    receiver = equipment.receiver
+    width = max(float(np.ptp(receiver.span(field))) / 64, 4 * getattr(receiver.errors, field))
+    return TableIndex(equipment, [field], {field: width})

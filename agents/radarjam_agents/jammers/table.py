@@ -128,7 +128,7 @@ def open_row(table: Table, scalars: Scalars, observation: Array, group: int) -> 
         table.rows[head.used].key = key
         head.used += 1
         table.slots[slot] = head.used
-        scalars.needs_resize |= head.used + _SPARE_ROWS > len(table.rows)
+        scalars.needs_python |= head.used + _SPARE_ROWS > len(table.rows)
     return int(table.slots[slot] - 1)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import radarjam_bench
 from radarjam_agents.registry import AGENTS
 from radarjam_bench import variations
+from radarjam_bench.scoring.tasks import TASKS
 from radarjam_bench.speed import peers, timing
 from radarjam_bench.speed.targets import (
     adapter,
@@ -27,7 +28,15 @@ from radarjam_bench.speed.timing import Case, Side, Work
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.pap.moves import best_response
 
-_LEARNERS = "dql", "q-learning", "dql-paper", "q-learning-paper", "chaos-ga", "counterfactual"
+_LEARNERS = (
+    "dql",
+    "q-learning",
+    "dql-paper",
+    "q-learning-paper",
+    "chaos-ga",
+    "counterfactual",
+    "n-gram",
+)
 _SEATS = {"pulses": "Pulse", "probe": "Probe", "respond": "Respond", "duel": "DuelRadar"}
 
 
@@ -99,11 +108,14 @@ def _resets_and_frames() -> Iterator[Case]:
 def _agents() -> Iterator[Case]:
     for agent in _LEARNERS[1:]:
         yield Case(learning(agent), peers.cartpole())
+    for task in ("wary", "narrow-receiver"):
+        yield Case(learning("planner", f", {task}", 3200, **TASKS[task].settings), peers.cartpole())
     for agent, entry in AGENTS.items():
         seat = {"dqn": "PulseFlat", "sac": "Probe"}.get(agent) or _SEATS.get(entry.plays, "Pulse")
         extra = {"sb3": "stable_baselines3", "neural": "torch"}.get(entry.target.partition(".")[0])
         needs = extra if extra and not find_spec(extra) else ""
-        yield Case(online(agent, seat, 50)._replace(missing=needs), peers.cartpole())
+        settings = TASKS["wary"].settings if entry.plays == "machines" else {}
+        yield Case(online(agent, seat, 50, **settings)._replace(missing=needs), peers.cartpole())
 
 
 def _tool(name: str, rounds: int) -> Side:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,14 +70,22 @@ class ModeProcess(NamedTuple):
     """2 if being jammed changes what follows, and otherwise 1."""
     pulses: Array
     """The mean pulse of each node."""
+    size_chances: Array
+    """The chance of each node among the variants of its row."""
+    kind_of: Array
+    kinds: list[tuple[Array, Array]]
+    """For each kind of node, the pulses that it can send and their chances."""
     sources: Array
     targets: Array
     chances: Array
     moves: Array
     """Each edge's row in `expected`."""
+    move_parts: list[tuple[Array, int]]
+    """For each such row, the size of the last pulse and the kind of the coming one."""
     expected: Expected
     peak_fraction: float
     """The highest JSR that one pulse can get, as a share of the full JSR."""
+    jitters: bool
 
     def over_edges(self, values: Array) -> Array:
         """For each situation, the mean of `values`, which has a row for each edge."""
@@ -100,31 +109,54 @@ def mode_process(sim: Sim, mode_index: int, work: Work) -> ModeProcess:
     work.spend(np.maximum(rows["next"]["count"][:, :reactions], 1).sum() * variants**2 * actions)
     sources, targets, chances = _edges(tables, mode_index, reactions, size_chances[variation_of])
     described = np.column_stack([pulses, np.repeat(variation_of, variants)])
-    kinds, kind_of = np.unique(described, axis=0, return_inverse=True)
+    means_of, kind_of = np.unique(described, axis=0, return_inverse=True)
     last_sizes, size_of = np.unique(pulses[:, SIZES], axis=0, return_inverse=True)
     pairs, moves = np.unique(
-        size_of[sources // reactions] * len(kinds) + kind_of[targets], return_inverse=True
+        size_of[sources // reactions] * len(means_of) + kind_of[targets], return_inverse=True
     )
 
-    coming = kinds[pairs % len(kinds)]
     spreads = [
         _spread(tables, tables.variations[index], each, work)
         for index, each in zip(variations.tolist(), fixed, strict=True)
     ]
-    counts = np.array([len(weights) for _, weights in spreads])[coming[:, -1].astype(int)]
-    work.spend(actions * len(pairs), counts.mean())
-    expected, peak = Expected(*np.zeros((4, len(pairs), actions))), 0.0
-    for move, (last_size, (*mean, variation)) in enumerate(
-        zip(last_sizes[pairs // len(kinds)], coming, strict=True)
-    ):
-        (values, is_offset), weights = spreads[int(variation)]
-        samples = values + is_offset * mean
-        found = _expect.variants[sim.rules.key].call(
-            sim, mode_index, last_size, samples, weights, expected, move
-        )
-        peak = max(peak, found)
+    counts = np.array([len(weights) for _, _, weights in spreads])[means_of[:, -1].astype(int)]
+    work.spend(counts.sum())
+    work.spend(actions * len(pairs), counts[pairs % len(means_of)].mean())
+    kinds = []
+    for *mean, variation in means_of:
+        values, is_offset, weights = spreads[int(variation)]
+        kinds.append((values + is_offset * mean, weights))
+    move_parts = list(
+        zip(last_sizes[pairs // len(kinds)], (pairs % len(kinds)).tolist(), strict=True)
+    )
+    expected, peak = expectations(
+        sim, mode_index, [(size, *kinds[kind]) for size, kind in move_parts]
+    )
+    jitters = any(tables.variations[variations][name]["jitter"].any() for name in PARAMETERS)
+    nodes = pulses, size_chances[variation_of].ravel(), kind_of, kinds
     return ModeProcess(
-        variants, int(reactions), pulses, sources, targets, chances, moves, expected, peak
+        variants,
+        int(reactions),
+        *nodes,
+        sources,
+        targets,
+        chances,
+        moves,
+        move_parts,
+        expected,
+        peak,
+        jitters,
+    )
+
+
+def expectations(
+    sim: Sim, mode_index: int, moves: Sequence[tuple[Array, Array, Array]]
+) -> tuple[Expected, float]:
+    """For moves given as (last size, coming pulses, weights); and the highest JSR fraction."""
+    expected = Expected(*np.zeros((4, len(moves), len(sim.tables.flat_actions))))
+    fill = _expect.variants[sim.rules.key]
+    return expected, max(
+        fill.call(sim, mode_index, *move, expected, row) for row, move in enumerate(moves)
     )
 
 
@@ -170,8 +202,8 @@ def _edges(
 
 def _spread(
     tables: Tables, variation: Variation, sizes_fixed: bool, work: Work
-) -> tuple[tuple[Array, Array], Array]:
-    """Pulses that stand for a variation: (values, which of them add to the mean), and chances."""
+) -> tuple[Array, Array, Array]:
+    """Pulses that stand for a variation: values, which of them add to the mean, and chances."""
     parts = [getattr(variation, name) for name in PARAMETERS]
     nodes = _JITTER_NODES[sum(part.jitter > 0 for part in parts)]
     axes, is_offset = [], np.ones(len(parts))
@@ -189,7 +221,7 @@ def _spread(
         np.stack(np.meshgrid(*each), axis=-1).reshape(-1, len(parts))
         for each in zip(*axes, strict=True)
     )
-    return (values, is_offset), chances.prod(axis=1)
+    return values, is_offset, chances.prod(axis=1)
 
 
 @rule

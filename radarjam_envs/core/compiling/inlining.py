@@ -58,7 +58,7 @@ def wide(value: int) -> int:
 
 
 @rule
-def double(value: float) -> float:
+def double(value: Any) -> float:
     """A float32 as a float64. Beside a plain number Numba widens it unasked, and NumPy does not."""
     return np.float64(value)
 

@@ -38,3 +38,12 @@ for name, entry in agents.AGENTS.items():
         agent = agents.make(name, env, seed=1)
         agents.train(agent, env, 200)
         show(name, episode(env, agent))
+
+for name, settings in (
+    ("model-aware", {}),
+    ("planner", {"clones": 1, "episode_clones": 1, "batch_rounds": 2, "replays": 1}),
+):
+    env = make("Pulse", scenario="hopper", rounds=2, intercept={"window_mhz": 1500}, **machines)
+    agent = agents.make(name, env, seed=1, **settings)
+    agents.train(agent, env, 200)
+    show(name, episode(env, agent))

@@ -1,0 +1,100 @@
+"""`planner` in the round environment: it counts the radar's switches, and plans on the counts."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.jammers.base import Jammer
+from radarjam_agents.training import finite_reward
+from radarjam_envs.adaptive.observation import FIELDS
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.settings import InputError, NonNegative, Settings, Share
+
+_MODE = FIELDS.index("mode")
+_SWEEPS, _PRIOR_ROUNDS = 3, 0.2
+
+
+class RoundPlannerSettings(Settings):
+    """In training, a choice tried n times is worth `bonus / √n` of the rewards' range more."""
+
+    discount: Annotated[Share, Field(lt=1)] = 0.9
+    bonus: NonNegative = 0.5
+
+
+class RoundPlanner(Jammer):
+    """Value iteration on the mean rewards and the frequencies of switches that it has seen."""
+
+    name = "planner"
+    settings_type = RoundPlannerSettings
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        if not self.equipment.receiver.labels:
+            raise UnsupportedEnv("in the round environment, planner needs the radar's mode label")
+        self._modes = round(self.equipment.receiver.span("mode")[1]) + 1
+        self._switches = np.zeros((self._modes, len(self.equipment.modes), self._modes))
+        self._rewards, self._values = np.zeros((2, *self._switches.shape[:2]))
+        self.exploring = True
+        self.reset()
+
+    def _mode(self, observation: Any) -> int:
+        return min(
+            max(round(float(observation[_MODE] * self.equipment.receiver.unit[_MODE])), 0),
+            self._modes - 1,
+        )
+
+    def reset(self) -> None:
+        """An episode starts."""
+        self._choice: tuple[int, int] | None = None
+
+    def act(self, observation: Any) -> int:
+        mode = self._mode(observation)
+        tries = self._switches[mode].sum(axis=1)
+        untried = self.exploring and not tries.all()
+        self._choice = mode, int(tries.argmin() if untried else self._values[mode].argmax())
+        return self._choice[1]
+
+    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+        """Count the round, and plan anew when an episode ends."""
+        reward = finite_reward(reward)
+        if self._choice and self.exploring:
+            self._switches[self._choice][self._mode(observation)] += 1
+            self._rewards[self._choice] += reward
+            if terminated or truncated:
+                self._plan(self.settings.bonus, _SWEEPS)
+        self._choice = None
+
+    def eval(self) -> None:
+        """Stop exploring."""
+        self.exploring = False
+        self._plan(0.0, 200)
+
+    def _plan(self, bonus: float, sweeps: int) -> None:
+        tries = self._switches.sum(axis=2) + _PRIOR_ROUNDS
+        rewards = (self._rewards + _PRIOR_ROUNDS * self._rewards.sum() / tries.sum()) / tries
+        rewards += bonus * np.ptp(rewards) / np.sqrt(tries)
+        for _ in range(sweeps):
+            best = self._values.max(axis=1)
+            self._values = (
+                rewards
+                + self.settings.discount
+                * (self._switches @ best + _PRIOR_ROUNDS * best.mean())
+                / tries
+            )
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "switches": self._switches,
+            "rewards": self._rewards,
+            "values": self._values,
+            "exploring": np.array(self.exploring),
+        }
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        for name, own in self.arrays().items():
+            if arrays[name].shape != own.shape:
+                raise InputError(f"its {name} do not fit this agent")
+            own[...] = arrays[name]
+        self.exploring = bool(arrays["exploring"])

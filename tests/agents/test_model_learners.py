@@ -1,0 +1,219 @@
+"""`model-aware` against exact values, and what `n-gram` and `planner` can learn."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import radarjam_agents as agents
+from radarjam_agents.jammers.hidden_states import UNHEARD, Counts, Heard, Model, expect
+from radarjam_bench import TASKS
+from support import assert_same, episode, machine, make, one_mode, total
+
+CARRIERS = np.array([8000, 9000, 10000])
+
+
+def exact_value(sends, moves, narrow, pulses, policy):
+    """Mean hits by recursion over beliefs, under the "best" policy or under "qmdp"."""
+    seen_values = [np.zeros((len(sends), 2))]
+
+    def hits(aim):
+        return (sends == aim).astype(int)
+
+    def seen_q(left):
+        later = seen_values[left - 1]
+        return np.stack(
+            [moves @ (hits(aim) + later[range(len(sends)), hits(aim)]) for aim in range(3)], -1
+        )
+
+    for left in range(1, pulses):
+        seen_values.append(seen_q(left).max(axis=-1))
+
+    def value(belief, jammed, left):  # The belief is not normalised.
+        if not left or not belief.any():
+            return 0.0
+        coming, aims = belief @ moves[:, jammed], range(3)
+        if policy == "qmdp":
+            aims = [(belief @ seen_q(left)[:, jammed]).argmax()]
+        results = []
+        for aim in aims:
+            parts = [sends == aim, sends != aim] if narrow else [sends == each for each in range(3)]
+            later = (value(coming * part, int(hits(aim)[part].any()), left - 1) for part in parts)
+            results.append(coming @ hits(aim) + sum(later))
+        return max(results)
+
+    return value(np.eye(len(sends))[0], 0, pulses) / pulses
+
+
+@pytest.mark.parametrize(("reacts", "narrow"), [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_model_aware_earns_the_exact_value_of_a_small_machine(reacts, narrow):
+    random, sends = np.random.default_rng(2 * reacts + narrow), np.array([0, 1, 2, 0, 1, 2])
+    moves = random.dirichlet([0.2] * 6, (6, 2))[:, [0, int(reacts)]]
+    states = [
+        {"name": str(n), "carrier_mhz": CARRIERS[sends[n]]}
+        | {
+            key: dict(zip("012345", moves[n, j], strict=True))
+            for j, key in enumerate(["next", "if_jammed"])
+        }
+        for n in range(6)
+    ]
+    scenario = machine(states, dwell_ms=6.6)
+    scenario["jammer"]["modes"] = [
+        scenario["jammer"]["modes"][0] | {"carrier_mhz": CARRIERS.tolist(), "delay_us": 1100}
+    ]
+    env = make(
+        "Pulse", scenario=scenario, rounds=4000, intercept={"window_mhz": 500} if narrow else {}
+    )
+    found, oracle = (
+        total(episode(env, agents.make(name, env))) / 4000 for name in ("model-aware", "oracle")
+    )
+    best, qmdp = (exact_value(sends, moves, narrow, 5, policy) for policy in ("best", "qmdp"))
+    assert found == pytest.approx(qmdp, abs=0.012)
+    assert best - 0.03 < qmdp <= best + 1e-9 < oracle - 0.01
+    assert reacts or narrow or qmdp == pytest.approx(best)
+
+
+def test_model_aware_sees_nothing_but_observations():
+    """It plays the same when it is fed another episode's observations than its own env's."""
+    settings = TASKS["wary-narrow"].at(16).env_settings() | {"rounds": 2}
+    own, other = make("Pulse", **settings), make("Pulse", **settings)
+    other.reset(seed=99)
+    assert_same(
+        episode(own, agents.make("model-aware", other)),
+        episode(own, agents.make("model-aware", own)),
+    )
+
+
+def test_model_aware_is_the_oracle_where_nothing_is_hidden():
+    env = TASKS["markov-modes"].at(8).make("RadarJam/Round-v0")
+    aware, oracle = (agents.make(name, env) for name in ("model-aware", "oracle"))
+    for seed in range(3):
+        assert_same(episode(env, aware, seed), episode(env, oracle, seed))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cause"),
+    [
+        ("model-aware", {}, "jitter"),
+        (
+            "model-aware",
+            {"scenario": "hopper", "intercept": {"carrier_mhz": 1}},
+            "errors of measurement",
+        ),
+        ("planner", {}, "only its carrier"),
+    ],
+)
+def test_what_they_cannot_play_is_refused_by_name(name, settings, cause):
+    with pytest.raises(agents.UnsupportedEnv, match=cause):
+        agents.make(name, make("Pulse", **settings))
+
+
+def test_n_gram_resolves_a_stagger_that_revisits_a_value():
+    carriers = {"stagger": [8500, 9500, 8500, 10500, 8500, 9500, 11500]}
+    env = make("Pulse", scenario=one_mode(carrier_mhz=carriers), rounds=3)
+    steps = episode(env, agents.make("n-gram", env))
+    assert total(steps[-60:]) == pytest.approx(1)
+    assert total(steps[:7]) < 3 / 60
+
+
+@pytest.mark.bounds
+def test_the_e_step_equals_a_sum_over_every_path():
+    """Two carriers with two clones each and the erratic state, over four pulses."""
+    random, model = np.random.default_rng(0), Model.new(5)
+    model.moves[:], model.starts[:] = random.dirichlet([3] * 5, 5), random.dirichlet([3] * 5)
+    model.moves_back[:], model.wariness[:4] = model.moves.T, random.uniform(0.2, 0.8, 4)
+    pulses, unheard = (
+        [(UNHEARD, 0), (1, 1), (0, UNHEARD), (0, 0)],
+        np.array([[0.1, 1], [1, 0.1]], np.float32),
+    )
+    sends = np.array([[1, 0], [1, 0], [0, 1], [0, 1], [0.5, 0.5]])
+    moves, flights, evidence = np.zeros((5, 5)), np.zeros(5), 0.0
+    for *path, fled in itertools.product(*[range(5)] * 4, [False, True]):
+        chance = (
+            model.starts[path[0]] * model.moves[path[0], path[1]] * model.moves[path[2], path[3]]
+        )
+        wariness = model.wariness[path[1]]  # Only pulse 1 is jammed and has a successor.
+        chance *= (
+            wariness * (path[2] == 4) if fled else (1 - wariness) * model.moves[path[1], path[2]]
+        )
+        for state, (aim, carrier) in zip(path, pulses, strict=True):
+            chance *= sends[state] @ unheard[aim] if carrier == UNHEARD else sends[state, carrier]
+        evidence, flights[path[1]] = evidence + chance, flights[path[1]] + chance * fled
+        for number, move in enumerate(itertools.pairwise(path)):
+            moves[move] += chance * (not fled or number != 1)
+    counts, log, work = (
+        Counts.zeros(5),
+        np.array([pulses], Heard.dtype),
+        np.zeros((7, 5), np.float32),
+    )
+    likelihood = expect.call(model, unheard, log, np.array([4]), np.array([0]), work, counts)
+    assert 4 * likelihood == pytest.approx(np.log(evidence), rel=1e-5)
+    assert counts.moves * model.moves == pytest.approx(moves / evidence, abs=1e-5)
+    assert counts.flights == pytest.approx(flights / evidence, abs=1e-5)
+
+
+def scores(task, names, steps, **settings):
+    env, returns = task.make(task.envs[0]), {}
+    for name in ("random", "model-aware", *names):
+        agent = agents.make(name, env, **settings if name == "planner" else {})
+        agents.train(agent, env, steps)
+        getattr(agent, "eval", int)()
+        returns[name] = sum(
+            total(episode(env, agent, seed)) for seed in range(min(task.episodes, 30))
+        )
+    return [
+        (returns[name] - returns["random"]) / (returns["model-aware"] - returns["random"])
+        for name in names
+    ]
+
+
+@pytest.mark.bounds
+def test_planner_learns_restraint_and_the_forecasters_do_not():
+    planner, *forecasters = scores(
+        TASKS["wary"], ["planner", "n-gram", "counterfactual"], 40_000, clones=12
+    )
+    assert planner > 0.85 > 0.6 > max(forecasters)
+
+
+def test_planner_learns_through_a_narrow_receiver():
+    planner, floor = scores(
+        TASKS["narrow-receiver"].at(12), ["planner", "n-gram"], 40_000, clones=8
+    )
+    assert planner > 0.9 > floor > 0
+
+
+def test_planner_learns_each_new_radar_within_its_episode():
+    task = TASKS["unseen-wary"].at(10)
+    task = task.changed(
+        settings=task.settings | {"generator": task.settings["generator"] | {"count": 32}}
+    )
+    planner, floor = scores(task, ["planner", "n-gram"], 20_000, episode_iterations=10)
+    assert planner > 0.6 > floor
+
+
+def test_planner_steers_a_radar_that_switches_at_random(tmp_path):
+    task = TASKS["markov-modes"].at(8)
+    assert scores(task, ["planner"], 3000)[0] > 0.9
+    env = task.make(task.envs[0])
+    agent = agents.make("planner", env)
+    agents.train(agent, env, 100)
+    agent.save(tmp_path / "planner")
+    assert_same(episode(env, agents.load(tmp_path / "planner", env)), episode(env, agent))
+
+
+def test_each_run_has_its_own_radar_in_training_and_test_alike():
+    def radar(task, test, seed):
+        tables = task.make(task.envs[0], test, seed).world.sim.tables
+        return tables.rows.tobytes() + tables.outcomes.tobytes()
+
+    for name in ("wary", "narrow-receiver", "wary-narrow", "markov-modes"):
+        task = TASKS[name]
+        assert radar(task, False, 0) == radar(task, True, 0) != radar(task, False, 1)
+    training, test = (
+        TASKS["unseen-wary"].env_settings(test)["generator"] for test in (False, True)
+    )
+    assert (training["count"] >= 1000, training.get("split", "train"), test["split"]) == (
+        True,
+        "train",
+        "test",
+    )
