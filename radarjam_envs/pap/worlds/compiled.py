@@ -18,6 +18,8 @@ from radarjam_envs.pap.model.state import INFO_SCALARS, Sim, new_sim
 from radarjam_envs.pap.observation import observation_size, observation_space
 from radarjam_envs.pap.options import Options
 
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
 
 @rule
 def info_scalars(info: Array) -> tuple[float, float, float]:
@@ -42,22 +44,26 @@ class PapWorld(CompiledWorld):
         vector = "f8", self.action_shape
         self.info_type = record(**dict.fromkeys(INFO_SCALARS, "f8"), alpha=vector, beta=vector)
         self.last_info = np.zeros((1, self.info_type.itemsize // 8))
+        self._alpha_place = slice(len(INFO_SCALARS), -self.terms.channels)
+        self._beta_place = slice(-self.terms.channels, None)
 
     def _rows(self, infos: Array) -> Array:
         """Kernels take infos as plain rows, so that one compilation serves any channel count."""
         return infos.view(np.float64).reshape(self.size, -1)
 
     def as_actions(self, given: Any, shape: tuple[int, ...]) -> Array:
+        if type(given) is np.ndarray and given.dtype is _FLOAT32 and given.shape == shape:
+            return given.astype(_FLOAT64, "C")  # The usual case, in half the time.
         return reals(given, shape)
 
     def named_info(self, values: tuple[float, float, float]) -> dict[str, Any]:
-        row, channels = self.last_info.flatten(), self.action_shape[0]
+        row = self.last_info[0].copy()
         return {
             "radar_utility": values[0],
             "jammer_utility": values[1],
             "tracking_error": values[2],
-            "alpha": row[-2 * channels : -channels],
-            "beta": row[-channels:],
+            "alpha": row[self._alpha_place],
+            "beta": row[self._beta_place],
         }
 
     def restart(self, indices: Array, observations: Array, infos: Array) -> None:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.core.actions import reals
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.kernels import Kernel
@@ -63,14 +62,15 @@ class PapGame(Game):
         return Turn(seen, (0.0, 0.0), False, False, world.named_info(scalars))
 
     def checked(self, role: Role, action: Any) -> Array:
-        signal = reals(action, self.world.action_shape)
+        signal = self.world.as_actions(action, self.world.action_shape)
         if not episode.legal(self.world.sim, 0, signal.tolist()):
             raise self.world.illegal(action)
         return signal
 
     def step(self, radar_action: Any, jammer_action: Any) -> Turn:
         world, seen = self.world, self._new_observations()
-        action = reals(jammer_action if JAMMER in self.movers else radar_action, world.action_shape)
+        given = jammer_action if JAMMER in self.movers else radar_action
+        action = world.as_actions(given, world.action_shape)
         result = _move.call(world.sim, action, *seen, world.last_info)
         if result is None:
             raise world.refusal(action)
