@@ -96,6 +96,17 @@ def test_a_missed_pulse_tells_nothing(name, parameter, values):
     assert not np.allclose(paid, also_paid)
 
 
+@pytest.mark.parametrize("name", ["Pulse", "PulseFlat"])
+def test_a_pulse_outside_a_narrow_receivers_window_tells_nothing(name):
+    changes = [
+        {"carrier_mhz": {"reside": [[9000, 1], [carrier, 9]]}, "pri_us": {"stagger": [1100, pri]}}
+        for carrier, pri in ((10_000, 1100), (11_500, 1110))
+    ]
+    assert_same(*twin_modes(name, *changes, window_mhz=500))
+    (first, _), (second, _) = twin_modes(name, *changes, window_mhz=6000)
+    assert separation(first, second) > 1000
+
+
 @pytest.mark.parametrize("name", JAMMING)
 def test_a_withheld_label_tells_nothing(name):
     assert_same(*twin_modes(name, {}, {}))

@@ -62,7 +62,7 @@ class PapGame(Game):
         return Turn(seen, (0.0, 0.0), False, False, world.named_info(scalars))
 
     def checked(self, role: Role, action: Any) -> Array:
-        signal = self.world.as_actions(action, self.world.action_shape)
+        signal: Array = self.world.as_actions(action, self.world.action_shape)
         if not episode.legal(self.world.sim, 0, signal.tolist()):
             raise self.world.illegal(action)
         return signal
