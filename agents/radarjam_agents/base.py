@@ -49,6 +49,9 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
     def restore(self, arrays: dict[str, Array]) -> None:
         """Take up what `arrays` returned. Raise `ValueError` or `KeyError` if it doesn't fit."""
 
+    def reseed(self, seed: int) -> None:
+        """Draw other random numbers from now on, where its play is random."""
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write a checkpoint to exactly this path, atomically and without pickle."""
         try:
@@ -68,6 +71,9 @@ class SamplingAgent(BuiltinAgent):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         self.random = np.random.default_rng(spawn_seed(self.seed, 0))
+
+    def reseed(self, seed: int) -> None:
+        self.random.bit_generator.state = np.random.PCG64(spawn_seed(seed, 0)).state
 
     def arrays(self) -> dict[str, Array]:
         return {"random": np.array(json.dumps(self.random.bit_generator.state))}

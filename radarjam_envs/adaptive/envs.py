@@ -1,23 +1,23 @@
 """`Pulse-v0`, `PulseFlat-v0` and `Round-v0`: thin Gymnasium adapters over the worlds."""
 
+from functools import partial
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.hierarchy import RoundLevel
-from radarjam_envs.adaptive.model.state import Info
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.scenario import Scenario
+from radarjam_envs.adaptive.worlds.inner_agents import BatchedRoundWorld, HostedRoundWorld
 from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld
 from radarjam_envs.adaptive.worlds.rounds import FrozenTables, RoundWorld
-from radarjam_envs.core.actions import integers
 from radarjam_envs.core.adapters.single import WorldEnv
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
-from radarjam_envs.core.agent_protocol import Factory, import_factory
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.hosted import HostedWorld
+from radarjam_envs.core.batched import hosting
+from radarjam_envs.core.population import Population
 from radarjam_envs.core.world import World
 
 Form: TypeAlias = Literal["pulse", "flat", "round"]
@@ -31,12 +31,12 @@ class _Adaptive:
     @property
     def equipment(self) -> Equipment:
         """The jammer's grids, ratios and receiver: all that an agent may know in advance."""
-        return self.world.equipment  # type: ignore[no-any-return]
+        return self.world.parts()[0].equipment  # type: ignore[no-any-return]
 
     @property
     def scenario(self) -> Scenario:
         """The whole scenario, the radar's patterns included. It is for analysis, not for agents."""
-        return self.world.options.scenario  # type: ignore[no-any-return]
+        return self.world.parts()[0].options.scenario  # type: ignore[no-any-return]
 
     def _masks(self) -> Array:
         if self.form == "round":
@@ -85,27 +85,8 @@ class PulseFlatVectorEnv(AdaptiveVectorEnv):
     build, form = PulseFlatWorld, "flat"
 
 
-class HostedRoundWorld(HostedWorld):
-    """The round world, with a Python agent playing the pulses."""
-
-    info_type = Info.dtype
-
-    def __init__(self, size: int, drawn: bool, inner: Factory, /, **settings: Any) -> None:
-        self.inner = inner
-        self.options = Options.from_keywords(settings)
-        mode = "rgb_array" if drawn else None
-        pulse_envs = [PulseEnv(mode, **dict(self.options)) for _ in range(size)]
-        self.equipment = pulse_envs[0].equipment
-        super().__init__([RoundLevel(env, None, teach=True) for env in pulse_envs])
-
-    def build_agent(self, env: Any, seed: int) -> None:
-        env.inner = self.inner(env.env, seed)
-
-    def checked(self, actions: Any) -> Array:
-        batch = integers(actions, (self.size,))
-        for index in np.flatnonzero((batch < 0) | (batch >= len(self.equipment.modes))).tolist():
-            raise self.illegal(batch[index], index)
-        return batch
+def _round_level(drawn: bool, settings: dict[str, Any]) -> RoundLevel:
+    return RoundLevel(PulseEnv("rgb_array" if drawn else None, **settings), None, teach=True)
 
 
 def _round_world(size: int, drawn: bool, /, inner: Any = "oracle", **settings: Any) -> World:
@@ -113,7 +94,9 @@ def _round_world(size: int, drawn: bool, /, inner: Any = "oracle", **settings: A
         return RoundWorld(size, drawn, inner, **settings)
     if isinstance(inner, str) and inner.casefold() == "oracle":
         return RoundWorld(size, drawn, None, **settings)
-    return HostedRoundWorld(size, drawn, import_factory("inner", inner), **settings)
+    parsed = dict(Options.from_keywords(settings))
+    single = HostedRoundWorld(partial(_round_level, drawn, parsed), Population.of("inner", inner))
+    return hosting(size, single, partial(BatchedRoundWorld, size, drawn, parsed))
 
 
 class RoundEnv(AdaptiveEnv):

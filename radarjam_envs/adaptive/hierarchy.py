@@ -26,6 +26,11 @@ def form_of(env: Any) -> str | None:
     return str(env.get_wrapper_attr("form") if isinstance(env, gym.Wrapper) else env.form)
 
 
+def show_as_held(equipment: Equipment, observations: Array, modes: Any) -> None:
+    """Write a jamming mode into an observation, or one into each of a batch."""
+    observations[..., _HELD] = modes * (1 / equipment.receiver.unit[_HELD])
+
+
 class ModeHolder:
     """Shows the round level's jamming mode to the pulse level, and imposes it on its actions."""
 
@@ -44,7 +49,7 @@ class ModeHolder:
             raise InputError(f"action {mode} is not in {spaces.Discrete(self.modes)}")
         self.mode = int(mode)
         shown = np.array(observation)
-        shown[_HELD] = self.mode * (1 / self.equipment.receiver.unit[_HELD])
+        show_as_held(self.equipment, shown, self.mode)
         return shown
 
     def impose(self, action: Any, flat: bool) -> Any:
@@ -64,7 +69,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
 
     def __init__(self, env: gym.Env[Array, Any], inner: Agent | None, teach: bool = False) -> None:
         super().__init__(env)
-        self.inner, self.teach = inner, teach
+        self.inner, self.teach, self.inners_title = inner, teach, "inner"
         self._holder = ModeHolder(env)
         self.action_space = spaces.Discrete(self._holder.modes)
         self._observation: Array | None = None
@@ -84,7 +89,12 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
         total, covers = 0.0, []
         while True:
             chosen = self.inner.act(observation)
-            step = self.env.step(self._holder.impose(chosen, np.ndim(chosen) == 0))
+            try:
+                step = self.env.step(self._holder.impose(chosen, np.ndim(chosen) == 0))
+            except InputError as error:
+                if type(error) is not InputError:  # A user's rule failed, and not the agent.
+                    raise
+                raise InputError(f"{self.inners_title}: {error}") from None
             observation, reward, terminated, truncated, info = step
             total += float(reward)
             covers.append(info.get("cover", 0.0))

@@ -48,6 +48,16 @@ def integer(action: Any) -> int:
     return int(integers(action, ()))
 
 
+def indices_below(actions: Any, space: Any, envs: Array) -> Array:
+    """An action of a `Discrete` or `MultiDiscrete` space for each of `envs`, or an error."""
+    batch = integers(actions, (len(envs), *space.shape))
+    sizes = np.asarray(space.nvec if space.shape else space.n, np.uint64)
+    if (outside := batch.view(np.uint64) >= sizes).any():
+        place = outside.reshape(len(envs), -1).any(axis=1).argmax()
+        raise InputError(f"action {batch[place]} of env {envs[place]} is not in {space}")
+    return batch
+
+
 def reals(action: Any, shape: tuple[int, ...]) -> Array:
     """`action` as a new, C-ordered float64 array of this shape. Kernels check that it is finite."""
     return _numbers(action, shape).astype(np.float64, order="C")

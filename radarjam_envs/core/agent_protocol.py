@@ -1,10 +1,16 @@
 """Agents that play inside an environment, as an opponent or as the level below."""
 
+import os
 import pkgutil
+import re
 from collections.abc import Callable
 from typing import Any, Protocol, TypeAlias
 
 from radarjam_envs.core.settings import InputError
+
+_MODULE_AND_CLASS = re.compile(r"[\w.]+:[\w.]+")
+_READS_NAMES = "radarjam_bench.opponents:factory_named"
+"""Imported only when a name is given, because it belongs to the packages that build on this one."""
 
 
 class Agent(Protocol):
@@ -13,6 +19,10 @@ class Agent(Protocol):
     Optional: `observe(observation, reward, terminated, truncated)` after each step, `reset()`
     when an episode starts, `learn(steps)` to run its own training loop on `env`, and `eval()`
     when training is over.
+
+    An agent without `observe` may offer `act_batch(observations, starts, rows)`, and then plays
+    all of a vector env's episodes in one call. Observation `k` comes from env `rows[k]`, and
+    `starts[k]` says that it is the agent's first of an episode.
     """
 
     def act(self, observation: Any) -> Any:
@@ -32,6 +42,11 @@ def optional(agent: object, method: str) -> Callable[..., Any]:
     return getattr(agent, method, _nothing)
 
 
+def acts_in_batches(agent: object) -> bool:
+    """Whether one instance can play many episodes. One that learns from each step cannot."""
+    return hasattr(agent, "act_batch") and not hasattr(agent, "observe")
+
+
 def import_factory(role: str, given: str | Factory) -> Factory:
     """A factory itself, or the one that `"module:Class"` names."""
     factory: Any = given
@@ -41,8 +56,17 @@ def import_factory(role: str, given: str | Factory) -> Factory:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"{role}: cannot import {given!r}: {error}") from error
     if not callable(factory):
-        raise InputError(
-            f"{role}: {given!r} is not a factory(env, seed) or a 'module:Class'; "
-            "for a built-in agent, pass radarjam_agents.factory(name)"
-        )
+        hint = "; pass lambda env, seed: agent" if hasattr(given, "act") else ""
+        raise InputError(f"{role}: {given!r} is not a factory(env, seed) or an agent's name{hint}")
     return factory  # type: ignore[no-any-return]
+
+
+def find_factory(role: str, given: Any) -> Factory:
+    """A factory itself, or that of an agent named in any way that `radarjam bench` takes."""
+    text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    if text is None or (_MODULE_AND_CLASS.fullmatch(text) and ".py:" not in text):
+        return import_factory(role, given)
+    try:
+        return pkgutil.resolve_name(_READS_NAMES)(text)  # type: ignore[no-any-return]
+    except InputError as error:
+        raise InputError(f"{role}: {error}") from None

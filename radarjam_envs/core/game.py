@@ -1,21 +1,33 @@
 """A two-player game, and one seat at it as a single-agent environment."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import Space
 
-from radarjam_envs.core.agent_protocol import Agent, Factory, optional
+from radarjam_envs.core.agent_protocol import Agent, optional
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.hosted import HostedWorld
+from radarjam_envs.core.population import Population
+from radarjam_envs.core.save_point import SavePoint
+from radarjam_envs.core.settings import InputError, look_up
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 from radarjam_envs.core.world import Step
 
 Role: TypeAlias = int
 RADAR, JAMMER = 0, 1
 AGENT_NAMES = "radar_0", "jammer_0"
+_ROLES = {"radar": RADAR, "jammer": JAMMER, "radar_0": RADAR, "jammer_0": JAMMER}
+
+
+def role_of(given: Any) -> Role:
+    """`RADAR` or `JAMMER`, from that number, the side's name or its agent's."""
+    if isinstance(given, int | np.integer) and not isinstance(given, bool) and given in (0, 1):
+        return int(given)
+    return look_up("role", given, _ROLES)
 
 
 class Turn(NamedTuple):
@@ -73,6 +85,7 @@ class Seat(gym.Env[Array, Any]):
         self.game, self.world, self.role = game, game.world, role
         self.observation_space, self.action_space = game.observation_space, game.seat_space(role)
         self.opponent: Agent | None = None
+        self.opponents_title = "opponent"
         self._seen_by_opponent: Any = None
 
     def reset(
@@ -93,7 +106,11 @@ class Seat(gym.Env[Array, Any]):
         other, opponent = 1 - self.role, self.opponent
         actions = [action, action]
         if opponent is not None and other in self.game.movers:
-            actions[other] = opponent.act(self._seen_by_opponent)
+            chosen = opponent.act(self._seen_by_opponent)
+            try:
+                actions[other] = self.game.checked(other, chosen)
+            except InputError as error:
+                raise InputError(f"{self.opponents_title}: {error}") from None
         turn: Turn = self.game.step(*actions)
         self._seen_by_opponent = seen = turn.observations[other]
         if turn.paid:
@@ -110,18 +127,23 @@ class Seat(gym.Env[Array, Any]):
 
 
 class SeatedWorld(HostedWorld):
-    """Seats whose opponents come from a factory, and run in Python."""
+    """Seats whose opponents run in Python, one by one."""
 
-    def __init__(self, seats: list[Any], opponent: Factory) -> None:
-        self.opponent = opponent
-        self.info_type = seats[0].world.info_type
-        super().__init__(seats)
+    def __init__(self, new_seat: Callable[[], Seat], population: Population) -> None:
+        super().__init__(new_seat, population)
+        self.info_type = self.envs[0].world.info_type
 
-    def build_agent(self, env: Any, seed: int) -> None:
-        env.opponent = self.opponent(type(env)(env.game, 1 - env.role), seed)
+    def agents_env(self, env: Any) -> Any:
+        return type(env)(env.game, 1 - env.role)
+
+    def install(self, env: Any, agent: Agent, title: str) -> None:
+        env.opponent, env.opponents_title = agent, title
 
     def checked(self, actions: Any) -> Any:
         if np.shape(actions)[:1] != (self.size,):
             raise self.illegal(actions)
         pairs = zip(self.envs, actions, strict=True)
         return [seat.game.checked(seat.role, action) for seat, action in pairs]
+
+    def save_point(self, env: Any) -> SavePoint:
+        return SavePoint(env.world, env, env.game)

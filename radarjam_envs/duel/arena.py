@@ -10,11 +10,12 @@ from pydantic import Field, model_validator
 from radarjam_envs.adaptive.equipment import Equipment, nearest
 from radarjam_envs.adaptive.model.building import compile_tables
 from radarjam_envs.adaptive.model.tables import Tables
-from radarjam_envs.adaptive.options import Options, StartMode
+from radarjam_envs.adaptive.options import Intercept, Options, StartMode
 from radarjam_envs.adaptive.patterns import MAX_GRID
 from radarjam_envs.adaptive.rules import Rules
 from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
 from radarjam_envs.core.arrays import Array, Record, read_only
+from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
 
 
@@ -41,6 +42,8 @@ class DuelOptions(Settings):
     start_mode: StartMode = 0
     hop_cost: Annotated[NonNegative, Field(le=1e6)] = 0.0
     """What the radar pays for a round in which it changes carrier on every pulse."""
+    intercept: Intercept = Field(default_factory=Intercept)
+    """How imperfectly the jammer hears the radar. The radar knows the truth."""
     rules: Rules | None = None
 
     @model_validator(mode="after")
@@ -70,6 +73,22 @@ class Arena(NamedTuple):
         radar_sizes = 1, len(self.carriers_mhz), len(self.pris_us)
         return spaces.MultiDiscrete(np.maximum(self.equipment.sizes[:3], radar_sizes))
 
+    def own_choices(self, role: Role, radar_mode: int, jamming_mode: int) -> tuple[Array, ...]:
+        """The action indices of a side's own carriers, and of its PRIs or delays."""
+        return self.own[radar_mode] if role == RADAR else self.equipment.own[jamming_mode][:2]
+
+    def grids(self, role: Role) -> tuple[Array, ...]:
+        """The carriers, and the PRIs or delays, that a side's action indices run over."""
+        return (self.carriers_mhz, self.pris_us) if role == RADAR else self.equipment.unions[:2]
+
+    def cannot_solve(self, role: Role) -> str:
+        """What keeps a side from knowing the payoffs of the coming pulse, if anything does."""
+        for name in {"reward", "jsr"}.intersection(self.equipment.scoring.replaced):
+            return f"assumes the built-in rule, so it cannot play with rules.{name}"
+        if role != RADAR and not self.equipment.receiver.labels:
+            return "needs to know the radar's mode, so it cannot jam with intercept.label=False"
+        return ""
+
     def radar_action(self, carrier_mhz: float, pri_us: float) -> Array:
         """The radar's action that is nearest to these values."""
         return np.array([0, nearest(self.carriers_mhz, carrier_mhz), nearest(self.pris_us, pri_us)])
@@ -77,7 +96,10 @@ class Arena(NamedTuple):
 
 @lru_cache(maxsize=8)
 def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
-    """The arena; the tables with its pulse counts; `choices[mode, index]`; and its constants."""
+    """The arena; the tables with its pulse counts; `choices[mode, index]`; and its constants.
+
+    The tables have the jammer's intercept.
+    """
     tables, equipment = compile_tables(options.pulse_options())
     if equipment.chosen[3:].any():
         raise InputError(

@@ -11,13 +11,17 @@ from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv,
 from radarjam_envs.core.adapters.single import WorldEnv
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
-from radarjam_envs.core.agent_protocol import import_factory
 from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.batched import hosting
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Role, Seat, SeatedWorld
+from radarjam_envs.core.population import Population
 from radarjam_envs.core.world import World
 from radarjam_envs.duel.arena import Arena
+from radarjam_envs.duel.bots.catalogue import BOTS, EQUILIBRIUM, UNIFORM, Bot
 from radarjam_envs.duel.game import DuelGame, DuelWorld
-from radarjam_envs.duel.opponents import UniformOpponent
+from radarjam_envs.duel.views import BatchedDuelWorld, BotWorld
+
+_COMPILED = BOTS | {"uniform": UNIFORM, "equilibrium": EQUILIBRIUM}
 
 
 class _Duel:
@@ -44,12 +48,27 @@ class DuelSeat(_Side, Seat):
     """One side of the duel, with any agent on the other."""
 
 
+def _seat(role: Role, drawn: bool, settings: dict[str, Any]) -> DuelSeat:
+    return DuelSeat(DuelGame(drawn, **settings), role)
+
+
+def _bot_or_none(argument: str, given: Any) -> Bot | None:
+    """The compiled form of an opponent that has one: by its name, or as a built-in's factory."""
+    if isinstance(given, str):
+        return _COMPILED.get(given.casefold())
+    plain = given.func if isinstance(given, partial) and not given.keywords else given
+    bot = vars(plain).get("bot") if isinstance(plain, type) else None
+    return bot if isinstance(bot, Bot) else None
+
+
 def _world(
     role: Role, size: int, drawn: bool, /, opponent: Any = "uniform", **settings: Any
 ) -> World:
-    default = isinstance(opponent, str) and opponent.casefold() == "uniform"
-    factory = UniformOpponent if default else import_factory("opponent", opponent)
-    return SeatedWorld([DuelSeat(DuelGame(drawn, **settings), role) for _ in range(size)], factory)
+    bots = Population.of("opponent", opponent, _bot_or_none)
+    if all(bots.members):
+        return BotWorld(size, drawn, role, bots, **settings)
+    seats = SeatedWorld(partial(_seat, role, drawn, settings), Population.of("opponent", opponent))
+    return hosting(size, seats, partial(BatchedDuelWorld, role, size, drawn, settings))
 
 
 class DuelRadarEnv(_Side, WorldEnv[Any]):

@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from radarjam_envs.adaptive.model.state import Sim
+from radarjam_envs.adaptive.model.state import Sim, State
+from radarjam_envs.adaptive.model.user_rules import compile_rules
+from radarjam_envs.adaptive.options import Intercept
 from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
 from radarjam_envs.core.actions import integers
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiled_world import compile_world
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.kernels import Kernel
+from radarjam_envs.core.compiling.simd import aligned_zeros
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Game, Role, Turn
 from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.streams import scramble
 from radarjam_envs.duel import rules
 from radarjam_envs.duel.arena import DuelOptions, compile_arena
 from radarjam_envs.duel.rules import Aim, DuelArrays, DuelInfo
@@ -25,34 +29,61 @@ def _in_space(sim: Sim, action: Array) -> bool:
 
 
 @rule
-def _info_values(info: DuelInfo) -> tuple[Any, ...]:
+def duel_info_values(info: DuelInfo) -> tuple[Any, ...]:
+    """A `DuelInfo` as plain scalars."""
     return info_values(info), info.hop_cost
 
 
-class DuelWorld(AdaptiveWorld):
-    """An action is the pair (radar's, jammer's), and an observation has a row for each."""
+class DuelEpisodes(AdaptiveWorld):
+    """Duels, whoever gives the actions."""
 
     info_type = DuelInfo.dtype
-    kernels = compile_world(rules.restart, rules.legal, rules.play, rules.observe, _info_values)
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         given = DuelOptions.from_keywords(settings)
         super().__init__(size, drawn, **dict(given.pulse_options()))
-        self.arena, tables, radar_choices, constants = compile_arena(given)
-        self.observation_space = batch_space(self.observation_space, 2)
-        self.observation_shape = (2, *self.observation_shape)
+        self.arena, heard, radar_choices, constants = compile_arena(given)
         self.action_space, self.action_shape = self.arena.action_space(), (3,)
-        duel = DuelArrays(constants, radar_choices, np.zeros((size, 3), np.int64), Aim.zeros(size))
-        self.sim = self.sim._replace(tables=tables, extra=duel)
+        listeners = aligned_zeros(0 if given.intercept == Intercept() else size, State.dtype)
+        tables, compiled = heard, self.sim.rules
+        if len(listeners):
+            tables = compile_arena(given.model_copy(update={"intercept": Intercept()}))[1]
+            compiled = compile_rules(given.rules, plain=False)
+        actions, aims = np.zeros((size, 3), np.int64), Aim.zeros(size)
+        duel = DuelArrays(constants, radar_choices, actions, aims, listeners, heard.constants)
+        self.sim = self.sim._replace(rules=compiled, tables=tables, extra=duel)
+        self.variant = compiled.key
 
-    def as_actions(self, given: Any, shape: tuple[int, ...]) -> Any:
-        self.sim.extra.radar_actions[...] = integers(given[RADAR], shape)
-        return integers(given[JAMMER], shape)
+    def seed(self, indices: Array, seeds: Array) -> None:
+        super().seed(indices, seeds)
+        if len(listeners := self.sim.extra.listeners):
+            listeners["stream"][indices] = scramble(scramble(seeds))
 
     def named_info(self, values: Any) -> dict[str, Any]:
         info = AdaptiveWorld.named_info(self, values[0])
         info["hop_cost"] = values[1]
         return info
+
+    def seat_space(self, role: Role) -> Any:
+        """The action space of a side's view."""
+        return self.equipment.pulse_space() if role == JAMMER else self.arena.action_space()
+
+
+class DuelWorld(DuelEpisodes):
+    """An action is the pair (radar's, jammer's), and an observation has a row for each."""
+
+    kernels = compile_world(
+        rules.restart, rules.legal, rules.play, rules.observe_as_both, duel_info_values
+    )
+
+    def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
+        super().__init__(size, drawn, **settings)
+        self.observation_space = batch_space(self.observation_space, 2)
+        self.observation_shape = (2, *self.observation_shape)
+
+    def as_actions(self, given: Any, shape: tuple[int, ...]) -> Any:
+        self.sim.extra.radar_actions[...] = integers(given[RADAR], shape)
+        return integers(given[JAMMER], shape)
 
     def in_space(self, action: Array) -> bool:
         """Whether one player's action is legal."""
@@ -77,7 +108,7 @@ class DuelGame(Game):
         self.action_space = self.world.action_space
 
     def seat_space(self, role: Role) -> Any:
-        return self.world.equipment.pulse_space() if role == JAMMER else self.action_space
+        return self.world.seat_space(role)
 
     def restart(self) -> Turn:
         seen, infos = self.world.new_observations(), DuelInfo.zeros(1)

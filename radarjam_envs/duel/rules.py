@@ -1,14 +1,17 @@
 """One pulse of the duel. The radar's choice replaces its pattern; the rest is `adaptive.model`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from radarjam_envs.adaptive.equipment import Action
 from radarjam_envs.adaptive.model import episode, intercept, radar
-from radarjam_envs.adaptive.model.state import Info, Sim
-from radarjam_envs.adaptive.observation import named
-from radarjam_envs.adaptive.pulses import Pulse
+from radarjam_envs.adaptive.model.jamming import Transmission, hold, transmit
+from radarjam_envs.adaptive.model.reward import effect_of
+from radarjam_envs.adaptive.model.state import Info, Sim, State
+from radarjam_envs.adaptive.model.tables import Constants, Tables
+from radarjam_envs.adaptive.observation import NONE, named
+from radarjam_envs.adaptive.pulses import Pulse, load_pulse, store_pulse
 from radarjam_envs.core.arrays import Array, Record, Records
-from radarjam_envs.core.compiling.inlining import rule, unsigned, within
+from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned, within
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.duel.arena import DuelConstants, RadarChoice
 
@@ -19,6 +22,14 @@ class DuelInfo(Info):
     hop_cost: float
 
 
+class Move(NamedTuple):
+    """Either side's action: a jamming mode, which the radar's ignores, and two indices."""
+
+    mode: int
+    carrier: int
+    time: int
+
+
 class Aim(Record):
     """Where the jammer last aimed, which the radar learns afterwards."""
 
@@ -27,12 +38,20 @@ class Aim(Record):
 
 
 class DuelArrays(NamedTuple):
-    """A duel's `sim.extra`: the arena's tables, and the radar's action for the coming step."""
+    """A duel's `sim.extra`: the arena's tables, and the radar's action for the coming step.
+
+    `sim.states` are heard perfectly, which is how the radar knows them. Under an imperfect
+    intercept the jammer has `listeners` of its own, which hear by `listeners_constants`.
+    """
 
     constants: Records[DuelConstants]
     radar_choices: Records[Records[RadarChoice]]
     radar_actions: Array
     aims: Records[Aim]
+    listeners: Records[State]
+    listeners_constants: Records[Constants]
+    bots: Any = None
+    """In a view, the compiled opponents."""
 
 
 @rule
@@ -49,44 +68,112 @@ def legal(sim: Sim, i: int, jamming: Array) -> bool:
 
 
 @rule
+def _hears_imperfectly(sim: Sim) -> bool:
+    return not sim.rules.plain and len(sim.extra.listeners) > 0
+
+
+@rule
+def jammers_state(sim: Sim, i: int) -> State:
+    """The state whose `seen` the jammer observes."""
+    duel: DuelArrays = sim.extra
+    return duel.listeners[i] if _hears_imperfectly(sim) else sim.states[i]
+
+
+@rule
+def _as_heard(sim: Sim) -> Sim:
+    """`sim` with the listeners as its episodes, for the rules of the intercept."""
+    _, snapped, flat_actions, modes, switches, rows, variations, outcomes = sim.tables
+    constants = sim.extra.listeners_constants
+    tables = Tables(constants, snapped, flat_actions, modes, switches, rows, variations, outcomes)
+    rules, _, _, meters, windows, traces, memories, duel = sim
+    return Sim(rules, tables, duel.listeners, meters, windows, traces, memories, duel)
+
+
+@rule
+def _hear_round_start(sim: Sim, i: int) -> None:
+    heard, state = _as_heard(sim), sim.states[i]
+    heard.states[i].mode = state.mode
+    intercept.note_round_start(heard.tables, heard.states[i])
+    intercept.hear_first_pulse(heard, i, load_pulse(state.seen.latest))
+
+
+@rare_rule
+def _hear(sim: Sim, i: int, pulse: Pulse, sent: Transmission, round_over: bool) -> None:
+    heard = _as_heard(sim)
+    listener = heard.states[i]
+    hold(listener, sent.jamming.mode)
+    intercept.hear_scored_pulse(heard, i, pulse, sent, effect_of(sim, sent, pulse))
+    if round_over:
+        intercept.note_round_end(heard.tables, listener)
+        _hear_round_start(sim, i)
+
+
+@rule
 def restart(sim: Sim, i: int, info: DuelInfo) -> None:
     """Begin episode `i` anew."""
-    episode.restart(sim, i, info)
     duel: DuelArrays = sim.extra
+    if _hears_imperfectly(sim):
+        episode.restart(_as_heard(sim), i, info)
+    episode.restart(sim, i, info)
+    if _hears_imperfectly(sim):
+        _hear_round_start(sim, i)
+        store_pulse(duel.listeners[i].seen.scored, load_pulse(duel.listeners[i].seen.latest))
     latest, aim = sim.states[i].seen.latest, duel.aims[i]
     aim.carrier_mhz, aim.delay_us, info.hop_cost = latest.carrier_mhz, latest.pri_us, 0.0
 
 
 @rule
-def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
+def play_moves(sim: Sim, i: int, radars: Move, jammers: Move, info: DuelInfo) -> float:
     """Return the jammer's reward. The radar's is its negative, less `info.hop_cost`."""
     duel: DuelArrays = sim.extra
     state, constants = sim.states[i], duel.constants[0]
     radar.advance(sim.tables, state)
     _, bandwidth_mhz, _, width_us, power_kw = radar.planned_pulse(sim.tables, state)
-    choices, (_, carrier, pri) = duel.radar_choices[state.mode], duel.radar_actions[i]
-    carrier_mhz, pri_us = choices[unsigned(carrier)].carrier_mhz, choices[unsigned(pri)].pri_us
+    choices = duel.radar_choices[state.mode]
+    carrier_mhz = choices[unsigned(radars.carrier)].carrier_mhz
+    pulse = Pulse(
+        carrier_mhz, bandwidth_mhz, choices[unsigned(radars.time)].pri_us, width_us, power_kw
+    )
     hopped = carrier_mhz != state.seen.latest.carrier_mhz
     info.hop_cost = hopped * constants.hop_cost / state.scored_pulses
 
     modes, carriers, delays = constants.jammer_sizes
-    action = Action(
-        min(jamming[0], modes - 1),
-        min(jamming[1], carriers - 1),
-        min(jamming[2], delays - 1),
-        0,
-        0,
-        0,
-    )
-    sent, aim = episode.send(sim, i, action), duel.aims[i]
+    if state.held == NONE:
+        hold(state, min(jammers.mode, modes - 1))
+    action = Action(0, min(jammers.carrier, carriers - 1), min(jammers.time, delays - 1), 0, 0, 0)
+    last = load_pulse(jammers_state(sim, i).seen.latest)
+    sent, aim = transmit(sim.tables, state.held, action, last), duel.aims[i]
     aim.carrier_mhz, aim.delay_us = sent.jamming.carrier_mhz, sent.jamming.delay_us
-    pulse = Pulse(carrier_mhz, bandwidth_mhz, pri_us, width_us, power_kw)
-    return episode.resolve(sim, i, sent, pulse, info)
+    reward = episode.resolve(sim, i, sent, pulse, info)
+    if _hears_imperfectly(sim):
+        _hear(sim, i, pulse, sent, info.round_over)
+    return reward
+
+
+@rule
+def as_move(action: Array) -> Move:
+    """An action's three indices."""
+    return Move(action[0], action[1], action[2])
+
+
+@rule
+def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
+    """`play_moves`, with the radar's action from `sim`."""
+    return play_moves(sim, i, as_move(sim.extra.radar_actions[i]), as_move(jamming), info)
+
+
+@rule
+def observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
+    """`Pulse-v0`'s observation."""
+    if _hears_imperfectly(sim):
+        intercept.observe(_as_heard(sim), i, observation)
+    else:
+        intercept.observe(sim, i, observation)
 
 
 @rule
 def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
-    """The jammer's observation, with its last carrier and delay in place of the scored pulse's."""
+    """The same if heard perfectly, with the jammer's last aim in place of the scored pulse's."""
     intercept.observe(sim, i, observation)
     receiver, scored = sim.tables.constants[0].receiver, named(observation).scored
     offset, per_unit, aim = receiver.offset.scored, receiver.per_unit.scored, sim.extra.aims[i]
@@ -95,7 +182,7 @@ def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
 
 
 @rule
-def observe(sim: Sim, i: int, observations: Array) -> None:
+def observe_as_both(sim: Sim, i: int, observations: Array) -> None:
     """Write both players' observations, a row each."""
     observe_as_radar(sim, i, observations[RADAR])
-    intercept.observe(sim, i, observations[JAMMER])
+    observe_as_jammer(sim, i, observations[JAMMER])

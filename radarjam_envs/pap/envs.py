@@ -9,11 +9,13 @@ from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv
 from radarjam_envs.core.adapters.single import WorldEnv
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
-from radarjam_envs.core.agent_protocol import import_factory
 from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.batched import hosting
 from radarjam_envs.core.game import JAMMER, RADAR, Role, Seat, SeatedWorld
+from radarjam_envs.core.population import Population
 from radarjam_envs.core.world import World
 from radarjam_envs.pap.options import Terms
+from radarjam_envs.pap.worlds.batched import BatchedPapWorld
 from radarjam_envs.pap.worlds.compiled import ProbeWorld, RespondWorld
 from radarjam_envs.pap.worlds.game import PapGame
 
@@ -43,12 +45,16 @@ class PapSeat(_Pap, Seat):
     """One side of the game, with any agent on the other."""
 
 
+def _seat(role: Role, drawn: bool, settings: dict[str, Any]) -> PapSeat:
+    return PapSeat(PapGame(drawn, **settings), role)
+
+
 def _world(role: Role, size: int, drawn: bool, /, opponent: Any = None, **settings: Any) -> World:
     default, compiled = _COMPILED[role]
     if opponent is None or (isinstance(opponent, str) and opponent.casefold() == default):
         return compiled(size, drawn, **settings)
-    seats = [PapSeat(PapGame(drawn, **settings), role) for _ in range(size)]
-    return SeatedWorld(seats, import_factory("opponent", opponent))
+    seats = SeatedWorld(partial(_seat, role, drawn, settings), Population.of("opponent", opponent))
+    return hosting(size, seats, partial(BatchedPapWorld, role, size, drawn, settings))
 
 
 class ProbeEnv(_Pap, WorldEnv[Any]):

@@ -62,7 +62,7 @@ def self_play(name, steps, **settings):
     scenario = load_scenario("duel").model_dump()
     level = scenario["radar"]["levels"][1]
     scenario["radar"]["levels"] = [level | {"modes": level["modes"][:1]}]
-    env = make("DuelJammer", scenario=scenario, opponent=agents.factory(name), **settings)
+    env = make("DuelJammer", scenario=scenario, opponent=name, **settings)
     jammer = agents.make(name, env)
     agents.train(jammer, env, steps)
     players = {RADAR: env.world.envs[0].opponent, JAMMER: jammer}

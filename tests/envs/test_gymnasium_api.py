@@ -23,6 +23,7 @@ HARD = PULSES | {
     "reward": "effectiveness",
 }
 GUEST = "radarjam_agents.uniform:Random"
+DEAF = {"intercept": NOISE}
 CASES = {
     "pulse": ("Pulse", PULSES),
     "hard": ("Pulse", HARD),
@@ -37,6 +38,8 @@ CASES = {
     "hosted respond": ("Respond", {"rounds": 7, "opponent": GUEST}),
     "duel radar": ("DuelRadar", {"rounds": 1, "hop_cost": 0.5}),
     "duel jammer": ("DuelJammer", {"rounds": 1}),
+    "duel bots": ("DuelRadar", {"rounds": 1, "opponent": ["match-one", "win-stay"], **DEAF}),
+    "hosted duel": ("DuelJammer", {"rounds": 1, "opponent": [GUEST, "follow"], **DEAF}),
 }
 every_case = pytest.mark.parametrize(("name", "settings"), CASES.values(), ids=CASES)
 
@@ -261,7 +264,7 @@ def test_the_human_window_shows_the_frame():
         ("Pulse", {"intercept": {"miss": 2}}, r"intercept\.miss"),
         ("Pulse", {"shift": {"round": 20}}, r"shift\.round"),
         ("Pulse", {"shift": {"round": 2, "to": "duel"}}, r"shift\.to"),
-        ("Round", {"inner": "dql"}, "inner.*factory"),
+        ("Round", {"inner": "dqll"}, "inner.*did you mean 'dql'"),
         ("Round", {"inner": "nowhere:Agent"}, "inner.*nowhere"),
         ("Probe", {"theta": [0.1, -0.2]}, r"theta\[1\]"),
         ("Probe", {"theta": [0.1, np.nan]}, r"theta\[1\]"),

@@ -1,5 +1,6 @@
 """The duel's agents that learn nothing."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.adaptive.patterns import Choice, cycle, spread
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.duel.opponents import situation, uniform_action
+from radarjam_envs.duel.bots.catalogue import EQUILIBRIUM, UNIFORM
+from radarjam_envs.duel.pulse_game import best_jamming_mode
 
 _PULSES = FIELDS.index("pulses")
 
@@ -41,7 +43,7 @@ class Scripted(Duellist):
         number = round(observation[_PULSES] * self.arena.equipment.receiver.unit[_PULSES])
         carrier_mhz, pri_us = (
             values[number % len(values)] + jitter * (self.random.random() - 0.5)
-            for values, jitter in self._patterns[situation(self.arena, observation)[0]]
+            for values, jitter in self._patterns[self.situation(observation)[0]]
         )
         return self.arena.radar_action(carrier_mhz, pri_us)
 
@@ -49,10 +51,22 @@ class Scripted(Duellist):
 class Uniform(Duellist):
     """Uniform over its mode's own choices: the views' default opponent."""
 
-    name = "uniform"
+    name, bot = "uniform", UNIFORM
 
     def act(self, observation: Any) -> Array:
-        return uniform_action(self.arena, self.role, observation, self.random)
+        (mode, held), draws = self.situation(observation), self.random.random(3).tolist()
+        if held == NONE:
+            held = int(draws[0] * len(self.arena.equipment.modes))
+        carriers, times = self.own(mode, held)
+        carrier, time = int(draws[1] * len(carriers)), int(draws[2] * len(times))
+        return self.express(mode, held, carrier * len(times) + time)
+
+    def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
+        """The chance of each action of the shared space, for `exploitability`."""
+        modes = range(len(self.arena.equipment.modes)) if jamming_mode == NONE else [jamming_mode]
+        sizes = {held: math.prod(map(len, self.own(radar_mode, held))) for held in modes}
+        mixes = {held: np.full(size, 1 / size) for held, size in sizes.items()}
+        return self.action_chances(radar_mode, mixes)
 
 
 class Equilibrium(Duellist):
@@ -61,19 +75,23 @@ class Equilibrium(Duellist):
     When a round starts, the jammer takes the mode of highest value, and the radar expects that.
     """
 
-    name = "equilibrium"
+    name, bot = "equilibrium", EQUILIBRIUM
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self.refuse_replaced_payoffs()
+        self.require_known_payoffs()
         self._solutions = [[stage.solution for stage in row] for row in stages(self.arena.scenario)]
-        self._best_mode = np.argmax(
-            [[each.value for each in row] for row in self._solutions], axis=1
-        )
+        self._best_mode = list(map(best_jamming_mode, stages(self.arena.scenario)))
+
+    def _mix(self, mode: int, held: int) -> tuple[int, Array]:
+        held = self._best_mode[mode] if held == NONE else held
+        return held, self._solutions[mode][held].strategy(self.role)
 
     def act(self, observation: Any) -> Array:
-        mode, held = situation(self.arena, observation)
-        held = self._best_mode[mode] if held == NONE else held
-        solution = self._solutions[mode][held]
-        strategy = solution.radar if self.role == RADAR else solution.jammer
-        return self.express(mode, held, self.draw(strategy))
+        mode, held = self.situation(observation)
+        held, mix = self._mix(mode, held)
+        return self.express(mode, held, self.draw(mix))
+
+    def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
+        """The chance of each action of the shared space, for `exploitability`."""
+        return self.action_chances(radar_mode, dict([self._mix(radar_mode, jamming_mode)]))

@@ -1,6 +1,7 @@
 """The frame of the duel's no-regret learners: one learner for each situation."""
 
 import json
+import math
 from abc import abstractmethod
 from typing import Any, NamedTuple
 
@@ -14,12 +15,12 @@ from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.core.arrays import Array, record
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.settings import InputError, Settings
-from radarjam_envs.duel.opponents import situation
 
 TALLY = record(score="f8", played="f8")
 """For one choice: the learner's running score, and the sum of the chances that it was given."""
 
 _ROUND_START, _LAST_RESULT = FIELDS.index("round_start"), FIELDS.index("last_result")
+_MISSED = FIELDS.index("missed")
 _THEIRS = [FIELDS.index("scored_carrier_mhz"), FIELDS.index("scored_pri_us")]
 
 
@@ -59,7 +60,7 @@ class Learner(Duellist):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self.refuse_replaced_payoffs()
+        self.require_known_payoffs()
         self._stages = stages(self.arena.scenario)
         self._index = TableIndex(self.arena.equipment, self.settings.state)
         modes, jamming_modes = self.arena.scenario.radar.modes, self.arena.equipment.modes
@@ -94,7 +95,7 @@ class Learner(Duellist):
         return _Choice(tallies, chances, self.draw(chances))
 
     def act(self, observation: Any) -> Array:
-        mode, held = situation(self.arena, observation)
+        mode, held = self.situation(observation)
         if held == NONE and self.role == JAMMER:
             self._round = self._choose((mode,), len(self._stages[mode]), exp3_chances)
             held = self._round.index
@@ -117,7 +118,8 @@ class Learner(Duellist):
         carrier, time = (
             nearest(grid, values[at]) for grid, at in zip(theirs, _THEIRS, strict=True)
         )
-        self.update(*choice, self._gains(self._stages[mode][held], carrier, time))
+        if not values[_MISSED]:
+            self.update(*choice, self._gains(self._stages[mode][held], carrier, time))
         choice.tallies["played"] += choice.chances
         if self._round and values[_ROUND_START]:
             exp3_update(*self._round, values[_LAST_RESULT])
@@ -139,6 +141,23 @@ class Learner(Duellist):
             if key[:2] == (radar_mode, jamming_mode):
                 total["played"] += tallies["played"]
         return _average(total).reshape(shape)
+
+    def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
+        """The chance of each action of the shared space after `eval`, for `exploitability`."""
+        if self.exploring or self.settings.state:
+            raise InputError(f"{self.name} has a memory before eval(), and with any state=")
+
+        def average(size: int, *key: int) -> Array:
+            return _average(self._tallies.get((radar_mode, *key), np.zeros(size, TALLY)))
+
+        modes = {jamming_mode: 1.0}
+        if jamming_mode == NONE and self.role == JAMMER:
+            modes = dict(enumerate(average(len(self._stages[radar_mode]))))
+        mixes = {
+            held: chance * average(math.prod(map(len, self.own(radar_mode, held))), held, 0)
+            for held, chance in modes.items()
+        }
+        return self.action_chances(radar_mode, mixes)
 
     def arrays(self) -> dict[str, Array]:
         tallies = {json.dumps(key): value for key, value in self._tallies.items()}

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
+from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
 from radarjam_envs.duel.arena import Arena
+
+_MODE, _HELD = FIELDS.index("mode"), FIELDS.index("jamming_mode")
 
 
 class Duellist(SamplingAgent):
@@ -20,16 +23,28 @@ class Duellist(SamplingAgent):
         self.arena: Arena = env.unwrapped.arena
         self.role: int = env.unwrapped.role
 
-    def refuse_replaced_payoffs(self) -> None:
+    def require_known_payoffs(self) -> None:
         """For an agent that works payoffs out by the built-in rules."""
-        for name in {"reward", "jsr"}.intersection(self.arena.equipment.scoring.replaced):
-            raise UnsupportedEnv(
-                f"{self.name} assumes the built-in rule, so it cannot play with rules.{name}"
-            )
+        if cause := self.arena.cannot_solve(self.role):
+            raise UnsupportedEnv(f"{self.name} {cause}")
+
+    def situation(self, observation: Array) -> tuple[int, int]:
+        """The radar's mode and the held jamming mode, which is `NONE` when a round starts."""
+        unit = self.arena.equipment.receiver.unit
+        mode, held = (round(float(observation[at]) * unit.item(at)) for at in (_MODE, _HELD))
+        return mode, held
 
     def own(self, mode: int, held: int) -> Any:
         """The indices of this side's own carriers, and of its PRIs or delays."""
-        return self.arena.own[mode] if self.role == RADAR else self.arena.equipment.own[held][:2]
+        return self.arena.own_choices(self.role, mode, held)
+
+    def action_chances(self, mode: int, mixes: dict[int, Array]) -> Array:
+        """Weights over own choices, by jamming mode, as chances over the shared action space."""
+        chances = np.zeros(self.arena.action_space().nvec)
+        for held, mix in mixes.items():
+            carriers, times = self.own(mode, held)
+            chances[held][np.ix_(carriers, times)] = mix.reshape(len(carriers), len(times))
+        return np.asarray(chances / chances.sum())
 
     def draw(self, weights: Array) -> int:
         """An index into the flattened `weights`, with chance in proportion to them."""

@@ -11,12 +11,12 @@ import numpy as np
 
 from radarjam_agents.jammers.scoring import score
 from radarjam_envs.adaptive.equipment import ChoiceGrid, choice_count
+from radarjam_envs.adaptive.experts import Context, fold, is_known, teach
 from radarjam_envs.adaptive.indexing import Digit, TableIndex, checked_digits
 from radarjam_envs.adaptive.model.link import Extent
-from radarjam_envs.core.arrays import Array, Float32, Record, Records, UInt64
+from radarjam_envs.core.arrays import Array, Record, Records, UInt64
 from radarjam_envs.core.compiling.inlining import double, rule, unsigned
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.streams import scramble
 
 _MODE, _POSITION, _RUN = 0, 1, 2
 _ORDERS = (0, 0, 0, 1, 2, 4, 8, 16)
@@ -25,16 +25,7 @@ run length. The others look at this many of the last values."""
 
 _EXPERTS, _HISTORY = len(_ORDERS), max(_ORDERS)
 _SHARPNESS, _MERIT_STEP, _PRIOR_TRIALS, _MAX_TRIALS = 16.0, 0.1, 4.0, 16.0
-_FAST_STEP, _SLOW_STEP = 0.25, 0.005
-
-
-class Context(Record):
-    """`earned` is what this context's own picks scored in its recent `trials`."""
-
-    tag: UInt64
-    visits: Float32
-    trials: Float32
-    earned: Float32
+_FAST_STEP = 0.25
 
 
 class Expert(Record):
@@ -94,12 +85,6 @@ class Forecaster(NamedTuple):
 
 
 @rule
-def fold(tag: int, value: int) -> int:
-    """Hash one more value into a tag."""
-    return scramble(unsigned(tag) + unsigned(value) + unsigned(2))  # type: ignore[no-any-return]
-
-
-@rule
 def _recall(forecaster: Forecaster, clues: Clues) -> None:
     """Find each expert's present context."""
     history, mask = forecaster.history, unsigned(forecaster.contexts.shape[1] - 1)
@@ -137,7 +122,7 @@ def forecast(forecaster: Forecaster, clues: Clues, last: Extent) -> None:
         expert = forecaster.experts[index]
         context = forecaster.contexts[index][expert.slot]
         means = forecaster.means[index, expert.slot]
-        if context.tag == expert.tag and context.visits:
+        if is_known(context, expert.tag):
             own_record = (context.earned + _PRIOR_TRIALS * expert.merit) / (
                 double(context.trials) + _PRIOR_TRIALS
             )
@@ -177,7 +162,7 @@ def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Extent) -
         expert = forecaster.experts[index]
         context = forecaster.contexts[index][expert.slot]
         means = forecaster.means[index, expert.slot]
-        if context.tag == expert.tag and context.visits:
+        if is_known(context, expert.tag):
             earned = scores[pick(means, forecaster.grid, mode)]
             expert.merit += _MERIT_STEP * (earned - expert.merit)
             kept = double(min(1.0, (_MAX_TRIALS - 1) / max(1.0, double(context.trials))))
@@ -185,9 +170,4 @@ def revise(forecaster: Forecaster, mode: int, last_span: float, pulse: Extent) -
                 kept * context.earned + earned,
                 kept * context.trials + 1,
             )
-        else:
-            context.tag, context.visits, context.trials, context.earned = expert.tag, 0, 0, 0
-        context.visits = min(context.visits + 1, 1.0 / _SLOW_STEP)
-        step = np.float32(max(1.0 / double(context.visits), 0.0 if index == _MODE else _FAST_STEP))
-        for choice in range(len(scores)):
-            means[choice] += step * (scores[choice] - means[choice])
+        teach(context, expert.tag, means, scores, 0.0 if index == _MODE else _FAST_STEP)

@@ -7,9 +7,9 @@ import numpy as np
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.follower import best_choice
-from radarjam_agents.jammers.forecast import fold
 from radarjam_agents.jammers.scoring import finest_index, mode_strength, note_action
 from radarjam_envs.adaptive.equipment import JammerArrays, flat_action
+from radarjam_envs.adaptive.experts import fold
 from radarjam_envs.adaptive.indexing import Digit, checked_digits, state_index
 from radarjam_envs.adaptive.model.link import Extent, in_frequency, in_time
 from radarjam_envs.adaptive.observation import NONE, held_mode, named, physical_pulse

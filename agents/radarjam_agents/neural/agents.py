@@ -11,6 +11,7 @@ from pydantic import Field, create_model
 
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
 from radarjam_agents.neural.families import family_of
+from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import (
     Count,
@@ -39,6 +40,7 @@ _RANGES: dict[str, Any] = {
     **dict.fromkeys(["ent_coef", "barrier_coef", "vf_coef"], NonNegative),
     **dict.fromkeys(["fourier_order", "memory_size"], Index),
     "hidden_sizes": Annotated[tuple[Count, ...], Field(min_length=1)],
+    "sees": tuple[Index, ...],
     "log_std_init": Real,
 }
 _FIELDS: dict[str, Any] = {
@@ -71,7 +73,32 @@ class TorchPPO(ppo.PPO, SamplingAgent):
                 f"{self.name} takes Box observations: wrap the env in FlattenObservation"
             )
         SamplingAgent.__init__(self, env, seed, **tuned_settings(env) | settings)
+        if max(self.settings.sees, default=0) >= (size := env.observation_space.low.size):
+            raise InputError(f"sees: an observation's places run from 0 to {size - 1}")
         ppo.PPO.__init__(self, env, self.seed, **dict(self.settings))
+
+    def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
+        """In the duel, the chance of each action of the shared space, for `exploitability`."""
+        arena = self.env.unwrapped.arena
+        known = {
+            "mode": radar_mode,
+            "jamming_mode": jamming_mode,
+            "pulses": pulse,
+            "round_start": pulse == 1,
+        }
+        seen = {FIELDS[place] for place in self.config.sees} or set(FIELDS)
+        if self.config.memory_size or not seen <= known.keys():
+            raise InputError(
+                f"{self.name} has a memory unless it has no GRU and sees only {', '.join(known)}. "
+                "Use trained_response"
+            )
+        observation = [known.get(field, 0) for field in FIELDS] / arena.equipment.receiver.unit
+        axes = [each[0] for each in self.probabilities(observation[None])]
+        if not self.sampling:
+            axes = [np.eye(len(each))[each.argmax()] for each in axes]
+        chances = np.zeros(arena.action_space().nvec)
+        chances[tuple(slice(len(each)) for each in axes)] = np.einsum("i,j,k", *axes)
+        return chances
 
     def arrays(self) -> dict[str, Array]:
         weights = self.network.state_dict(prefix="network.")

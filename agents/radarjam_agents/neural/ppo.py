@@ -44,6 +44,7 @@ class Config:
     max_grad_norm: float = 0.5
     normalize_rewards: bool = True
     fourier_order: int = 4  # See `Network.encode`.
+    sees: tuple[int, ...] = ()  # The places in an observation that it reads. The default is all.
     hidden_sizes: tuple[int, ...] = (64,)
     memory_size: int = 0  # The GRU's units. With 0 there is no GRU.
     log_std_init: float = -0.5  # For continuous actions, whose bounds are scaled to ±1.
@@ -158,7 +159,8 @@ class Network(nn.Module):
     def __init__(self, observations: spaces.Box, actions: Any, config: Config) -> None:
         super().__init__()
         self.shape = observations.shape
-        bounded, self.centre, self.radius = scale_of(observations)
+        self.places: Any = list(config.sees) or slice(None)
+        bounded, self.centre, self.radius = (each[self.places] for each in scale_of(observations))
         self.bounded = np.flatnonzero(bounded)
         self.orders = np.arange(1, config.fourier_order + 1, dtype=np.float32)[:, None]
 
@@ -188,7 +190,7 @@ class Network(nn.Module):
         batch = np.asarray(observations, np.float32)
         if batch.shape[1:] != self.shape:
             raise ValueError(f"expected observations of shape {self.shape}, got {batch.shape[1:]}")
-        scaled = (batch.reshape(len(batch), -1) - self.centre) / self.radius
+        scaled = (batch.reshape(len(batch), -1)[:, self.places] - self.centre) / self.radius
         angles = (scaled.take(self.bounded, 1)[:, None] + 1) * (math.pi / 2) * self.orders
         parts = scaled, np.cos(angles).reshape(len(batch), -1), memory.last_action
         return torch.from_numpy(np.concatenate(parts, 1))
@@ -336,31 +338,39 @@ class PPO:
         with torch.random.fork_rng(devices=[]):  # Layers draw their weights from the global one.
             torch.default_generator.manual_seed(int(self.random.integers(2**63)))
             self.network = Network(env.observation_space, env.action_space, self.config)
-        self.memory = self.network.blank_memory(1)
+        self.memory, self.batch_memory = self.network.blank_memory(1), self.network.blank_memory(0)
         self.sampling = True
         self.reward_squares, self.reward_count = 0.0, 0
 
     def act(self, observation: Any) -> Any:
         """The action for one observation."""
-        return self._act(np.asarray(observation)[None])[0]
+        actions, self.memory = self._act(np.asarray(observation)[None], self.memory)
+        return actions[0]
 
-    def act_batch(self, observations: Array, starts: Array) -> Array:
-        """An action for each row. `starts` marks the rows whose episode has just begun."""
+    def act_batch(self, observations: Array, starts: Array, rows: Array | None = None) -> Array:
+        """An action for each observation. `starts` marks those whose episode has just begun.
+
+        `rows` numbers the envs that they come from, by default from 0 up. Each has its own memory.
+        """
         if np.shape(starts) != (len(observations),):
             raise ValueError(f"starts must be {len(observations)} booleans, one for each row")
-        self.memory = self._memory_for(len(observations)).cleared(np.asarray(starts, bool))
-        return self._act(observations)
-
-    def _memory_for(self, rows: int) -> Memory:
-        return self.memory if len(self.memory.state) == rows else self.network.blank_memory(rows)
+        if not self.config.memory_size:
+            return self._act(observations, self.network.blank_memory(len(observations)))[0]
+        rows = np.arange(len(observations)) if rows is None else rows
+        if (missing := rows.max() + 1 - len(self.batch_memory.state)) > 0:
+            pairs = zip(self.batch_memory, self.network.blank_memory(missing), strict=True)
+            self.batch_memory = Memory(*map(np.concatenate, pairs))
+        before = Memory(*(part[rows] for part in self.batch_memory))
+        actions, after = self._act(observations, before.cleared(np.asarray(starts, bool)))
+        self.batch_memory.state[rows], self.batch_memory.last_action[rows] = after
+        return actions
 
     @torch.inference_mode()
-    def _act(self, observations: Array) -> Array:
-        policy, memory = self.network.policy, self._memory_for(len(observations))
+    def _act(self, observations: Array, memory: Memory) -> tuple[Array, Memory]:
+        policy = self.network.policy
         _, hidden = self.network.read(observations, memory)
         actions = policy.choose(policy(hidden), self.random if self.sampling else None)
-        self.memory = self.network.remember(memory, hidden, actions)
-        return policy.for_env(actions)
+        return policy.for_env(actions), self.network.remember(memory, hidden, actions)
 
     @torch.inference_mode()
     def probabilities(self, observations: Array) -> list[Array]:

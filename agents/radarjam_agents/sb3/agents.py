@@ -39,6 +39,8 @@ class SB3Settings(Settings):
     reward_scale: Positive = 1.0
     anneal: bool = False
     """Lower the learning rate to 0 over each call of `learn`."""
+    sample_after_eval: bool | None = None
+    """None samples only in the duel, where play must be mixed."""
     algorithm: dict[str, Any] = Field(default_factory=dict)
 
     @field_serializer("algorithm")
@@ -120,6 +122,7 @@ class SB3Agent(BuiltinAgent):
         if not (self.model.verbose or self.model.tensorboard_log):
             self.model.set_logger(Logger(None, []))  # The default makes a folder for each run.
         self._deterministic, self._memory = False, None
+        self._batch_memory: Array | None = None
 
     def act(self, observation: Any) -> Any:
         action, self._memory = self.model.predict(
@@ -127,13 +130,38 @@ class SB3Agent(BuiltinAgent):
         )
         return action
 
+    def act_batch(self, observations: Array, starts: Array, rows: Array | None = None) -> Any:
+        """An action for each observation. `starts` marks those whose episode has just begun.
+
+        `rows` numbers the envs that they come from, by default from 0 up. Each has its own memory.
+        """
+        if not (shape := getattr(self.model.policy, "lstm_hidden_state_shape", None)):
+            return self.model.predict(observations, None, None, self._deterministic)[0]
+        rows = np.arange(len(observations)) if rows is None else rows
+        memory = self._batch_memory
+        if memory is None:
+            memory = np.zeros((2, shape[0], 0, shape[2]), np.float32)
+        if (missing := rows.max() + 1 - memory.shape[2]) > 0:
+            memory = np.pad(memory, [(0, 0), (0, 0), (0, missing), (0, 0)])
+        actions, memory[:, :, rows] = self.model.predict(
+            observations, tuple(memory[:, :, rows]), starts, self._deterministic
+        )
+        self._batch_memory = memory
+        return actions
+
     def reset(self) -> None:
         """Clear a recurrent policy's memory."""
         self._memory = None
 
+    def reseed(self, seed: int) -> None:
+        torch.manual_seed(seed)  # SB3 samples from the global generator, and seeded it when built.
+
     def eval(self) -> None:
-        """Take the most likely action from now on."""
-        self._deterministic = True
+        """Take the most likely action from now on, unless play must be mixed."""
+        samples = self.settings.sample_after_eval
+        if samples is None:  # DQN has no mixed policy: it would only go on exploring.
+            samples = hasattr(self.env.unwrapped, "arena") and not self._off_policy
+        self._deterministic = not samples
 
     def learn(self, steps: int) -> None:
         """Train for `steps` steps, rounded down to a multiple of the envs."""
@@ -152,7 +180,9 @@ class SB3Agent(BuiltinAgent):
         return weights | {"deterministic": np.array(self._deterministic)}
 
     def restore(self, arrays: dict[str, Array]) -> None:
-        self._deterministic = bool(arrays.pop("deterministic"))
+        self._deterministic = False
+        if arrays.pop("deterministic"):
+            self.eval()
         try:
             self.model.policy.load_state_dict({k: torch.as_tensor(w) for k, w in arrays.items()})
         except RuntimeError as error:

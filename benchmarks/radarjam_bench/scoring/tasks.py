@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from radarjam_bench.scoring.duel_tasks import DUEL_JAMMER, DUEL_RADAR
 from radarjam_bench.scoring.machine_tasks import MACHINE_TASKS
 from radarjam_bench.scoring.pap_tasks import PAP, PAP_DRIFT, PAP_NOISY
 from radarjam_bench.scoring.task import Task
@@ -74,7 +75,7 @@ CLASSIC = (
     PAP,
     PAP_NOISY,
 )
-HARD: tuple[Task, ...] = (*MACHINE_TASKS, PAP_DRIFT)
+HARD: tuple[Task, ...] = (*MACHINE_TASKS, DUEL_RADAR, DUEL_JAMMER, PAP_DRIFT)
 
 TASKS = {task.name: task for task in (*CLASSIC, *HARD)}
 GROUPS = {"classic": CLASSIC, "hard": HARD}

@@ -90,15 +90,12 @@ def restart(sim: Sim, i: int, info: Info) -> None:
 def begin_round(sim: Sim, i: int, mode_index: int) -> None:
     """The radar starts a dwell, and the jammer listens to pulse 0."""
     tables, state = sim.tables, sim.states[i]
-    mode, seen = tables.modes[mode_index], state.seen
+    mode = tables.modes[mode_index]
     state.mode = mode_index
     state.row = mode.first_row + (below(state, mode.phases) if mode.phases > 1 else 0)
     state.scored_pulses = tables.rows[state.row].pulses - 1
-    state.jsr_fraction_sum, state.heard_result_sum, state.heard_us = 0.0, 0.0, 0.0
-    seen.carrier_run, seen.pri_run, seen.pulses = 0.0, 0.0, 0.0
-    seen.round_result, seen.round_start = 0.0, 1.0
-    hold(state, NONE)
-    intercept.identify(tables, state)
+    state.jsr_fraction_sum = 0.0
+    intercept.note_round_start(tables, state)
     pulse = radar.emit(sim, i)
     state.jammed = 0
     if sim.rules.replaces_next_pulse:
@@ -110,12 +107,10 @@ def begin_round(sim: Sim, i: int, mode_index: int) -> None:
 def _finish_round(sim: Sim, i: int) -> float:
     """Switch mode and begin the next round. Return the evaluator's reward, if it is in use."""
     constants, state = sim.tables.constants[0], sim.states[i]
-    mode, seen = sim.tables.modes[state.mode], state.seen
+    mode = sim.tables.modes[state.mode]
     jsr = constants.full_jsr * state.jsr_fraction_sum / state.scored_pulses
     state.last_jsr_db = decibels(jsr)
-    seen.last_jamming_mode, seen.last_result = state.held, seen.round_result
-    duration_ms = state.heard_us / 1000
-    seen.last_duration_ms = min(duration_ms, constants.receiver.unit.last_duration_ms)
+    duration_ms = intercept.note_round_end(sim.tables, state)
     reward = 0.0
     if not sim.rules.plain and constants.effectiveness:
         reward = close_round(sim.meters[i], sim.windows[i], duration_ms, constants.tolerance)

@@ -1,7 +1,7 @@
 """What the jammer hears of the radar, and the observation that it makes of that."""
 
 from radarjam_envs.adaptive.effectiveness import tally
-from radarjam_envs.adaptive.model.jamming import Transmission
+from radarjam_envs.adaptive.model.jamming import Transmission, hold
 from radarjam_envs.adaptive.model.link import Effect
 from radarjam_envs.adaptive.model.reward import effect_of
 from radarjam_envs.adaptive.model.state import Sim, State
@@ -43,6 +43,26 @@ def identify(tables: Tables, state: State) -> None:
         label = (label + 1 + below(state, modes - 1)) % modes
     state.seen.mode = label if constants.labelled else NONE
     state.seen.level = tables.modes[label].level if constants.labelled else NONE
+
+
+@rule
+def note_round_start(tables: Tables, state: State) -> None:
+    """Clear what was heard of the last round, and label the new one."""
+    seen = state.seen
+    state.heard_result_sum, state.heard_us = 0.0, 0.0
+    seen.carrier_run, seen.pri_run, seen.pulses = 0.0, 0.0, 0.0
+    seen.round_result, seen.round_start = 0.0, 1.0
+    hold(state, NONE)
+    identify(tables, state)
+
+
+@rule
+def note_round_end(tables: Tables, state: State) -> float:
+    """Sum the round up for the next one's observations. Return its duration as heard, in ms."""
+    seen, duration_ms = state.seen, state.heard_us / 1000
+    seen.last_jamming_mode, seen.last_result = state.held, seen.round_result
+    seen.last_duration_ms = min(duration_ms, tables.constants[0].receiver.unit.last_duration_ms)
+    return duration_ms
 
 
 @rule

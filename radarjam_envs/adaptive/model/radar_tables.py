@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.adaptive.model.tables import Draw, ModeRow, Outcome, PulseRow, Variation
+from radarjam_envs.adaptive.model.draw_table import DrawTable
+from radarjam_envs.adaptive.model.tables import Draw, ModeRow, PulseRow, Variation
 from radarjam_envs.adaptive.modes import MAX_PULSES, OUTCOMES, PARAMETERS, Mode
 from radarjam_envs.adaptive.patterns import Choice, Jitter, Pattern, cycle, mean, spread
 from radarjam_envs.adaptive.scenario import Radar, pulses_in_dwell
@@ -14,22 +15,6 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
 MAX_ROWS = 6_000_000
-
-_Weighted = Iterable[tuple[float, float]]
-
-
-def _alias_table(values: Sequence[float], chances: list[float]) -> list[tuple[float, ...]]:
-    """Vose's method: equal columns, each split between its own value and one other."""
-    heights, aliases = [chance * len(chances) for chance in chances], list(values)
-    short = [place for place, height in enumerate(heights) if height < 1]
-    tall = [place for place, height in enumerate(heights) if height >= 1]
-    while short and tall:
-        place, donor = short.pop(), tall[-1]
-        aliases[place] = values[donor]
-        heights[donor] -= 1 - heights[place]
-        if heights[donor] < 1:
-            short.append(tall.pop())
-    return list(zip(heights, values, aliases, chances, strict=True))
 
 
 def _ladder(radar: Radar) -> list[tuple[int, tuple[int, int, int]]]:
@@ -54,8 +39,7 @@ class RadarTables:
         self._switches: list[Any] = []
         self._rows: list[Array] = []
         self._row_count = 0
-        self._outcomes: list[tuple[float, ...]] = []
-        self._draws: dict[Any, tuple[int, int]] = {}
+        self._draws = DrawTable()
         self._variations: dict[tuple[Any, ...], int] = {}
         self._variation([1.0] * len(PARAMETERS))  # So that `STEADY` is the first.
 
@@ -66,7 +50,7 @@ class RadarTables:
             "switches": np.array(self._switches, Draw.dtype),
             "rows": np.concatenate(self._rows, dtype=PulseRow.dtype),
             "variations": np.array(list(self._variations), Variation.dtype),
-            "outcomes": np.array(self._outcomes, Outcome.dtype),
+            "outcomes": self._draws.array(),
         }
 
     def add(self, radar: Radar) -> None:
@@ -90,29 +74,15 @@ class RadarTables:
             self._switches.append(self._mode_switches(mode, ladder))
             self._rows.append(rows)
             self._row_count += len(rows)
-            if max(self._row_count, len(self._outcomes)) > MAX_ROWS:
+            if max(self._row_count, len(self._draws.outcomes)) > MAX_ROWS:
                 raise InputError(
                     f"the radars' cycles or draws are past the limit of {MAX_ROWS:,} entries"
                 )
 
-    def _draw(self, weighted: _Weighted) -> tuple[int, int]:
-        """A `Draw` among these values, which are added to the outcomes."""
-        if (known := self._draws.get(key := tuple(pair for pair in weighted if pair[1]))) is None:
-            values, weights = zip(*key, strict=True)
-            total = math.fsum(weights)
-            known = self._draws[key] = len(self._outcomes), len(values)
-            self._outcomes += _alias_table(values, [weight / total for weight in weights])
-        return known
-
-    def _index_draw(self, weighted: _Weighted) -> tuple[int, int]:
-        """Likewise for rows or modes, where a certain one needs no outcomes."""
-        possible = [pair for pair in weighted if pair[1]]
-        return self._draw(possible) if len(possible) > 1 else (int(possible[0][0]), 0)
-
     def _variation(self, patterns: Sequence[Pattern]) -> int:
         """The index of the `Variation` of a pulse with these patterns."""
         parts = [
-            (spread(each), self._draw(each.choice) if isinstance(each, Choice) else (0, 0))
+            (spread(each), self._draws.among(each.choice) if isinstance(each, Choice) else (0, 0))
             for each in patterns
         ]
         beyond_carrier = any(isinstance(each, Choice | Jitter) for each in patterns[1:])
@@ -122,7 +92,7 @@ class RadarTables:
         under = {name.casefold(): each for name, each in mode.under.items()}
         return [
             [
-                self._index_draw(
+                self._draws.among_indices(
                     getattr(under.get(name), key, None) or getattr(mode, key) or [(rung, 1)]
                 )
                 for key, rung in zip(OUTCOMES, ladder, strict=True)
@@ -137,7 +107,7 @@ class RadarTables:
         known: dict[tuple[Pattern, ...], tuple[Any, ...]] = {}
 
         def successors(draw: Iterable[tuple[str, float]]) -> tuple[int, int]:
-            return self._index_draw(
+            return self._draws.among_indices(
                 (first + numbers[name.casefold()], weight) for name, weight in draw
             )
 

@@ -1,0 +1,50 @@
+"""The agent that scores 1 on the duel's tasks, by definition."""
+
+from typing import Any
+
+import numpy as np
+
+from radarjam_agents.access import ground_truth
+from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.duel.player import Duellist
+from radarjam_agents.duel.stage import stages
+from radarjam_envs.adaptive.observation import NONE
+from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.game import JAMMER, RADAR
+
+
+class Clairvoyant(Duellist):
+    """Reads the distribution of a bot's next move, and plays the best reply to it for that pulse.
+
+    No agent can do that: it knows at once which bot it faces, and that bot's hidden state.
+    """
+
+    name, gains_from_practice = "clairvoyant", False
+
+    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        super().__init__(env, seed, **settings)
+        self.require_known_payoffs()
+        if not hasattr(ground_truth(env).world, "next_move_chances"):
+            raise UnsupportedEnv("clairvoyant plays only against the compiled bots")
+        self._stages = stages(self.arena.scenario)
+
+    def _jammers_gains(self, chances: Array, mode: int, held: int) -> Array:
+        """For each of this side's choices, when the bot's action has these chances."""
+        stage, theirs = self._stages[mode][held], self.arena.own_choices(1 - self.role, mode, held)
+        mix = chances.take(theirs[0], 0).take(theirs[1], 1)
+        if self.role == RADAR:
+            return np.asarray(stage.frequency @ mix @ stage.time.T)
+        return np.asarray(stage.frequency.T @ mix @ stage.time - stage.energy_cost)
+
+    def act(self, observation: Any) -> Array:
+        world = ground_truth(self.env).world
+        chances, state = world.next_move_chances(), world.sim.states
+        mode, held = int(state["mode"][0]), int(state["held"][0])
+        modes = range(len(self._stages[mode])) if held == NONE else [held]
+        if self.role == JAMMER:
+            gains = {j: self._jammers_gains(chances.sum(axis=0), mode, j) for j in modes}
+        else:
+            gains = {0: -np.sum([self._jammers_gains(chances[j], mode, j) for j in modes], axis=0)}
+        enough = max(each.max() for each in gains.values()) - 1e-7
+        best = next(j for j, each in gains.items() if each.max() >= enough)
+        return self.express(mode, best, int(np.argmax(gains[best] >= enough)))
