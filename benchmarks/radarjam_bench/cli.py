@@ -42,7 +42,6 @@ def demo(out: Out = Path("results/demo"), runs: Runs = 100, seed: Seed = 0) -> N
     from radarjam_bench.papers import dql
 
     dql.demo(out, runs, seed)
-    print(f"The plots are in {out}")
 
 
 @app.command("list")

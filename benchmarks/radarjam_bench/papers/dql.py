@@ -1,10 +1,12 @@
 """`radarjam reproduce dql` and `radarjam demo`."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageOps
 from rich.console import Console
 from rich.text import Text
 
@@ -15,8 +17,9 @@ from radarjam_bench.papers.findings import Findings, over_runs
 from radarjam_bench.papers.jamming_runs import ROUNDS, Runs, Setup, ceiling_db, play_all
 from radarjam_bench.variations import finer_grids
 from radarjam_envs.adaptive.hierarchy import ROUND_START
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH
 from radarjam_envs.adaptive.scenario import load_scenario
-from radarjam_envs.core.canvas import GOOD, write
+from radarjam_envs.core.canvas import BACKGROUND, GOOD, write
 
 LEARNERS = {
     "dql-paper": Setup("dql-paper"),
@@ -42,6 +45,8 @@ CHANGES = {
 
 FINER = 1, 2, 4, 8, 12
 """Figure 8 divides each grid's step by these."""
+
+_ROUNDS_FILMED, _PULSES_FILMED = 4, 8
 
 
 def ablation() -> dict[str, Setup]:
@@ -108,6 +113,7 @@ def demo(out: Path, runs: int, seed: int) -> None:
         "comparison", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
     )
     _animate(out / "learning.gif", seed)
+    print(f"The plots, and a film of the contest, are in {out}\n")
     Console().print(Text(meaning(results["dql"], results["q-learning"])), width=100)
 
 
@@ -122,30 +128,42 @@ def meaning(dql: Runs, standard: Runs) -> str:
         "What these numbers mean: JSR is the jamming-to-signal ratio at the radar, so higher is "
         f"better for the jammer, and {ceiling_db():.2f} dB is the most that it can reach. A radar "
         "that is jammed too weakly climbs from search to guidance, its most dangerous level. The "
-        "return sums JSR less threat over the rounds. The rows 'from mode 7' start in guidance."
+        f"return is the jammer's total reward, at most {ROUNDS}: each round pays up to 1 for JSR, "
+        "and costs up to 1 for the radar's level. The rows 'from mode 7' start in guidance."
         f"\n\n{' '.join(ends)}\n\n"
         "Both learners use radarjam's settings. `radarjam reproduce dql` tries the paper's."
     )
 
 
-def _animate(path: Path, seed: int) -> None:
-    """`dql` in its first pulses against guidance, and after 200 rounds, driving the radar down."""
-    settings: dict[str, Any] = {"render_mode": "rgb_array", "start_mode": 6, "rounds": 5}
-    env, agent = Setup("dql", env=settings).start(seed, 0)
-    frames = []
-
-    def film(loop: TrainingLoop, caption: str, pulses: int) -> None:
-        for _ in range(pulses):
-            loop.run(agent, 1)
-            frames.append(Image.fromarray(env.render()))
-            write(frames[-1], 440, 32, caption, GOOD, 13)
-
-    film(TrainingLoop(env, seed), "before learning", 32)
-    agent.play(200)
-    agent.eval()
+def _film(agent: Any, env: Any, caption: str, seed: int) -> Iterator[Image.Image]:
+    """Some pulses from each round of an episode, under a caption."""
     loop = TrainingLoop(env, seed)
-    for _ in range(settings["rounds"]):
-        film(loop, "after 200 rounds", 18)
+    for _ in range(_ROUNDS_FILMED):
+        loop.run(agent, TRACE_LENGTH)
+        for _ in range(_PULSES_FILMED):
+            loop.run(agent, 1)
+            frame = ImageOps.expand(Image.fromarray(env.render()), (0, 34, 0, 0), BACKGROUND)
+            write(frame, 58, 8, caption, GOOD, 20)
+            yield frame
         while not loop.observation[ROUND_START]:
             loop.run(agent, 1)
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=140, loop=0)
+
+
+def _animate(path: Path, seed: int) -> None:
+    """Side by side from guidance: random play, and `dql` driving the radar down to search."""
+    settings = {"render_mode": "rgb_array", "start_mode": 6, "rounds": _ROUNDS_FILMED}
+    (env, untrained), (other_env, trained) = (
+        Setup(name, env=settings).start(seed, 0) for name in ("random", "dql")
+    )
+    trained.play(ROUNDS)
+    trained.eval()
+    pairs = zip(
+        _film(untrained, env, "Random jamming: the radar stays locked on", seed),
+        _film(trained, other_env, f"After {ROUNDS} rounds of learning: it is driven back", seed),
+        strict=True,
+    )
+    frames = [
+        Image.fromarray(np.hstack(pair)).quantize(method=Image.Quantize.FASTOCTREE)
+        for pair in pairs
+    ]
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=400, loop=0)

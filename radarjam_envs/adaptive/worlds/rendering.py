@@ -1,5 +1,9 @@
-"""The latest radar and jamming pulses on the time-frequency plane, as a picture or as text."""
+"""The latest radar and jamming pulses in time and frequency, as a picture or as text.
 
+A radar is silent for most of the time, so the picture has a close-up of each pulse.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +16,10 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.canvas import write
 
 SHOWN = 7
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 332
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 312
+_PANEL_WIDTH, _PANEL_GAP = (_RIGHT - _LEFT) / SHOWN, 3
+_PANEL, _COVERED, _ALARM = "#182029", "#2fd39a", "#ff7a45"
+_PULSE_WIDTHS_IN_A_PANEL = 3.5
 
 
 def traced_pulses(world: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
@@ -68,55 +75,88 @@ def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     )
 
 
-def _axes(image: Image.Image, low_mhz: float, high_mhz: float, span_us: float) -> None:
+def _frequency_ticks(world: Any, index: int) -> Array:
+    """Round numbers that span the whole trace, so that the axis seldom moves between frames."""
+    pulses = traced_pulses(world, index)
+    radar, jamming = boxes(pulses)
+    edges = np.vstack([radar, jamming[pulses["jamming"]["power_kw"] > 0]])[:, 1::2]
+    if not edges.size:
+        edges = np.array(world.equipment.receiver.ranges["carrier_mhz"])
+    least_step = max(np.ptp(edges), 1e-6 * edges.max()) / 6
+    decade = 10.0 ** math.floor(math.log10(least_step))
+    step = next(each * decade for each in (1, 2, 5, 10, 20) if each * decade >= least_step)
+    return np.asarray(step * np.arange(edges.min() // step, edges.max() // step + 2))
+
+
+def _verdict(pulse: Any, radar: Array, jamming: Array) -> tuple[str, str]:
+    """What became of a pulse, and the colour to say it in."""
+    if pulse["jamming"]["power_kw"] == 0:
+        return "let through", canvas.MUTED
+    if pulse["cover"] > 1e-9:
+        return f"{pulse['cover']:.0%} hit", _COVERED
+    if jamming[1] >= radar[3] or jamming[3] <= radar[1]:
+        return "off carrier", _ALARM
+    return "too early" if jamming[0] < radar[0] else "too late", _ALARM
+
+
+def _draw_axes(image: Image.Image, ticks_mhz: Array) -> None:
     pen = ImageDraw.Draw(image)
-    for share in np.linspace(0, 1, 5).tolist():
-        y, x = _BOTTOM - share * (_BOTTOM - _TOP), _LEFT + share * (_RIGHT - _LEFT)
+    pen.rectangle([_LEFT, _TOP, _RIGHT, _BOTTOM], _PANEL)
+    for tick, y in zip(ticks_mhz, np.linspace(_BOTTOM, _TOP, len(ticks_mhz)).tolist(), strict=True):
         pen.line([_LEFT, y, _RIGHT, y], canvas.GRID)
-        write(image, 10, y - 7, f"{low_mhz + share * (high_mhz - low_mhz):.5g}")
-        write(image, min(x - 8, _RIGHT - 40), _BOTTOM + 3, f"{share * span_us / 1000:.3g} ms")
-    write(image, 10, _TOP - 22, "MHz")
-    legend = (
-        ("radar pulse", canvas.RADAR),
-        ("not heard", canvas.MUTED),
-        ("jamming", canvas.JAMMER),
-        ("overlap", canvas.GOOD),
-    )
-    for place, (label, colour) in enumerate(legend):
-        x = 150 + 100 * place
-        pen.rectangle([x, 353, x + 8, 361], colour)
-        write(image, x + 14, 350, label)
+        write(image, 10, y - 7, f"{tick:.6g}")
+    for place in range(1, SHOWN):
+        x = _LEFT + place * _PANEL_WIDTH
+        pen.line([x, _TOP, x, _BOTTOM], canvas.BACKGROUND, _PANEL_GAP)
+    write(image, 10, _TOP - 24, "MHz")
+    write(image, _LEFT, 348, "a close-up of each pulse in time")
+    for x, label, colour in (
+        (270, "radar pulse", canvas.RADAR),
+        (370, "not heard", canvas.MUTED),
+        (460, "jamming", canvas.JAMMER),
+        (545, "covered", _COVERED),
+    ):
+        pen.rectangle([x, 351, x + 8, 359], colour)
+        write(image, x + 14, 348, label)
+
+
+def _draw_pulse(
+    image: Image.Image, place: int, pulse: Any, radar: Array, jamming: Array, ticks_mhz: Array
+) -> None:
+    """One panel, centred on the radar's pulse. Jamming outside its time shows at the edge."""
+    pen, left = ImageDraw.Draw(image), _LEFT + place * _PANEL_WIDTH
+    middle_us, reach_us = radar[::2].mean(), np.ptp(radar[::2]) * _PULSE_WIDTHS_IN_A_PANEL / 2
+    across = left + _PANEL_GAP + 1, left + _PANEL_WIDTH - _PANEL_GAP - 1
+
+    def box(corners: Array, fill: str, outline: str | None = None) -> None:
+        x0, x1 = np.interp(corners[::2] - middle_us, [-reach_us, reach_us], across).tolist()
+        y1, y0 = np.interp(corners[1::2], ticks_mhz[[0, -1]], [_BOTTOM, _TOP]).tolist()
+        pen.rectangle([x0 - 1, y0 - 1, x1 + 1, y1 + 1], fill, outline, 2)
+
+    if pulse["jamming"]["power_kw"] > 0:
+        box(jamming, canvas.JAMMER_FILL, canvas.JAMMER)
+    box(radar, canvas.MUTED if pulse["missed"] else canvas.RADAR)
+    if pulse["cover"] > 1e-9:
+        box(np.r_[np.maximum(radar, jamming)[:2], np.minimum(radar, jamming)[2:]], _COVERED)
+    write(image, left + 8, _BOTTOM + 3, *_verdict(pulse, radar, jamming), 12)
+    write(image, left + 8, _BOTTOM + 19, f"PRI {pulse['pulse']['pri_us']:.4g} µs", size=10)
 
 
 def draw(world: Any, index: int) -> Array:
     """An RGB frame."""
-    pulses = traced_pulses(world, index, SHOWN)
-    low_mhz, high_mhz = world.equipment.receiver.ranges["carrier_mhz"]
-    span_us = (SHOWN + 0.25) * world.equipment.receiver.ranges["pri_us"][1] * 0.9
-    radar, jamming = boxes(pulses)
-    span_us = max(span_us, radar[:, 2].max(initial=0.0))
+    pulses, ticks_mhz = traced_pulses(world, index, SHOWN), _frequency_ticks(world, index)
     image = canvas.blank()
-    _axes(image, low_mhz, high_mhz, span_us)
-
-    pen = ImageDraw.Draw(image)
-    both = np.hstack([np.maximum(radar, jamming)[:, :2], np.minimum(radar, jamming)[:, 2:]])
-    for corners, fill, outline in (
-        (jamming[pulses["jamming"]["power_kw"] > 0], canvas.JAMMER_FILL, canvas.JAMMER),
-        (radar[~pulses["missed"]], canvas.RADAR, None),
-        (radar[pulses["missed"]], canvas.MUTED, None),
-        (both[pulses["cover"] > 1e-9], canvas.GOOD, None),
-    ):
-        xs = np.interp(corners[:, [0, 2]], [0, span_us], [_LEFT, _RIGHT]).tolist()
-        ys = np.interp(corners[:, [3, 1]], [low_mhz, high_mhz], [_BOTTOM, _TOP]).tolist()
-        for (left, right), (top, bottom) in zip(xs, ys, strict=True):
-            pen.rectangle([left, top, right, bottom], fill, outline)
+    _draw_axes(image, ticks_mhz)
+    for place, (pulse, radar, jamming) in enumerate(zip(pulses, *boxes(pulses), strict=True)):
+        _draw_pulse(image, place, pulse, radar, jamming, ticks_mhz)
 
     threat, radar_line, jammer_line, score_line = _status(world, index, pulses)
-    levels = len(world.options.scenario.radar.levels)
+    pen, levels = ImageDraw.Draw(image), len(world.options.scenario.radar.levels)
     for level in range(levels):
         left = _LEFT + 64 * level / levels
-        colour = "#d55e00" if level <= threat else canvas.GRID
-        pen.rectangle([left, 12, left + 48 / levels, 24], colour)
+        pen.rectangle(
+            [left, 12, left + 48 / levels, 24], _ALARM if level <= threat else canvas.GRID
+        )
     write(image, _LEFT + 70, 9, radar_line, canvas.RADAR, 13)
     write(image, 470, 32, jammer_line, canvas.JAMMER, 13)
     write(image, _LEFT + 70, 32, score_line, canvas.TEXT, 13)
