@@ -17,6 +17,7 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - tutorial.md
   - Environments:
       - environments/pulse.md
       - environments/pulse-flat.md
@@ -25,18 +26,26 @@ nav:
       - environments/respond.md
       - environments/pap.md
       - environments/duel.md
-  - Using it:
+  - Changing the world:
+      - your-own-radar.md
       - scenarios.md
+      - rules.md
+  - Training:
       - agents.md
-      - benchmark.md
-      - leaderboard.md
+      - neural-agents.md
       - multi-agent.md
+      - principal-agent.md
       - integrations.md
+  - Benchmarking:
+      - benchmark.md
+      - hard-tasks.md
+      - leaderboard.md
   - The papers:
       - model.md
       - dql-paper.md
       - eccm-paper.md
   - Reference:
+      - glossary.md
       - performance.md
       - api.md
       - architecture.md

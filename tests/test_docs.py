@@ -1,9 +1,16 @@
 """The manual's examples run, each page's in order and from an empty folder."""
 
+import inspect
+import re
+import runpy
 import shlex
 
 import pytest
+from PIL import Image
 
+import radarjam_bench
+from radarjam_bench.scoring import watching
+from radarjam_bench.scoring.running.schedule import Schedule
 from radarjam_envs.adaptive.observation import FIELDS
 from support import ROOT, command, examples, python
 
@@ -24,7 +31,55 @@ def run_shell_example(page, folder):
 @pytest.mark.parametrize("page", PAGES)
 def test_python_examples(page, tmp_path):
     output = python("-c", "\n".join(examples(page)), cwd=tmp_path)
-    assert page != "README.md" or output == "7.98 dB\n"
+    if page in ("README.md", "docs/tutorial.md"):
+        promised = re.findall(r"^print\(.*\)  # (.*)$", "\n".join(examples(page)), re.M)
+        assert promised
+        assert output.splitlines()[: len(promised)] == promised
+
+
+def test_the_tutorials_film(tmp_path):
+    run_shell_example("docs/tutorial.md", tmp_path)
+    with Image.open(tmp_path / "film.gif") as film:
+        assert film.n_frames == 40
+
+
+def first_cells(text):
+    """The names in the first column of the first table in `text`."""
+    rows = re.search(r"^\| --- .*?\n(.*?)\n\n", text, re.M | re.S)[1].splitlines()
+    return [name for row in rows for name in row.split("|")[1].split("`")[1::2]]
+
+
+@pytest.mark.parametrize("name", ["bench", "report", "watch", "tournament", "Task"])
+def test_the_listed_arguments_are_those_of_the_signature(name):
+    keywords = {"schedule": Schedule.model_fields, "options": watching._Options.model_fields}
+    parameters = inspect.signature(getattr(radarjam_bench, name)).parameters
+    arguments = [each for parameter in parameters for each in keywords.get(parameter, [parameter])]
+    section = (ROOT / "docs/benchmark.md").read_text("utf-8").partition(f"### `{name}`")[2]
+    assert sorted(first_cells(section)) == sorted(arguments)
+
+
+def test_every_task_is_listed_with_its_budget_and_test_episodes():
+    page = (ROOT / "docs/benchmark.md").read_text("utf-8")
+    listed = re.findall(r"^\| `(\S+)`( †)? \|.*\| ([\d,]+) \| (\d+)[^|]* \|$", page, re.M)
+    assert listed == [
+        (task.name, " †" * task.hides, f"{task.budget:,}", str(task.episodes))
+        for task in radarjam_bench.TASKS.values()
+    ]
+
+
+def test_the_leaderboard_and_the_readme_give_the_shipped_scores():
+    for page, text in runpy.run_path(ROOT / "scripts/leaderboard.py")["pages"]().items():
+        assert "<!-- generated" in text
+        assert (ROOT / page).read_text("utf-8") == text, "run python scripts/leaderboard.py"
+
+
+def test_the_leaderboard_marks_the_open_tasks_and_each_leader():
+    scores = {"hard": {"a": 0.94, "ppo": 0.1}, "easy": {"b": 0.95, "ppo": 0.9, "c": 0.3}}
+    table = runpy.run_path(ROOT / "scripts/leaderboard.py")["tasks_by_agents"](scores)
+    header, _, hard, easy = (row.replace("|", " ").split() for row in table.splitlines())
+    assert header == ["Task", "Status", "a", "b", "ppo"]
+    assert hard == ["`hard`", "**open**", "**0.94**", "–", "0.10"]
+    assert easy == ["`easy`", "solved", "–", "**0.95**", "0.90"]
 
 
 def test_benchmark_your_agent(tmp_path):

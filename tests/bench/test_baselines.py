@@ -9,10 +9,8 @@ from radarjam_bench import TASKS, bench, report
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.reports.comparison import Comparison
-from radarjam_bench.scoring.reports.summary import Summary
 from radarjam_bench.scoring.runner import ship
 from radarjam_bench.scoring.running.behaviour import survey
-from support import ROOT
 
 SHIPPED = Comparison(shipped.baselines())
 SCORE = {
@@ -79,8 +77,3 @@ def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):
     assert [source[:5] for source in re.findall('(?:src|href)="([^"]*)', page)] == ["data:"] * 2
     improvements = (tmp_path / "report/improvement.tex").read_text("utf-8")
     assert improvements.count("support:FirstAction") == len(agents) - 1
-
-
-def test_the_docs_leaderboard_is_the_shipped_one():
-    page = (ROOT / "docs/leaderboard.md").read_text("utf-8")
-    assert Summary(SHIPPED).scores.markdown() in page
