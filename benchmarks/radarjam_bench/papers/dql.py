@@ -163,7 +163,9 @@ def _animate(path: Path, seed: int) -> None:
         strict=True,
     )
     frames = [
-        Image.fromarray(np.hstack(pair)).quantize(method=Image.Quantize.FASTOCTREE)
+        Image.fromarray(np.hstack([*map(np.asarray, pair)])).quantize(
+            method=Image.Quantize.FASTOCTREE
+        )
         for pair in pairs
     ]
     frames[0].save(path, save_all=True, append_images=frames[1:], duration=400, loop=0)

@@ -131,7 +131,8 @@ def _draw_pulse(
     def box(corners: Array, fill: str, outline: str | None = None) -> None:
         x0, x1 = np.interp(corners[::2] - middle_us, [-reach_us, reach_us], across).tolist()
         y1, y0 = np.interp(corners[1::2], ticks_mhz[[0, -1]], [_BOTTOM, _TOP]).tolist()
-        pen.rectangle([x0 - 1, y0 - 1, x1 + 1, y1 + 1], fill, outline, 2)
+        edge = 2 if outline else 0
+        pen.rectangle([x0 - edge, y0 - edge, x1 + edge, y1 + edge], fill, outline, edge)
 
     if pulse["jamming"]["power_kw"] > 0:
         box(jamming, canvas.JAMMER_FILL, canvas.JAMMER)
