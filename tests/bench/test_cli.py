@@ -8,8 +8,7 @@ import pytest
 from radarjam_agents import AGENTS
 from radarjam_bench import TASKS
 from radarjam_bench.speed import timing
-from radarjam_bench.speed.survey import survey_cases
-from radarjam_bench.speed.targets import target_cases
+from radarjam_bench.speed.report import all_cases
 from support import PAPER, ROOT, command, python
 
 
@@ -95,7 +94,7 @@ def test_bad_usage_exits_2_with_one_message(tmp_path, arguments, cause):
 
 
 def test_every_speed_row_does_work():
-    sides = {side.name: side for case in (*target_cases(), *survey_cases()) for side in case[:2]}
+    sides = {side.name: side for case in all_cases(True) for side in case[:2]}
     for side in sides.values():
         assert side.prepare()() >= 1, side.name
 
