@@ -134,7 +134,8 @@ class _Budgeted:
     def _seeds(self, asked: list[int | None], options: Any) -> list[int | None]:
         """The seeds for a reset. Only a first reset is given one that it did not ask for."""
         self._budget.spend(0)
-        if refused := sorted(set(options or ()) - {"reset_mask"}):
+        given = options if isinstance(options, list) else [options or {}]
+        if refused := sorted(set().union(*given) - {"reset_mask"}):
             raise InputError(f"the task decides how an episode starts: reset takes no {refused}")
         going_on, self.seeded = self.seeded, True
         seed = self._budget.training_seed

@@ -9,10 +9,12 @@ from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.hierarchy import RoundLevel
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.scenario import Scenario
+from radarjam_envs.adaptive.worlds.base import AdaptiveWorld
 from radarjam_envs.adaptive.worlds.inner_agents import BatchedRoundWorld, HostedRoundWorld
 from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld
 from radarjam_envs.adaptive.worlds.rounds import FrozenTables, RoundWorld
 from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.starts import with_fixed_settings
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
 from radarjam_envs.core.arrays import Array
@@ -23,6 +25,7 @@ from radarjam_envs.core.world import World
 Form: TypeAlias = Literal["pulse", "flat", "round"]
 
 
+@with_fixed_settings(Options.model_fields)
 class _Adaptive:
     world: Any
     form: ClassVar[Form]
@@ -37,6 +40,12 @@ class _Adaptive:
     def scenario(self) -> Scenario:
         """The whole scenario, the radar's patterns included. It is for analysis, not for agents."""
         return self.world.parts()[0].options.scenario  # type: ignore[no-any-return]
+
+    @property
+    def horizon(self) -> int | None:
+        """The steps in an episode, or None if that depends on the radar's modes."""
+        world: AdaptiveWorld = self.world.parts()[0]
+        return world.options.rounds if self.form == "round" else world.pulses_in_episode()
 
     def _masks(self) -> Array:
         if self.form == "round":
@@ -99,6 +108,7 @@ def _round_world(size: int, drawn: bool, /, inner: Any = "oracle", **settings: A
     return hosting(size, single, partial(BatchedRoundWorld, size, drawn, parsed))
 
 
+@with_fixed_settings(["inner"])
 class RoundEnv(AdaptiveEnv):
     """`RadarJam/Round-v0`."""
 
@@ -106,6 +116,7 @@ class RoundEnv(AdaptiveEnv):
     build, form = _round_world, "round"
 
 
+@with_fixed_settings(["inner"])
 class RoundVectorEnv(AdaptiveVectorEnv):
     """`RadarJam/Round-v0`, natively batched."""
 

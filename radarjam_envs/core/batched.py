@@ -88,6 +88,9 @@ class BatchedWorld(World):
             raise
         return int(np.count_nonzero(outputs.truncated))
 
+    def end(self, indices: Array) -> None:
+        self.world.end(indices)
+
     def step_one(self, action: Any) -> Step:
         raise TypeError("a world of one episode plays its agents one by one")
 
@@ -138,6 +141,9 @@ class _UndecidedWorld(World):
 
     def step(self, actions: Any, outputs: Outputs) -> int:
         return self.chosen.step(actions, outputs)
+
+    def end(self, indices: Array) -> None:
+        self.chosen.end(indices)
 
     def step_one(self, action: Any) -> Step:
         return self.chosen.step_one(action)

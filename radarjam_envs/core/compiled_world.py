@@ -11,6 +11,7 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import unsigned
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.compiling.threads import split_over_threads
+from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.core.streams import scramble
 from radarjam_envs.core.world import EPISODE_OVER, Outputs, Step, World
 
@@ -92,6 +93,18 @@ class CompiledWorld(World):
     action_shape: tuple[int, ...]
     last_info: Array
     """One row of info, which `step_one` writes to."""
+    settings: Settings
+    """What the user gave, with the defaults filled in."""
+    start_option: ClassVar[str]
+    """The one setting that `reset` can change for an episode."""
+
+    @abstractmethod
+    def checked_start(self, given: Any) -> Any:
+        """A value of `start_option` in a form that can be hashed, or an error if it is bad."""
+
+    @abstractmethod
+    def sim_starting_from(self, start: Any) -> Any:
+        """`sim`, with the same episodes, in which a restart uses this value of `start_option`."""
 
     @abstractmethod
     def as_actions(self, given: Any, shape: tuple[int, ...]) -> Any:
@@ -125,6 +138,17 @@ class CompiledWorld(World):
         if ended < 0:
             raise self.illegal(batch[-1 - ended], -1 - ended)
         return ended
+
+    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
+        try:
+            return self.step(actions, outputs)  # They are nearly always legal, and need no copy.
+        except InputError:
+            if self.abandoned:
+                raise
+        return super().step_without(finished, actions, outputs)
+
+    def end(self, indices: Array) -> None:
+        self.sim.states["done"][indices] = True
 
     def step_one(self, action: Any) -> Step:
         action = self.as_actions(action, self.action_shape)

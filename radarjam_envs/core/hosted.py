@@ -118,6 +118,9 @@ class HostedWorld(World):
         self.observe(outputs.observations)
         return int(outputs.truncated.sum())
 
+    def end(self, indices: Array) -> None:
+        self._done[indices] = True
+
     def step_one(self, action: Any) -> Step:
         if self._done[0]:
             raise ResetNeeded(EPISODE_OVER)

@@ -1,6 +1,8 @@
 """A world: a batch of independent episodes that knows nothing of any RL library's API."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,6 +53,38 @@ class World(WritableAfterUnpickle, ABC):
     @abstractmethod
     def step(self, actions: Any, outputs: Outputs) -> int:
         """Step every unfinished episode, or none if an action is bad. Return how many ended."""
+
+    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
+        """`step`, where the actions at the indices `finished` may be anything at all."""
+        return self.step(self.with_zeros(finished, actions), outputs)
+
+    def with_zeros(self, indices: Array, actions: Any) -> Any:
+        """A copy of a batch, with the action of zeros, which is always legal, at `indices`."""
+        zeros = np.zeros(self.action_space.shape or (), np.int64)
+        if isinstance(actions, list | tuple):
+            replaced = set(indices.tolist())
+            return [zeros if i in replaced else action for i, action in enumerate(actions)]
+        batch = np.array(actions)
+        if batch.shape == (self.size, *zeros.shape):
+            batch[indices] = 0
+        return batch
+
+    @abstractmethod
+    def end(self, indices: Array) -> None:
+        """Finish these episodes early."""
+
+    @contextmanager
+    def starting(self, indices: Array, start: Any) -> Iterator[None]:
+        """Within this, the episodes at `indices` restart from a checked `start`, unless None."""
+        parts = [] if start is None else self.parts()
+        usual = [(part, part.sim) for part in ([parts[i] for i in indices] if parts[1:] else parts)]
+        try:
+            for part, _ in usual:
+                part.sim = part.sim_starting_from(start)
+            yield
+        finally:
+            for part, sim in usual:
+                part.sim = sim
 
     @abstractmethod
     def step_one(self, action: Any) -> Step:

@@ -9,6 +9,7 @@ import numpy as np
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv, check_names
 from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.starts import with_fixed_settings
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
 from radarjam_envs.core.arrays import Array
@@ -16,9 +17,9 @@ from radarjam_envs.core.batched import hosting
 from radarjam_envs.core.game import AGENT_NAMES, JAMMER, RADAR, Role, Seat, SeatedWorld
 from radarjam_envs.core.population import Population
 from radarjam_envs.core.world import World
-from radarjam_envs.duel.arena import Arena
+from radarjam_envs.duel.arena import Arena, DuelOptions
 from radarjam_envs.duel.bots.catalogue import BOTS, EQUILIBRIUM, UNIFORM, Bot
-from radarjam_envs.duel.game import DuelGame, DuelWorld
+from radarjam_envs.duel.game import DuelEpisodes, DuelGame, DuelWorld
 from radarjam_envs.duel.views import BatchedDuelWorld, BotWorld
 
 _COMPILED = BOTS | {"uniform": UNIFORM, "equilibrium": EQUILIBRIUM}
@@ -48,6 +49,15 @@ class DuelSeat(_Side, Seat):
     """One side of the duel, with any agent on the other."""
 
 
+@with_fixed_settings([*DuelOptions.model_fields, "opponent"])
+class _DuelEnv(_Duel):
+    @property
+    def horizon(self) -> int | None:
+        """The steps in an episode, or None if that depends on the radar's modes."""
+        world: DuelEpisodes = self.world.parts()[0]
+        return world.pulses_in_episode()
+
+
 def _seat(role: Role, drawn: bool, settings: dict[str, Any]) -> DuelSeat:
     return DuelSeat(DuelGame(drawn, **settings), role)
 
@@ -71,45 +81,45 @@ def _world(
     return hosting(size, seats, partial(BatchedDuelWorld, role, size, drawn, settings))
 
 
-class DuelRadarEnv(_Side, WorldEnv[Any]):
+class DuelRadarEnv(_Side, _DuelEnv, WorldEnv[Any]):
     """`RadarJam/DuelRadar-v0`."""
 
     build, role = partial(_world, RADAR), RADAR
 
 
-class DuelRadarVectorEnv(_Side, WorldVectorEnv[Any]):
+class DuelRadarVectorEnv(_Side, _DuelEnv, WorldVectorEnv[Any]):
     """`RadarJam/DuelRadar-v0`, with an opponent for each env."""
 
     build, role = partial(_world, RADAR), RADAR
 
 
-class DuelJammerEnv(_Side, WorldEnv[Any]):
+class DuelJammerEnv(_Side, _DuelEnv, WorldEnv[Any]):
     """`RadarJam/DuelJammer-v0`."""
 
     build, role = partial(_world, JAMMER), JAMMER
 
 
-class DuelJammerVectorEnv(_Side, WorldVectorEnv[Any]):
+class DuelJammerVectorEnv(_Side, _DuelEnv, WorldVectorEnv[Any]):
     """`RadarJam/DuelJammer-v0`, with an opponent for each env."""
 
     build, role = partial(_world, JAMMER), JAMMER
 
 
-class DuelParallelEnv(_Duel, GameParallelEnv):
+class DuelParallelEnv(_DuelEnv, GameParallelEnv):
     """`radarjam/duel-v0`."""
 
     build = DuelGame
     metadata = _Duel.metadata | {"name": "duel_v0"}
 
 
-class DuelAECEnv(_Duel, GameAECEnv):
+class DuelAECEnv(_DuelEnv, GameAECEnv):
     """`radarjam/duel-v0`, one agent at a time. The radar's choice stays hidden from the jammer."""
 
     build = DuelGame
     metadata = _Duel.metadata | {"name": "duel_v0", "is_parallelizable": True}
 
 
-class _Games(WorldVectorEnv[DuelWorld]):
+class _Games(_DuelEnv, WorldVectorEnv[DuelWorld]):
     build = DuelWorld
 
 

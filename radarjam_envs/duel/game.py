@@ -42,6 +42,7 @@ class DuelEpisodes(AdaptiveWorld):
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         given = DuelOptions.from_keywords(settings)
         super().__init__(size, drawn, **dict(given.pulse_options()))
+        self.settings = given
         self.arena, heard, radar_choices, constants = compile_arena(given)
         self.action_space, self.action_shape = self.arena.action_space(), (3,)
         listeners = aligned_zeros(0 if given.intercept == Intercept() else size, State.dtype)
@@ -84,6 +85,9 @@ class DuelWorld(DuelEpisodes):
     def as_actions(self, given: Any, shape: tuple[int, ...]) -> Any:
         self.sim.extra.radar_actions[...] = integers(given[RADAR], shape)
         return integers(given[JAMMER], shape)
+
+    def with_zeros(self, indices: Array, actions: Any) -> Any:
+        return [DuelEpisodes.with_zeros(self, indices, each) for each in actions]
 
     def in_space(self, action: Array) -> bool:
         """Whether one player's action is legal."""

@@ -7,14 +7,15 @@ import numpy as np
 
 from radarjam_envs.core.adapters.multi_agent import GameAECEnv, GameParallelEnv
 from radarjam_envs.core.adapters.single import WorldEnv
+from radarjam_envs.core.adapters.starts import with_fixed_settings
 from radarjam_envs.core.adapters.vector import WorldVectorEnv
 from radarjam_envs.core.adapters.viewer import metadata
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import Array, read_only
 from radarjam_envs.core.batched import hosting
 from radarjam_envs.core.game import JAMMER, RADAR, Role, Seat, SeatedWorld
 from radarjam_envs.core.population import Population
 from radarjam_envs.core.world import World
-from radarjam_envs.pap.options import Terms
+from radarjam_envs.pap.options import Options, Terms
 from radarjam_envs.pap.worlds.batched import BatchedPapWorld
 from radarjam_envs.pap.worlds.compiled import ProbeWorld, RespondWorld
 from radarjam_envs.pap.worlds.game import PapGame
@@ -33,7 +34,7 @@ class _Pap:
         return self.world.parts()[0].terms  # type: ignore[no-any-return]
 
     def _thetas(self) -> Array:
-        return np.concatenate([part.sim.theta for part in self.world.parts()])
+        return read_only(np.concatenate([part.sim.theta for part in self.world.parts()]))
 
     @property
     def theta(self) -> Array:
@@ -43,6 +44,14 @@ class _Pap:
 
 class PapSeat(_Pap, Seat):
     """One side of the game, with any agent on the other."""
+
+
+@with_fixed_settings([*Options.model_fields, "opponent"])
+class _PapEnv(_Pap):
+    @property
+    def horizon(self) -> int:
+        """The rounds in an episode."""
+        return self.terms.rounds
 
 
 def _seat(role: Role, drawn: bool, settings: dict[str, Any]) -> PapSeat:
@@ -57,38 +66,38 @@ def _world(role: Role, size: int, drawn: bool, /, opponent: Any = None, **settin
     return hosting(size, seats, partial(BatchedPapWorld, role, size, drawn, settings))
 
 
-class ProbeEnv(_Pap, WorldEnv[Any]):
+class ProbeEnv(_PapEnv, WorldEnv[Any]):
     """`RadarJam/Probe-v0`."""
 
     build, role = partial(_world, RADAR), RADAR
 
 
-class ProbeVectorEnv(_Pap, WorldVectorEnv[Any]):
+class ProbeVectorEnv(_PapEnv, WorldVectorEnv[Any]):
     """`RadarJam/Probe-v0`, natively batched."""
 
     build, role = partial(_world, RADAR), RADAR
 
 
-class RespondEnv(_Pap, WorldEnv[Any]):
+class RespondEnv(_PapEnv, WorldEnv[Any]):
     """`RadarJam/Respond-v0`."""
 
     build, role = partial(_world, JAMMER), JAMMER
 
 
-class RespondVectorEnv(_Pap, WorldVectorEnv[Any]):
+class RespondVectorEnv(_PapEnv, WorldVectorEnv[Any]):
     """`RadarJam/Respond-v0`, natively batched."""
 
     build, role = partial(_world, JAMMER), JAMMER
 
 
-class PapAECEnv(_Pap, GameAECEnv):
+class PapAECEnv(_PapEnv, GameAECEnv):
     """`radarjam/pap-v0` in its true form: the jammer moves after seeing the probe."""
 
     build = PapGame
     metadata = _Pap.metadata | {"name": "pap_v0", "is_parallelizable": False}
 
 
-class PapParallelEnv(_Pap, GameParallelEnv):
+class PapParallelEnv(_PapEnv, GameParallelEnv):
     """`radarjam/pap-v0` at two steps a round. The observation shows the phase."""
 
     build = PapGame

@@ -43,6 +43,24 @@ def test_the_adapter_equals_dummy_vec_env(name, settings):
     assert ended > 6
 
 
+def test_options_attributes_and_methods_reach_each_env_as_in_dummy_vec_env():
+    answers = []
+    for envs in (NativeVecEnv("RadarJam/Pulse-v0", 3), DummyVecEnv([lambda: make("Pulse")] * 3)):
+        envs.seed(4)
+        envs.set_options([{"start_mode": 6}, {}, {"start_mode": 2}])
+        seen = envs.reset()
+        assert [info["radar_mode"] for info in envs.reset_infos] == [6, 0, 2]
+        envs.step(np.array([[0, 0, 0], [1, 0, 0], [0, 0, 0]]))
+        envs.set_attr("label", "middle", indices=1)
+        again = envs.env_method("reset", seed=3, options={"start_mode": 7}, indices=[-1])[0][0]
+        masks = [method() for method in envs.get_attr("action_masks")]
+        answers.append((seen, again, masks, envs.get_attr("label", [1]), envs.get_attr("rounds")))
+        assert not envs.has_attr("label")
+        with pytest.raises(ValueError, match="start_mode can't be set"):
+            envs.set_attr("start_mode", 3)
+    assert_same(*answers)
+
+
 @pytest.mark.filterwarnings("ignore:We recommend you to use a symmetric")
 @pytest.mark.parametrize("name", ["Pulse", "PulseFlat", "Round", "Probe", "Respond", "DuelRadar"])
 def test_stock_ppo_needs_no_wrapper(name):

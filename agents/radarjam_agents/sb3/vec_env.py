@@ -1,7 +1,6 @@
 """A native vector environment with Stable-Baselines3's `VecEnv` interface."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +8,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from radarjam_envs.core.adapters.sub_envs import SubEnvs
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
@@ -40,11 +40,13 @@ class NativeVecEnv(VecEnv):
         if "radarjam_" not in str(spec.vector_entry_point):
             raise InputError(f"{spec.id} is not a radarjam environment")
         self.envs: Any = gym.make_vec(spec, n_envs, autoreset_mode="SameStep", **env_kwargs)
+        self._sub_envs = SubEnvs(self.envs)
         super().__init__(n_envs, self.envs.single_observation_space, self.envs.single_action_space)
         self.metadata = self.envs.metadata
 
     def reset(self) -> Array:
-        observations, columns = self.envs.reset(seed=self._seeds)
+        options = self._options if any(self._options) else None
+        observations, columns = self.envs.reset(seed=self._seeds, options=options)
         self.reset_infos = _dictionaries(columns, slice(None), self.num_envs)
         self._reset_seeds()
         self._reset_options()
@@ -77,27 +79,19 @@ class NativeVecEnv(VecEnv):
     def get_images(self) -> Sequence[Array | None]:
         return self.envs.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
 
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+        return [range(self.num_envs)[i] for i in self._get_indices(indices)]
+
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        name = {
-            "action_space": "single_action_space",
-            "observation_space": "single_observation_space",
-        }
-        value = getattr(self.envs, name.get(attr_name, attr_name))
-        return [value[i] if attr_name == "theta" else value for i in self._get_indices(indices)]
+        return self._sub_envs.get(attr_name, self._chosen(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(set(self._get_indices(indices))) < self.num_envs:
-            raise InputError("these envs share their attributes, so set_attr must be for all")
-        setattr(self.envs, attr_name, value)
+        self._sub_envs.set(attr_name, [(i, value) for i in self._chosen(indices)])
 
     def env_method(
         self, method_name: str, *arguments: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        if method_name not in ("action_masks", "render"):
-            raise InputError(f"env_method offers action_masks and render, not {method_name!r}")
-        method = getattr(self.envs, method_name, None) or partial(self.envs.call, method_name)
-        results = method(*arguments, **keywords)
-        return [None if results is None else results[i] for i in self._get_indices(indices)]
+        return self._sub_envs.call(method_name, self._chosen(indices), *arguments, **keywords)
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -9,25 +9,37 @@ from gymnasium import Space, spaces
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv, ParallelEnv
 
+from radarjam_envs.core.adapters.base import Adapter
+from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.adapters.viewer import Viewer
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import AGENT_NAMES, Game, Role, Turn
-from radarjam_envs.core.settings import InputError, unknown
+from radarjam_envs.core.settings import Count, InputError, Settings, unknown
 from radarjam_envs.core.world import EPISODE_OVER
 
 _RADAR, _JAMMER = AGENT_NAMES
 
 
-class _GameEnv:
-    """What the two forms share. Subclasses set `build(drawn, **settings)` and `metadata`."""
+class _Limit(Settings):
+    max_cycles: Count | None
+
+
+class _GameEnv(Adapter):
+    """What the two forms share. Subclasses set `build(drawn, **settings)` and `metadata`.
+
+    `max_cycles` ends an episode early, once both players have moved so many times.
+    """
 
     build: ClassVar[Callable[..., Any]]
     metadata: dict[str, Any]
 
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
+    ) -> None:
         self.metadata = deepcopy(self.metadata)
         self._viewer = Viewer(render_mode, self.metadata["render_fps"])
-        self.render_mode = render_mode
+        self.keywords = settings
+        self.max_cycles = _Limit.parse({"max_cycles": max_cycles}).max_cycles
         self.game: Game = type(self).build(render_mode is not None, **settings)
         self.world = self.game.world
         self.possible_agents = list(AGENT_NAMES)
@@ -48,15 +60,22 @@ class _GameEnv:
     def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
 
-    def _restart(self, seed: int | None) -> Turn:
+    def _restart(self, seed: int | None, options: dict[str, Any] | None) -> Turn:
+        start = checked_start(self.world, options)
         if seed is not None or not self._seeded:
             self.game.seed(None if seed is None else int(seed))
         self._seeded, self.agents = True, list(AGENT_NAMES)
-        return self._shown(self.game.restart())
+        self._cycles = 0
+        with self.world.starting(np.zeros(1, np.int64), start):
+            return self._shown(self.game.restart())
 
     def _shown(self, turn: Turn) -> Turn:
-        if self.render_mode == "human":
+        """A turn as the players get it: drawn in any window, and cut off at `max_cycles`."""
+        if self._viewer.mode == "human":
             self.render()
+        self._cycles += turn.paid
+        if self.max_cycles is not None and self._cycles >= self.max_cycles:
+            return turn._replace(done=True)
         return turn
 
     def state(self) -> Array:
@@ -94,7 +113,7 @@ class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        turn = self._restart(seed)
+        turn = self._restart(seed, options)
         return dict(zip(AGENT_NAMES, turn.observations, strict=True)), _infos(turn.info)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -121,7 +140,7 @@ class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._cumulative_rewards = dict.fromkeys(AGENT_NAMES, 0.0)
         self._skip_agent_selection = None
-        self._take(self._restart(seed))
+        self._take(self._restart(seed, options))
 
     def _take(self, turn: Turn) -> None:
         self._seen = dict(zip(AGENT_NAMES, turn.observations, strict=True))

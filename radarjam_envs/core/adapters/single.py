@@ -7,6 +7,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from radarjam_envs.core.adapters.base import Adapter
+from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.adapters.viewer import Viewer, metadata
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.world import EPISODE_OVER, Step, World
@@ -16,7 +18,7 @@ AnyWorld = TypeVar("AnyWorld", bound=World)
 _ONLY = np.zeros(1, np.int64)
 
 
-class WorldEnv(gym.Env[Array, Any], Generic[AnyWorld]):
+class WorldEnv(Adapter, gym.Env[Array, Any], Generic[AnyWorld]):
     """Subclasses set `build(size, drawn, **settings)`; `drawn` says that it will be rendered."""
 
     metadata = metadata()
@@ -25,7 +27,7 @@ class WorldEnv(gym.Env[Array, Any], Generic[AnyWorld]):
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         self.metadata = metadata(self.metadata["render_fps"])
         self._viewer = Viewer(render_mode, self.metadata["render_fps"])
-        self.render_mode = render_mode
+        self.keywords = settings
         self.world: AnyWorld = type(self).build(1, render_mode is not None, **settings)
         self.observation_space = self.world.observation_space
         self.action_space = self.world.action_space
@@ -39,20 +41,23 @@ class WorldEnv(gym.Env[Array, Any], Generic[AnyWorld]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        start = checked_start(self.world.parts()[0], options) if options else None
         super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
         if self._seeded_from is not self.np_random:  # A seed, a first reset or a new generator.
             self._seeded_from = self.np_random
-            start = self.np_random.integers(2**63) if seed is None else int(seed) % 2**64
-            self.world.seed(_ONLY, np.array([start], np.uint64))
+            known = self.np_random_seed  # It is -1 for a generator that the user assigned.
+            stream = known % 2**64 if known >= 0 else self.np_random.integers(2**63)
+            self.world.seed(_ONLY, np.array([stream], np.uint64))
         observations, infos = self.world.new_observations(), np.zeros(1, self.world.info_type)
-        self.world.restart(_ONLY, observations, infos)
+        with self.world.starting(_ONLY, start):
+            self.world.restart(_ONLY, observations, infos)
         if self.render_mode == "human":
             self.render()
         return observations[0], dict(zip(infos.dtype.names or (), infos.item(0), strict=True))
 
     def step(self, action: Any) -> Step:
         result = self.world.step_one(action)
-        if self.render_mode == "human":
+        if self._viewer.mode == "human":
             self.render()
         return result
 

@@ -30,11 +30,13 @@ def info_scalars(info: Array) -> tuple[float, float, float]:
 class PapWorld(CompiledWorld):
     """The principal-agent game from one side."""
 
+    start_option = "theta"
     sim: Sim
 
     def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
         self.size = size
         self.options = Options.from_keywords(settings)
+        self.settings = self.options
         self.terms = self.options.terms()
         self.sim = new_sim(self.options, self.terms, size, drawn)
         self.observation_shape = (observation_size(self.terms),)
@@ -46,6 +48,13 @@ class PapWorld(CompiledWorld):
         self.last_info = np.zeros((1, self.info_type.itemsize // 8))
         self._alpha_place = slice(len(INFO_SCALARS), -self.terms.channels)
         self._beta_place = slice(-self.terms.channels, None)
+
+    def checked_start(self, given: Any) -> Any:
+        fixed = {"channels": self.terms.channels, "theta_max": self.terms.theta_max}
+        return Options.parse({"theta": given} | fixed).theta
+
+    def sim_starting_from(self, start: Any) -> Sim:
+        return self.sim._replace(first_theta=np.array(start, np.float64))
 
     def _rows(self, infos: Array) -> Array:
         """Kernels take infos as plain rows, so that one compilation serves any channel count."""
