@@ -1,7 +1,8 @@
 """What a round of the oracle's play earns, and where it sends the radar, found by playing it."""
 
 import math
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.model.tables import chances_of
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
-from radarjam_envs.core.arrays import Array, Records
+from radarjam_envs.core.arrays import Array, Records, read_only
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.streams import scramble
 
@@ -44,7 +45,12 @@ def round_model(options: Options, rules_of: Sim, first_mode: int, steers: bool) 
 
     Each choice is played for up to 2,000 rounds, all with the same luck, which is no episode's.
     """
-    sim = new_sim(options, 1, False)._replace(rules=rules_of.rules)
+    return _round_model(options, rules_of.rules, first_mode, steers)
+
+
+@lru_cache(maxsize=8)
+def _round_model(options: Options, rules: Any, first_mode: int, steers: bool) -> RoundModel:
+    sim = new_sim(options, 1, False)._replace(rules=rules)
     plan, tables, constants = oracle_plan(options, sim, steers), sim.tables, sim.tables.constants[0]
     modes = tables.modes[first_mode : first_mode + constants.radar_modes]
     hold, retreat = (
@@ -66,7 +72,7 @@ def round_model(options: Options, rules_of: Sim, first_mode: int, steers: bool) 
         for share, draw in zip(shares, tables.switches[first_mode + number, held], strict=True):
             numbers, chances = chances_of(tables, draw)
             np.add.at(next_mode[choice], numbers.astype(int), share * chances)
-    return RoundModel(np.array(goals[: shape[2]]), reward, jsr, next_mode)
+    return read_only(RoundModel(np.array(goals[: shape[2]]), reward, jsr, next_mode))
 
 
 @Kernel
