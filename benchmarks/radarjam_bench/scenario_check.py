@@ -22,6 +22,7 @@ from radarjam_envs.adaptive.scenario import Scenario, load_scenario
 from radarjam_envs.core.arrays import Array
 
 _PULSES_DRAWN, _MODES_DRAWN, _NEXT_MODES_LISTED = 24, 32, 4
+_MOST_SECONDS = 8.0
 _RADAR, _JAMMER, _REACTING = "#0072b2", "#e69f00", "#d55e00"
 
 
@@ -35,7 +36,7 @@ def _likeliest(chances: Array) -> str:
 
 
 def _plain_results(options: Options, tables: Tables) -> tuple[Array, list[str]]:
-    jsr = oracle_plan(options).jsr
+    jsr = oracle_plan(options, most_seconds=_MOST_SECONDS).jsr
     draws = (
         tables.switches[n, 0, round_outcome(tables.modes[n], each.max())]
         for n, each in enumerate(jsr)
@@ -45,7 +46,9 @@ def _plain_results(options: Options, tables: Tables) -> tuple[Array, list[str]]:
 
 def _played_results(options: Options) -> tuple[Array, list[str]]:
     """The JSR of each jamming mode's best goal, and where the best choice of all leads."""
-    model = round_model(options, new_sim(options, 1, False), 0, steers=True)
+    model = round_model(
+        options, new_sim(options, 1, False), 0, steers=True, most_seconds=_MOST_SECONDS
+    )
     values = model.values(options.rounds)[-1].round(9)
     jsr = np.take_along_axis(model.jsr, values.argmax(axis=2)[..., None], axis=2)[..., 0]
     best = (np.unravel_index(each.argmax(), each.shape) for each in values)
@@ -103,11 +106,15 @@ def _draw_states(axes: Axes, mode: Mode) -> None:
         colour = _REACTING if state.if_jammed else _RADAR
         _draw_pulses(axes, np.array([place]), carrier, np.array([mean(bandwidth)]), colour)
     names = [literal(state.name[:12]) for state in states]
-    axes.set_xticks(range(len(states)), names, rotation=90 if len(states) > 6 else 0)
-    which = (
-        "states" if len(states) == len(mode.states) else f"the first of {len(mode.states):,} states"
-    )
-    axes.set(xlabel=f"{which} (red ones react to jamming)", xlim=(-0.5, len(states) - 0.5))
+    axes.set_xticks(range(len(states)), names)
+    if len(states) > 6:
+        axes.tick_params("x", labelrotation=90, labelsize=7)
+    label = "state"
+    if len(states) < len(mode.states):
+        label += f" (the first {len(states)} of {len(mode.states):,})"
+    if any(state.if_jammed for state in states):
+        label += "\nred states react to jamming"
+    axes.set(xlabel=label, xlim=(-0.5, len(states) - 0.5))
 
 
 def pattern_figure(scenario: Scenario) -> Figure:
@@ -123,6 +130,7 @@ def pattern_figure(scenario: Scenario) -> Figure:
         axes.grid(False)
     for spare in panels[len(modes) :]:
         spare.remove()
+    figure.supxlabel("Yellow lines are the jammer's carriers.", fontsize="small")
     return figure
 
 
@@ -132,7 +140,7 @@ def check(source: str, out: Path) -> Path:
     try:
         oracle_table(scenario).show()
     except CannotPlan as reason:
-        print(f"There is no table. {reason}. Other agents can still play it.")
+        print(f"There is no table. {reason}. The scenario itself is valid.")
     out.mkdir(parents=True, exist_ok=True)
     path = out / f"{Path(source).stem}.png"
     pattern_figure(scenario).savefig(path)

@@ -1,5 +1,6 @@
 """The most JSR against cycles and jitters. Each domain is solved alone, so any grid is quick."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,18 +9,24 @@ from radarjam_envs.adaptive.equipment import (
     ChoiceGrid,
     DomainChoice,
     JammerArrays,
-    choice_count,
     flat_action,
 )
 from radarjam_envs.adaptive.model.link import Extent, overlap
 from radarjam_envs.adaptive.model.tables import Tables, Variation
+from radarjam_envs.adaptive.planning.expectations import too_slow
 from radarjam_envs.adaptive.pulses import StoredPulse
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.kernels import Kernel
 
 _PLACES, _SPANS = 128, 8
 """Midpoint-rule nodes over a jittered carrier or PRI, and over a jittered bandwidth or width."""
+
+_SEARCH_TRIALS = 16
+"""What one bisection counts as, in trials of a choice against a pulse."""
+
+_TRIALS_A_SECOND = 2e8
+_ROUNDING = 1 + 1e-12
 
 
 class _Target(NamedTuple):
@@ -33,11 +40,26 @@ class _Target(NamedTuple):
     last_span: float
 
 
+class _Best(NamedTuple):
+    """A mode's best choice in one domain, its mean share, and the trials that found it."""
+
+    choice: int
+    share: float
+    trials: int
+
+
+_NO_BEST = _Best(0, 0.0, 0)
+
+
+@rule
+def _nodes(target: _Target) -> tuple[int, int]:
+    return _PLACES if target.place_jitter > 0.0 else 1, _SPANS if target.span_jitter > 0.0 else 1
+
+
 @rule
 def _expected_share(target: _Target, choice: DomainChoice) -> float:
     """The mean of `X_f` or `X_t` (equations 4 and 5)."""
-    places = _PLACES if target.place_jitter > 0.0 else 1
-    spans = _SPANS if target.span_jitter > 0.0 else 1
+    places, spans = _nodes(target)
     jam_span, total = choice.ratio * target.last_span, 0.0
     for p in range(places):
         place = target.place + target.place_jitter * ((p + 0.5) / places - 0.5)
@@ -48,59 +70,120 @@ def _expected_share(target: _Target, choice: DomainChoice) -> float:
 
 
 @rule
-def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> tuple[int, float]:
-    best, best_share, best_merit = 0, 0.0, -np.inf
-    for index in range(choice_count(grid, mode)):
-        choice = grid.choices[grid.starts[mode] + index]
-        share = _expected_share(target, choice)
-        # Among equals take the best centred, which suffers least from a mismeasured size.
-        slack = choice.ratio * target.last_span - target.span if target.timed else 0.0
-        merit = share - 1e-9 * abs(choice.place + slack / 2 - target.place) / target.place
-        if merit > best_merit:
-            best, best_share, best_merit = index, share, merit
-    return best, best_share
+def _share_at_most(target: _Target, choice: DomainChoice) -> float:
+    """A bound on `_expected_share` that only falls as the jamming moves off centre."""
+    margin, jam_span = target.place_jitter + target.span_jitter, choice.ratio * target.last_span
+    start = target.place - margin / 2 if target.timed else target.place
+    reach = Extent(target.timed, start, target.span + margin)
+    return min(overlap(choice.place, jam_span, reach), target.span) / jam_span
 
 
 @rule
-def _plan_pulse(
-    jammer: JammerArrays, held: int, last: StoredPulse, mean: StoredPulse, variation: Variation
-) -> tuple[int, float]:
+def _off_centre(target: _Target, choice: DomainChoice) -> float:
+    """How far the jamming's centre lies past the pulse's."""
+    slack = choice.ratio * target.last_span - target.span if target.timed else 0.0
+    return choice.place + slack / 2 - target.place
+
+
+@rule
+def _first_past_centre(target: _Target, choices: Records[DomainChoice]) -> int:
+    """Bisect one ratio's choices, whose places ascend."""
+    low, high = 0, len(choices)
+    while low < high:
+        middle = (low + high) // 2
+        if _off_centre(target, choices[middle]) < 0.0:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@rule
+def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> _Best:
+    """For each ratio, search outwards from the centre until no further place could be best."""
+    own, ratios = grid.choices[grid.starts[mode] : grid.starts[mode + 1]], 1
+    while ratios < len(own) and own[ratios].place == own[0].place:
+        ratios += 1
+    best, best_share, best_merit, trials = 0, 0.0, -np.inf, _SEARCH_TRIALS * ratios
+    for ratio in range(ratios):
+        choices = own[ratio::ratios]
+        centre = _first_past_centre(target, choices)
+        for step in (1, -1):
+            at = centre if step > 0 else centre - 1
+            while 0 <= at < len(choices):
+                # Among equals take the best centred, which suffers least from a mismeasured size.
+                penalty = 1e-9 * abs(_off_centre(target, choices[at])) / target.place
+                if _share_at_most(target, choices[at]) * _ROUNDING - penalty < best_merit:
+                    break
+                share, index = _expected_share(target, choices[at]), at * ratios + ratio
+                merit = share - penalty
+                if merit > best_merit or (merit == best_merit and index < best):
+                    best, best_share, best_merit = index, share, merit
+                trials += 1 + _nodes(target)[0] * _nodes(target)[1]
+                at += step
+    return _Best(best, best_share, trials)
+
+
+@rule
+def _targets(last: StoredPulse, mean: StoredPulse, variation: Variation) -> tuple[_Target, _Target]:
+    """The coming pulse in frequency and in time."""
     carrier = mean.carrier_mhz, variation.carrier_mhz.jitter
     bandwidth = mean.bandwidth_mhz, variation.bandwidth_mhz.jitter, last.bandwidth_mhz
     arrival = mean.pri_us, variation.pri_us.jitter
     width = mean.width_us, variation.width_us.jitter, last.width_us
-    frequency, x_f = _best_choice(_Target(False, *(carrier + bandwidth)), jammer.frequency, held)
-    time, x_t = _best_choice(_Target(True, *(arrival + width)), jammer.time, held)
-    fraction = jammer.strengths[held] * last.power_kw / mean.power_kw * x_f * x_t
-    return flat_action(jammer, held, frequency, time), fraction
+    return _Target(False, *(carrier + bandwidth)), _Target(True, *(arrival + width))
 
 
 @Kernel
 def _fill(
-    tables: Tables, jammer: JammerArrays, actions: Array, jsr: Array, fractions: Array
-) -> None:
+    tables: Tables,
+    jammer: JammerArrays,
+    actions: Array,
+    jsr: Array,
+    fractions: Array,
+    trials_left: float,
+) -> bool:
+    """Return whether the trials sufficed."""
     rows, full_jsr = tables.rows, tables.constants[0].full_jsr
+    nothing, frequency, time = _Target(False, 0.0, 0.0, 0.0, 0.0, 0.0), _NO_BEST, _NO_BEST
     for index, mode in enumerate(tables.modes):
         variation = tables.variations[rows[mode.first_row].variation]
         for held in range(len(jammer.strengths)):
+            before = nothing, nothing
             for row in range(mode.first_row, mode.first_row + mode.rows):
                 last, coming = rows[row].mean, rows[rows[row].next[0].first].mean
-                actions[row, held], fractions[row] = _plan_pulse(
-                    jammer, held, last, coming, variation
-                )
+                targets = _targets(last, coming, variation)
+                # One domain often stands still, or only jitters, while the other runs its cycle.
+                if targets[0] != before[0]:
+                    frequency = _best_choice(targets[0], jammer.frequency, held)
+                    trials_left -= frequency.trials
+                if targets[1] != before[1]:
+                    time = _best_choice(targets[1], jammer.time, held)
+                    trials_left -= time.trials
+                if trials_left < 0:
+                    return False
+                strength, before = jammer.strengths[held] * last.power_kw / coming.power_kw, targets
+                actions[row, held] = flat_action(jammer, held, frequency.choice, time.choice)
+                fractions[row] = strength * frequency.share * time.share
             scored = rows[mode.first_row].pulses - 1
             for pulse in range(scored):
                 jsr[index, held] += (
                     full_jsr * fractions[mode.first_row + pulse % mode.rows] / scored
                 )
+    return True
 
 
-def plan_cycles(tables: Tables, jammer: JammerArrays) -> tuple[Array, Array]:
+def plan_cycles(
+    tables: Tables, jammer: JammerArrays, most_seconds: float = math.inf
+) -> tuple[Array, Array]:
     """The best flat action after each row, and each mode's expected JSR, by jamming mode."""
     rows, jamming_modes = len(tables.rows), len(jammer.strengths)
     actions, jsr = (
         np.zeros((rows, jamming_modes), np.int32),
         np.zeros((len(tables.modes), jamming_modes)),
     )
-    _fill.call(tables, jammer, actions, jsr, np.zeros(rows))
+    if not _fill.call(
+        tables, jammer, actions, jsr, np.zeros(rows), most_seconds * _TRIALS_A_SECOND
+    ):
+        raise too_slow(most_seconds)
     return actions, jsr
