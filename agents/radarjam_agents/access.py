@@ -1,5 +1,6 @@
 """What built-in agents may reach behind the env that they are given."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from radarjam_agents.budget import BudgetedEnv, StepBudget, behind
@@ -47,3 +48,13 @@ def ground_truth(env: Any) -> Any:
     """The true env that is being played now. Only the agents that define a score of 1 call this."""
     bare = env.unwrapped
     return behind(bare)[0] if isinstance(bare, BudgetedEnv) else bare
+
+
+def wrappers_of(env: Any) -> Iterator[tuple[Any, Any]]:
+    """Each wrapper and what it wraps, outermost first. A benchmark task's own are among them."""
+    while env is not getattr(env, "unwrapped", env):
+        if isinstance(env, BudgetedEnv):
+            env = behind(env)[0]
+        else:
+            wrapper, env = env, vars(env).get("env", env.unwrapped)
+            yield wrapper, env

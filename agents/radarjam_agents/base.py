@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from radarjam_agents.checkpoint import Checkpoint, describe_env
+from radarjam_agents.wrapping import BOTH, Part, misleading_wrapper
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.core.streams import agent_seed, spawn_seed
@@ -16,6 +17,12 @@ from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 class UnsupportedEnv(InputError):
     """This agent cannot play this environment."""
+
+
+def refuse_wrappers(name: str, env: Any, understood: tuple[Part, ...] = BOTH) -> None:
+    """Raise if a wrapper changes a part of `env` whose meaning the agent `name` relies on."""
+    if cause := misleading_wrapper(env, understood):
+        raise UnsupportedEnv(f"{name} {cause}")
 
 
 class BuiltinAgent(WritableAfterUnpickle, ABC):
@@ -31,7 +38,11 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
     gains_from_practice: ClassVar[bool] = True
     """False where nothing carries over between episodes, so that training can be skipped."""
 
+    understands: ClassVar[tuple[Part, ...]] = BOTH
+    """What it knows the meaning of, beyond the space. It refuses a wrapper that changes that."""
+
     def __init__(self, env: Any, seed: int | None = 0, **settings: Any) -> None:
+        refuse_wrappers(self.name, env, self.understands)
         self.env = env
         self.seed = agent_seed(None) if seed is None else int(seed)
         if self.seed < 0:
@@ -44,6 +55,10 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
 
     def arrays(self) -> dict[str, Array]:
         """All that the agent has learned, and its random state."""
+        return {}
+
+    def array_ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest that saved arrays and fields may hold. Others need be finite."""
         return {}
 
     def restore(self, arrays: dict[str, Array]) -> None:

@@ -1,45 +1,64 @@
 """The checkpoint format: a NumPy `.npz` of plain arrays, with a JSON header."""
 
 import json
-import zlib
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
-from zipfile import BadZipFile
+from typing import Any, BinaryIO, Self
+from zipfile import ZipFile
 
 import numpy as np
+from pydantic import ConfigDict
 
 from radarjam_agents.files import atomic_write
+from radarjam_agents.wrapping import describe_wrappers, spaces_of
 from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.game import JAMMER
 from radarjam_envs.core.settings import InputError, Settings
 
 FORMAT = 1
+MAX_BYTES = 2**32
+"""Of all arrays together, once unpacked. That holds the largest tables that an agent can grow."""
 
-
-def spaces_of(env: Any) -> tuple[Any, Any]:
-    """The observation and action spaces. In our PettingZoo games both players have the same."""
-    if callable(env.action_space):
-        return env.observation_space(env.possible_agents[0]), env.action_space(
-            env.possible_agents[0]
-        )
-    return env.observation_space, env.action_space
+_LARGEST = float(np.finfo(float).max)
 
 
 def describe_env(env: Any) -> dict[str, Any]:
     """What must be the same about an environment for an agent's knowledge to carry over."""
     observations, actions = spaces_of(env)
     sizes = getattr(actions, "nvec", getattr(actions, "n", actions.shape))
+    bare = getattr(env, "unwrapped", env)
+    role = getattr(bare, "role", JAMMER if hasattr(bare, "form") else None)
     description = {
+        "seat": None if role is None else "jammer" if role == JAMMER else "radar",
+        "wrappers": describe_wrappers(env),
         "observation shape": list(observations.shape or ()),
         "action space": [type(actions).__name__, np.asarray(sizes).tolist()],
     }
-    if equipment := getattr(getattr(env, "unwrapped", env), "equipment", None):
+    if equipment := getattr(bare, "equipment", None):
         description |= equipment.describe()
     return description
 
 
+class _Wrapper(Settings):
+    name: str
+    arguments: dict[str, Any]
+
+    def matches(self, other: Self) -> bool:
+        """An argument that only one has is left aside, since a library's releases add some."""
+        shared = self.arguments.keys() & other.arguments.keys()
+        same = all(self.arguments[key] == other.arguments[key] for key in shared)
+        return same and self.name == other.name
+
+    def __str__(self) -> str:
+        given = (f"{key}={each}" for key, each in self.arguments.items() if each is not None)
+        return f"{self.name}({', '.join(given)})"
+
+
 class Checkpoint(Settings):
     """The header: which agent, built how, for which environment."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
 
     format: int = FORMAT
     agent: str
@@ -47,22 +66,88 @@ class Checkpoint(Settings):
     settings: dict[str, Any]
     env: dict[str, Any]
 
+    def mismatch(self, env: Any) -> str:
+        """Why the saved agent cannot play `env`, or "" if it can.
+
+        A header need not have a seat or wrappers, and a PettingZoo game has both seats.
+        """
+        found = describe_env(env)
+        seats, wrappers = (self.env.get("seat"), found.pop("seat")), found.pop("wrappers")
+        if all(seats) and seats[0] != seats[1]:
+            return f"it was saved for another seat: the {seats[0]}'s, not the {seats[1]}'s"
+        saved, met = (
+            list(map(_Wrapper.parse, each))
+            for each in (self.env.get("wrappers", wrappers), wrappers)
+        )
+        if len(saved) != len(met) or not all(map(_Wrapper.matches, saved, met)):
+            then, now = (", ".join(map(str, each)) or "none" for each in (saved, met))
+            return f"it was saved under other wrappers: {then}, where this env has {now}"
+        for aspect, value in found.items():
+            if self.env.get(aspect) != value:
+                return f"it was saved for an environment with another {aspect}"
+        return ""
+
     def write(self, path: str | PathLike[str], arrays: dict[str, Array]) -> None:
         """Save this header and `arrays` at `path`."""
-        header = np.frombuffer(self.model_dump_json().encode(), np.uint8)
+        # The header goes last, so that a zip directory which has lost its end has lost that too.
+        members = arrays | {"header": np.frombuffer(self.model_dump_json().encode(), np.uint8)}
         with atomic_write(Path(path)) as file:
-            np.savez_compressed(file, allow_pickle=False, header=header, **arrays)
+            np.savez_compressed(file, allow_pickle=False, **members)
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> tuple[Self, dict[str, Array]]:
         """The header and arrays at `path`. Nothing in the file is executed."""
         with Path(path).open("rb") as file:
             try:
-                arrays = dict(np.lib.npyio.NpzFile(file))
+                arrays = _unpack(file)
                 header = json.loads(arrays.pop("header").tobytes())
                 version = header["format"]
-            except (BadZipFile, EOFError, KeyError, OSError, ValueError, zlib.error) as error:
+            except Exception as error:  # Bad bytes make the parsers raise a dozen kinds.
                 raise InputError(f"it is damaged or is no checkpoint ({error})") from error
         if version != FORMAT:
-            raise InputError(f"it has format {version}, and this radarjam reads format {FORMAT}")
+            raise InputError(f"it has format {version!r}, and this radarjam reads format {FORMAT}")
         return cls.parse(header), arrays
+
+
+def _unpack(file: BinaryIO) -> dict[str, Array]:
+    arrays = {}
+    with ZipFile(file) as archive:
+        if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"unpacked, it is past the limit of {MAX_BYTES:,} bytes")
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member)
+                if member.read(1):  # The checksum is compared only at a member's end.
+                    raise InputError(f"{name} is longer than its array")
+    return arrays
+
+
+def check_arrays(
+    arrays: Mapping[str, Array],
+    untrained: Mapping[str, Array],
+    ranges: Mapping[str, tuple[float, float]],
+) -> None:
+    """Refuse arrays that no training could have made of an `untrained` agent's.
+
+    `ranges` bounds arrays and their fields, by names such as `table.rows.best`.
+    """
+    for name, array in arrays.items():
+        blank = untrained.get(name)
+        if blank is not None and not _fits(array, blank):
+            raise InputError(f"its {name} does not fit this agent")
+        fields = {f"{name}.{field}": array[field] for field in array.dtype.names or ()}
+        for place, values in (fields or {name: array}).items():
+            if values.dtype.kind == "f":
+                least, most = ranges.get(place, (-_LARGEST, _LARGEST))
+            elif place in ranges:
+                least, most = ranges[place]
+            else:
+                continue
+            if values.size and not least <= values.min().item() <= values.max().item() <= most:
+                raise InputError(f"it is damaged: {place} holds NaN or a value out of range")
+
+
+def _fits(array: Array, blank: Array) -> bool:
+    """Empty arrays and arrays of records may have grown."""
+    may_grow = blank.size == 0 or blank.dtype.names is not None
+    return array.dtype.kind == blank.dtype.kind and (may_grow or array.shape == blank.shape)

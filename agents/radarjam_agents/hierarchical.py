@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.base import UnsupportedEnv, refuse_wrappers
 from radarjam_agents.registry import factory
 from radarjam_agents.training import TrainingLoop, exploring, learns, train
 from radarjam_envs.adaptive.hierarchy import ROUND_START, ModeHolder, PulseLevel, RoundLevel
@@ -65,6 +65,7 @@ class Hierarchical:
     ) -> None:
         self.env, self.seed = env, seed
         self._holder = ModeHolder(env)
+        refuse_wrappers("Hierarchical", env)
         outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))
         self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
         self.outer = _factory("outer", outer)(self.round_view, outer_seed)

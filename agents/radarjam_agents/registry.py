@@ -6,8 +6,8 @@ from os import PathLike
 from typing import Any
 
 from radarjam_agents import duel, jammers, neural, pap
-from radarjam_agents.base import BuiltinAgent
-from radarjam_agents.checkpoint import Checkpoint, describe_env
+from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.checkpoint import Checkpoint, check_arrays
 from radarjam_agents.entry import Entry
 from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.settings import InputError, look_up
@@ -43,11 +43,15 @@ def load(path: str | PathLike[str], env: Any) -> Any:
     """Restore a saved agent, to play `env`."""
     try:
         checkpoint, arrays = Checkpoint.read(path)
-        for aspect, found in describe_env(env).items():
-            if checkpoint.env.get(aspect) != found:
-                raise InputError(f"it was saved for an environment with another {aspect}")
+        if cause := checkpoint.mismatch(env):
+            raise UnsupportedEnv(cause)
         agent = make(checkpoint.agent, env, checkpoint.seed, **checkpoint.settings)
+        check_arrays(arrays, agent.arrays(), agent.array_ranges())
         agent.restore(arrays)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"cannot load {path}: {error}") from error
+    except OSError:
+        raise
+    except Exception as error:  # A header's settings reach libraries, which raise what they like.
+        kind = UnsupportedEnv if isinstance(error, UnsupportedEnv) else InputError
+        lacks = "it lacks " if isinstance(error, KeyError) else ""
+        raise kind(f"cannot load {path}: {lacks}{error}") from error
     return agent

@@ -4,13 +4,13 @@ from copy import deepcopy
 from typing import Any
 
 from radarjam_agents.base import SamplingAgent
-from radarjam_agents.checkpoint import spaces_of
+from radarjam_agents.wrapping import spaces_of
 
 
 class Random(SamplingAgent):
     """Uniform over the action space, from a random stream of its own."""
 
-    name = "random"
+    name, understands = "random", ()
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)

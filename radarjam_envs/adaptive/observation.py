@@ -1,5 +1,6 @@
 """The observation: its fields, and their scale. Kernels write it and agents read it by name."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -179,17 +180,19 @@ _FLOAT32, _SHAPE = np.dtype(np.float32), (len(FIELDS),)
 
 
 def checked_observation(observation: Any) -> Array:
-    """One scaled observation, as the exact array that a kernel expects."""
-    if (
+    """One scaled observation, as the exact array that a kernel expects. It must be finite."""
+    if not (
         type(observation) is np.ndarray
         and observation.dtype is _FLOAT32
         and observation.shape == _SHAPE
         and observation.flags.carray
     ):
-        return observation
-    if np.shape(observation) != _SHAPE:
-        raise InputError(f"expected an observation of shape {_SHAPE}, got {np.shape(observation)}")
-    return np.array(observation, _FLOAT32)
+        if (shape := np.shape(observation)) != _SHAPE:
+            raise InputError(f"expected an observation of shape {_SHAPE}, got {shape}")
+        observation = np.array(observation, _FLOAT32)
+    if not math.isfinite(observation.dot(observation)):  # Quicker than testing each element.
+        raise InputError(f"an observation must be finite, got {observation}")
+    return observation  # type: ignore[no-any-return]
 
 
 @rule

@@ -120,11 +120,6 @@ def test_schedules_and_torch_classes_train_and_save(tmp_path):
         agent.learn(100)
     agent.save(tmp_path / "ppo")
     assert agents.load(tmp_path / "ppo", env).model.policy.activation_fn is torch.nn.ReLU
-    custom = agents.make(
-        "ppo", env, policy_kwargs={"activation_fn": type("Own", (torch.nn.ReLU,), {})}
-    )
-    with pytest.raises(ValueError, match="holds no code"):
-        custom.save(tmp_path / "custom")
 
 
 def test_bad_pairings_and_settings_are_explained():

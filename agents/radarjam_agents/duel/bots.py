@@ -1,5 +1,6 @@
 """The duel's bots as ordinary agents. As a view's opponents they run compiled instead."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,6 +75,8 @@ class BotAgent(Duellist):
         starts = np.ascontiguousarray(starts, np.bool_)
         if observations.shape != (len(rows), len(FIELDS)) or starts.shape != rows.shape:
             raise InputError("observations, starts and rows must have one entry for each env")
+        if not math.isfinite(np.vdot(observations, observations)):
+            raise InputError("observations must be finite")
         if (missing := int(rows.view(np.uint64).max()) + 1 - len(self._bots.players)) > 0:
             self._bots = with_more_players(self._bots, missing)
         if begun := np.count_nonzero(starts):

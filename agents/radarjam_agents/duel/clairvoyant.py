@@ -20,6 +20,7 @@ class Clairvoyant(Duellist):
     """
 
     name, gains_from_practice = "clairvoyant", False
+    understands = ("actions",)
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)

@@ -7,7 +7,7 @@ import numpy as np
 
 from radarjam_agents.duel.player import Duellist
 from radarjam_agents.duel.stage import Stage, stages
-from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.adaptive.observation import FIELDS, NONE, checked_observation
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role
 from radarjam_envs.core.settings import InputError, Positive, Settings, Share
@@ -109,6 +109,7 @@ class Ensemble(Duellist):
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the rival's move, which the observation now shows."""
+        observation = checked_observation(observation)
         pending, self._pending = self._pending, None
         if pending is None or observation[_MISSED]:
             return
@@ -119,7 +120,7 @@ class Ensemble(Duellist):
         gains, memory = self._games[mode][held].gains[:, theirs], self.settings.memory
         self._merits = memory * self._merits + np.log(models[:, theirs])
         self._profit = memory * self._profit + best @ gains
-        counts *= _KEPT
+        counts = counts * _KEPT
         counts[:, theirs] += 1.0
         self._counts.update(zip(keys, counts, strict=True))
         self._own, self._theirs = [self._own[-1], choice], [self._theirs[-1], theirs]

@@ -11,7 +11,7 @@ from radarjam_agents.duel.player import Duellist
 from radarjam_agents.duel.stage import Stage, stages
 from radarjam_envs.adaptive.equipment import nearest
 from radarjam_envs.adaptive.indexing import TableIndex
-from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.adaptive.observation import FIELDS, NONE, checked_observation
 from radarjam_envs.core.arrays import Array, record
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.settings import InputError, Settings
@@ -31,7 +31,7 @@ class LearnerSettings(Settings):
 
 
 class _Choice(NamedTuple):
-    tallies: Array
+    key: tuple[int, ...]
     chances: Array
     index: int  # type: ignore[assignment]
 
@@ -92,7 +92,7 @@ class Learner(Duellist):
         if (tallies := self._tallies.get(key)) is None:
             tallies = self._tallies[key] = np.zeros(size, TALLY)
         chances = rule(tallies) if self.exploring else _average(tallies)
-        return _Choice(tallies, chances, self.draw(chances))
+        return _Choice(key, chances, self.draw(chances))
 
     def act(self, observation: Any) -> Array:
         mode, held = self.situation(observation)
@@ -108,9 +108,9 @@ class Learner(Duellist):
         """Learn from the other side's choice, which the observation now shows."""
         if self._pulse is None or not self.exploring:
             return
-        (mode, choice), self._pulse = self._pulse, None
         seen = self.arena.equipment.receiver
-        values = seen.offset + seen.unit * observation
+        values = seen.offset + seen.unit * checked_observation(observation)
+        (mode, choice), self._pulse = self._pulse, None
         held = round(
             values[FIELDS.index("last_jamming_mode" if values[_ROUND_START] else "jamming_mode")]
         )
@@ -118,12 +118,15 @@ class Learner(Duellist):
         carrier, time = (
             nearest(grid, values[at]) for grid, at in zip(theirs, _THEIRS, strict=True)
         )
+        tallies = self._tallies[choice.key]
         if not values[_MISSED]:
-            self.update(*choice, self._gains(self._stages[mode][held], carrier, time))
-        choice.tallies["played"] += choice.chances
+            gains = self._gains(self._stages[mode][held], carrier, time)
+            self.update(tallies, choice.chances, choice.index, gains)
+        tallies["played"] += choice.chances
         if self._round and values[_ROUND_START]:
-            exp3_update(*self._round, values[_LAST_RESULT])
-            self._round.tallies["played"] += self._round.chances
+            tallies = self._tallies[self._round.key]
+            exp3_update(tallies, self._round.chances, self._round.index, values[_LAST_RESULT])
+            tallies["played"] += self._round.chances
             self._round = None
 
     def _gains(self, stage: Stage, carrier: Array, time: Array) -> Array:
@@ -167,8 +170,15 @@ class Learner(Duellist):
         super().restore(arrays)
         self.exploring = bool(arrays["exploring"])
         self._tallies = {tuple(json.loads(k)): v for k, v in arrays.items() if k.startswith("[")}
-        if any(tallies.dtype != TALLY for tallies in self._tallies.values()):
-            raise InputError("its tallies do not fit this agent")
+        for (mode, *held), tallies in self._tallies.items():
+            axes = self.own(mode, held[0]) if held else [self._stages[mode]]
+            fits = tallies.dtype == TALLY and tallies.shape == (math.prod(map(len, axes)),)
+            if not fits or (tallies["played"] < 0).any():
+                raise InputError("its tallies do not fit this agent")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._tallies = {key: np.array(each) for key, each in self._tallies.items()}  # Writable.
 
 
 def _average(tallies: Array) -> Array:

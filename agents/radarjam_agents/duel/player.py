@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
-from radarjam_envs.adaptive.observation import FIELDS
+from radarjam_envs.adaptive.observation import FIELDS, checked_observation
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
 from radarjam_envs.duel.arena import Arena
@@ -30,7 +30,7 @@ class Duellist(SamplingAgent):
 
     def situation(self, observation: Array) -> tuple[int, int]:
         """The radar's mode and the held jamming mode, which is `NONE` when a round starts."""
-        unit = self.arena.equipment.receiver.unit
+        unit, observation = self.arena.equipment.receiver.unit, checked_observation(observation)
         mode, held = (round(float(observation[at]) * unit.item(at)) for at in (_MODE, _HELD))
         return mode, held
 

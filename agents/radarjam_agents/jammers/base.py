@@ -16,10 +16,6 @@ class Jammer(BuiltinAgent):
         if self.form is None:
             raise UnsupportedEnv(f"{self.name} plays only the pulse and round environments")
         self.equipment: Equipment = env.unwrapped.equipment
-        if env.observation_space != env.unwrapped.observation_space:
-            raise UnsupportedEnv(
-                f"{self.name} needs the default observation, with no wrapper that changes it"
-            )
 
     def refuse_rules(self, *names: str) -> None:
         """Raise if the user replaced one of these rules, which this jammer has built in."""

@@ -275,6 +275,13 @@ class CompiledJammer(Jammer):
                 arrays[f"{self._stored_name(name)}.{part}"] = self._stored(array)
         return arrays
 
+    def array_ranges(self) -> dict[str, tuple[float, float]]:
+        ranges = {"rounds": (0, math.inf), "reward_ranges": (-math.inf, math.inf)}
+        for name in map(self._stored_name, self._learned_parts()):
+            ranges[f"{name}.rows.visits"] = 0, math.inf
+            ranges[f"{name}.rows.runner_up"] = -math.inf, math.inf
+        return ranges
+
     def restore(self, arrays: dict[str, Array]) -> None:
         for name in (*self.kept, *arrays.keys() & self.kept_if_used):
             self.agent_arrays.scalars[name] = arrays[self._stored_name(name)]

@@ -10,7 +10,7 @@ from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.jammers.oracle import first_best
 from radarjam_envs.adaptive.model.state import Sim
 from radarjam_envs.adaptive.modes import PARAMETERS
-from radarjam_envs.adaptive.observation import FIELDS, NONE
+from radarjam_envs.adaptive.observation import FIELDS, NONE, checked_observation
 from radarjam_envs.adaptive.planning.expectations import (
     CannotPlan,
     Work,
@@ -178,7 +178,7 @@ class ModelAware(Jammer):
 
     def act(self, observation: Any) -> Any:
         receiver, starts = self.equipment.receiver, self.equipment.flat_starts
-        seen = receiver.offset + receiver.unit * observation
+        seen = receiver.offset + receiver.unit * checked_observation(observation)
         held = round(seen[_HELD])
         if seen[_START] or self._round < 0:
             values = self._begin_round(round(seen[_MODE]))

@@ -8,6 +8,7 @@ import numpy as np
 from radarjam_agents.access import ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
+from radarjam_agents.wrapping import misleading_wrapper
 from radarjam_envs.adaptive.model.state import State
 from radarjam_envs.adaptive.model.tables import ModeRow
 from radarjam_envs.adaptive.observation import FIELDS, NONE
@@ -40,7 +41,7 @@ def first_best(values: Array) -> int:
 class Oracle(Jammer):
     """Reads the radar's mode and state, but no draw to come, and plays for the best mean return."""
 
-    name = "oracle"
+    name, understands = "oracle", ("actions",)
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
@@ -48,6 +49,7 @@ class Oracle(Jammer):
             raise UnsupportedEnv("oracle plays one environment, against a radar with patterns")
         self.refuse_rules("next_pulse", "next_mode")
         self._unit = float(self.equipment.receiver.unit[_HELD])
+        self._can_observe = not misleading_wrapper(env, ("observations",))
         try:
             self._study(self._world())
         except CannotPlan as error:
@@ -64,7 +66,11 @@ class Oracle(Jammer):
         self._round: tuple[Any, ...] = ()
 
     def act(self, observation: Any) -> Any:
-        world, held = self._world(), round(float(observation[_HELD]) * self._unit)
+        world = self._world()
+        if self._can_observe:  # Only the observation shows a mode that an outer level has chosen.
+            held = round(float(observation[_HELD]) * self._unit)
+        else:
+            held = int(world.sim.states["held"][0])
         if world.options is not self._options:
             self._study(world)
         tables, states = world.sim.tables, world.sim.states

@@ -285,6 +285,15 @@ class Planner(CompiledJammer):
             array[...] = 0
         self._guess(model, _EPISODE)
 
+    def array_ranges(self) -> dict[str, tuple[float, float]]:
+        last = len(self.equipment.carriers_mhz) - 1
+        return super().array_ranges() | {
+            "logged": (0, math.inf),
+            "opening_carrier": (0, last),
+            "log.pulses.aim": (UNHEARD, last),
+            "log.pulses.carrier": (UNHEARD, last),
+        }
+
     def _random(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, int(self.agent_arrays.scalars[0].logged)])
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.training import finite_reward
-from radarjam_envs.adaptive.observation import FIELDS
+from radarjam_envs.adaptive.observation import FIELDS, checked_observation
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.settings import InputError, NonNegative, Settings, Share
+from radarjam_envs.core.settings import NonNegative, Settings, Share
 
 _MODE = FIELDS.index("mode")
 _SWEEPS, _PRIOR_ROUNDS = 3, 0.2
@@ -40,6 +40,7 @@ class RoundPlanner(Jammer):
         self.reset()
 
     def _mode(self, observation: Any) -> int:
+        observation = checked_observation(observation)
         return min(
             max(round(float(observation[_MODE] * self.equipment.receiver.unit[_MODE])), 0),
             self._modes - 1,
@@ -94,7 +95,5 @@ class RoundPlanner(Jammer):
 
     def restore(self, arrays: dict[str, Array]) -> None:
         for name, own in self.arrays().items():
-            if arrays[name].shape != own.shape:
-                raise InputError(f"its {name} do not fit this agent")
             own[...] = arrays[name]
         self.exploring = bool(arrays["exploring"])

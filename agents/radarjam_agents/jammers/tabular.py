@@ -14,7 +14,7 @@ from radarjam_envs.adaptive.equipment import JammerArrays
 from radarjam_envs.adaptive.indexing import TableIndex
 from radarjam_envs.adaptive.worlds.rounds import FrozenTables, Lookup
 from radarjam_envs.core.arrays import Array, Record, Records
-from radarjam_envs.core.settings import NonNegative, Positive, Real, Settings, Share
+from radarjam_envs.core.settings import InputError, NonNegative, Positive, Real, Settings, Share
 
 
 class TabularSettings(Settings):
@@ -164,6 +164,16 @@ class Tabular(CompiledJammer):
     def reset(self) -> None:
         super().reset()
         self.agent_arrays.scalars[0].earlier_row, self.agent_arrays.meters[0].rounds = MISSING, 0
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        super().restore(arrays)
+        agent = self.agent_arrays
+        for table, sizes in zip(
+            (agent.frequency_table, agent.time_table), self._sizes.T, strict=True
+        ):
+            rows = table.saved()["rows"]
+            if (rows["best"] >= sizes[rows["key"] % len(sizes)]).any():
+                raise InputError("a table's best action is not one of its jamming mode's")
 
     def freeze(self) -> FrozenTables:
         """The greedy pulse policy as plain tables, for `Round-v0`'s `inner=` to run compiled."""

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field, create_model
 
-from radarjam_agents.base import SamplingAgent, UnsupportedEnv
+from radarjam_agents.base import SamplingAgent, UnsupportedEnv, refuse_wrappers
 from radarjam_agents.neural.families import family_of
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.core.arrays import Array
@@ -63,6 +63,7 @@ class TorchPPO(ppo.PPO, SamplingAgent):
     """Proximal policy optimisation in plain torch."""
 
     name, settings_type = "torch-ppo", PPOSettings
+    understands = ()
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         if not isinstance(env.action_space, spaces.Discrete | spaces.MultiDiscrete | spaces.Box):
@@ -79,6 +80,7 @@ class TorchPPO(ppo.PPO, SamplingAgent):
 
     def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
         """In the duel, the chance of each action of the shared space, for `exploitability`."""
+        refuse_wrappers(f"{self.name}'s strategy", self.env)
         arena = self.env.unwrapped.arena
         known = {
             "mode": radar_mode,

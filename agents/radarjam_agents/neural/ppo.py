@@ -190,6 +190,8 @@ class Network(nn.Module):
         batch = np.asarray(observations, np.float32)
         if batch.shape[1:] != self.shape:
             raise ValueError(f"expected observations of shape {self.shape}, got {batch.shape[1:]}")
+        if not np.isfinite(batch).all():
+            raise ValueError("an observation must be finite")
         scaled = (batch.reshape(len(batch), -1)[:, self.places] - self.centre) / self.radius
         angles = (scaled.take(self.bounded, 1)[:, None] + 1) * (math.pi / 2) * self.orders
         parts = scaled, np.cos(angles).reshape(len(batch), -1), memory.last_action

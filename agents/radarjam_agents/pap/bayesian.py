@@ -66,9 +66,12 @@ class Bayesian(FixedGuess):
     def arrays(self) -> dict[str, Array]:
         return super().arrays() | {"belief": self.belief}
 
+    def array_ranges(self) -> dict[str, tuple[float, float]]:
+        return {"belief": (0, 1 + 1e-9)}
+
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self.belief = arrays["belief"].reshape(self.belief.shape)
+        self.belief = arrays["belief"]
 
 
 def _reflected_walk(step_cells: float) -> Array:

@@ -126,10 +126,16 @@ class Deceptive(BestResponse):
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
         self.plan, self.exploring = int(arrays["plan"]), bool(arrays["exploring"])
-        self._order, self._probes = arrays["order"], list(arrays["probes"])
-        if self.plan not in range(len(PLANS)) or len(self._order) != self.terms.channels:
+        channels = self.terms.channels
+        rows = {
+            name: probes.reshape(len(probes), channels).astype(float, casting="safe")
+            for name, probes in arrays.items()
+            if name.startswith(("drawn-", "probes"))
+        }
+        self._order, self._probes = arrays["order"], list(rows["probes"])
+        if self.plan not in range(len(PLANS)) or sorted(self._order) != list(range(channels)):
             raise InputError("it was saved for other plans, or another number of channels")
         self._drawn = [
-            [probes for name, probes in arrays.items() if name.startswith(f"drawn-{plan}-")]
+            [probes for name, probes in rows.items() if name.startswith(f"drawn-{plan}-")]
             for plan in range(len(PLANS))
         ]

@@ -9,7 +9,7 @@ from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.pap.player import Player
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
-from radarjam_envs.core.settings import Count, InputError, Settings
+from radarjam_envs.core.settings import Count, Settings
 from radarjam_envs.pap.moves import best_probe
 from radarjam_envs.pap.observation import read
 from radarjam_envs.pap.utility import GivenUtility, load_utility
@@ -51,7 +51,7 @@ class Radar(Player):
 class Informed(Radar):
     """Protocol 1: it reads the true θ, and sends the best probe."""
 
-    name = "informed"
+    name, understands = "informed", ("actions",)
 
     def act(self, observation: Any) -> Array:
         return self.best_probe(ground_truth(self.env).theta)
@@ -133,7 +133,6 @@ class FixedGuess(Radar):
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        if arrays["theta_hat"].shape != self.theta_hat.shape:
-            raise InputError("it was saved for another number of channels")
-        self.theta_hat = arrays["theta_hat"]
-        self.probes, self.answers = list(arrays["probes"]), list(arrays["answers"])
+        self.theta_hat, rounds = arrays["theta_hat"], (len(arrays["probes"]), self.terms.channels)
+        self.probes = list(arrays["probes"].reshape(rounds))
+        self.answers = list(arrays["answers"].reshape(rounds))

@@ -3,7 +3,7 @@
 import inspect
 import tomllib
 import warnings
-from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,8 +12,7 @@ import sb3_contrib
 import stable_baselines3 as sb3
 import torch
 from gymnasium import spaces
-from gymnasium.wrappers import TransformReward
-from pydantic import Field, field_serializer
+from gymnasium.wrappers import TransformObservation, TransformReward
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
@@ -22,39 +21,17 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from radarjam_agents.access import can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.neural.families import family_of
+from radarjam_agents.sb3.arguments import SB3Settings, for_constructor
 from radarjam_agents.sb3.vec_env import NativeVecEnv
+from radarjam_agents.training import finite_reward
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up, unknown
+from radarjam_envs.core.settings import InputError, unknown
 
 TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
 
 
-_TORCH_CLASSES = {"activation_fn": torch.nn, "optimizer_class": torch.optim}
-
-
-class SB3Settings(Settings):
-    """`algorithm` goes to SB3's constructor. Pass its keys as settings of their own."""
-
-    n_envs: Count = 1
-    reward_scale: Positive = 1.0
-    anneal: bool = False
-    """Lower the learning rate to 0 over each call of `learn`."""
-    sample_after_eval: bool | None = None
-    """None samples only in the duel, where play must be mixed."""
-    algorithm: dict[str, Any] = Field(default_factory=dict)
-
-    @field_serializer("algorithm")
-    def _without_code(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Schedules do not shape a policy, and are left out. Torch's own classes go by name."""
-        plain = {key: value for key, value in given.items() if not callable(value)}
-        policy = dict(plain.get("policy_kwargs") or {})
-        for key, home in _TORCH_CLASSES.items():
-            if (
-                key in policy
-                and getattr(home, getattr(policy[key], "__name__", ""), None) is policy[key]
-            ):
-                policy[key] = policy[key].__name__
-        return plain | {"policy_kwargs": policy}
+_OURS = {"policy", "env", "seed", "_init_setup_model"}
+"""The constructor's arguments that are not settings."""
 
 
 class _Training(NativeVecEnv):
@@ -66,6 +43,16 @@ class _Training(NativeVecEnv):
 
     def on_step(self, rewards: Array) -> None:
         rewards *= self._scale
+
+
+def _finite(observation: Any) -> Any:
+    if not np.isfinite(observation).all():
+        raise InputError(f"an observation must be finite, got {observation}")
+    return observation
+
+
+def _scaled(scale: float, reward: Any) -> float:
+    return scale * finite_reward(reward)
 
 
 class _StopAt(BaseCallback):
@@ -82,7 +69,7 @@ class _StopAt(BaseCallback):
 class SB3Agent(BuiltinAgent):
     """On a bare radarjam env it trains on `n_envs` native copies; under a wrapper, on that env."""
 
-    settings_type = SB3Settings
+    settings_type, understands = SB3Settings, ()
     algorithm: ClassVar[Any]
     policy = "MlpPolicy"
     action_spaces: ClassVar[tuple[type[Any], ...]] = (
@@ -96,26 +83,32 @@ class SB3Agent(BuiltinAgent):
             raise UnsupportedEnv(
                 f"{self.name} cannot take {type(env.action_space).__name__} actions"
             )
+        if isinstance(env.action_space, spaces.Box) and not env.action_space.is_bounded():
+            raise UnsupportedEnv(f"{self.name} needs bounded actions, which ClipAction takes away")
+        if isinstance(env.observation_space, spaces.Dict | spaces.Tuple):
+            raise UnsupportedEnv(
+                f"{self.name} takes one array to observe: wrap the env in FlattenObservation"
+            )
         given = TUNED[self.name].get(family_of(env), {}) | settings.pop("algorithm", {}) | settings
         own = {key: given.pop(key) for key in SB3Settings.model_fields if key in given}
-        known = inspect.signature(self.algorithm).parameters.keys() - {"policy", "env", "seed"}
+        known = inspect.signature(self.algorithm).parameters.keys() - _OURS
         for key in given.keys() - known:
             raise unknown("setting", key, sorted(known | SB3Settings.model_fields.keys()))
         super().__init__(env, seed, **own, algorithm=given)
 
-        arguments, n_envs = {"device": "cpu"} | deepcopy(given), self.settings.n_envs
-        for key, home in _TORCH_CLASSES.items():
-            if isinstance(name := (arguments.get("policy_kwargs") or {}).get(key), str):
-                arguments["policy_kwargs"][key] = look_up(
-                    key, name, {k: v for k, v in vars(home).items() if isinstance(v, type)}
-                )
+        arguments: dict[str, Any] = {"device": "cpu", **for_constructor(given)}
+        n_envs = self.settings.n_envs
         scale, self._off_policy = self.settings.reward_scale, "train_freq" in known
         if can_be_remade(env):
             envs: VecEnv = _Training(env, n_envs, scale)
         else:
-            envs = DummyVecEnv([lambda: TransformReward(env, lambda reward: scale * float(reward))])
-            if (key := "train_freq" if self._off_policy else "n_steps") in arguments:
-                arguments[key] *= n_envs  # Each update still sees as many steps.
+            checked = TransformObservation(env, _finite, None)
+            envs = DummyVecEnv([lambda: TransformReward(checked, partial(_scaled, scale))])
+            # Each update still sees as many steps.
+            if isinstance(every := arguments.get("train_freq"), tuple):
+                arguments["train_freq"] = every[0] * n_envs, every[1]
+            elif (key := "train_freq" if self._off_policy else "n_steps") in arguments:
+                arguments[key] *= n_envs
         if self.settings.anneal and isinstance(arguments.get("learning_rate"), float):
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
         self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.checkpoint import Checkpoint, describe_env
+from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.registry import agent_class, load
 from radarjam_bench.scoring.records.digests import in_a_library, short_digest
 from radarjam_bench.scoring.running.by_value import unpack
@@ -90,9 +90,8 @@ def _from_checkpoint(spec: AgentSpec, env: Any, seed: int) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, Path(spec.target).name)).write_bytes(spec.content)
         header, arrays = Checkpoint.read(path)
-        for aspect, found in describe_env(env).items():
-            if header.env.get(aspect) != found:
-                raise UnsupportedEnv(f"it was saved for an environment with another {aspect}")
+        if cause := header.mismatch(env):
+            raise UnsupportedEnv(cause)
         if spec.settings:
             settings = header.settings | dict(spec.settings)
             header.model_copy(update={"settings": settings}).write(path, arrays)

@@ -1,0 +1,74 @@
+"""Which of an env's wrappers change what its observations or actions mean."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import vector
+
+from radarjam_agents.access import wrappers_of
+from radarjam_envs.adaptive.hierarchy import PulseLevel, RoundLevel
+
+Part: TypeAlias = Literal["observations", "actions"]
+BOTH: tuple[Part, ...] = "observations", "actions"
+
+_KINDS = {
+    "observations": (gym.ObservationWrapper, vector.VectorObservationWrapper),
+    "actions": (gym.ActionWrapper, vector.VectorActionWrapper),
+}
+_REPEATING = {"MaxAndSkipObservation", "RepeatAction"}
+"""Gymnasium's wrappers that keep both spaces, but take several steps for one."""
+
+
+def spaces_of(env: Any) -> tuple[Any, Any]:
+    """The observation and action spaces. In our PettingZoo games both players have the same."""
+    if callable(env.action_space):
+        player = env.possible_agents[0]
+        return env.observation_space(player), env.action_space(player)
+    return env.observation_space, env.action_space
+
+
+def changes(env: Any) -> Iterator[tuple[Any, Part]]:
+    """Each wrapper that changes the observations or the actions, and which, outermost first.
+
+    A wrapper is judged by its class and its spaces. The two levels' views change neither, since
+    their `form` tells an agent how to act.
+    """
+    for wrapper, inner in wrappers_of(env):
+        if isinstance(wrapper, RoundLevel | PulseLevel):
+            continue
+        for part, shown, given in zip(BOTH, spaces_of(wrapper), spaces_of(inner), strict=True):
+            same_space = shown is given or shown == given
+            if same_space and isinstance(wrapper, gym.wrappers.FlattenObservation):
+                continue
+            repeats = any(kind.__name__ in _REPEATING for kind in type(wrapper).__mro__)
+            if not same_space or repeats or isinstance(wrapper, _KINDS[part]):
+                yield wrapper, part
+
+
+def misleading_wrapper(env: Any, parts: tuple[Part, ...] = BOTH) -> str:
+    """What would mislead an agent that knows the meaning of these parts, or "" if nothing would."""
+    for wrapper, part in changes(env):
+        # Clipping leaves a legal action as it is.
+        if part in parts and not isinstance(wrapper, gym.wrappers.ClipAction):
+            return f"needs the default {part}, which {type(wrapper).__name__} changes"
+    return ""
+
+
+def describe_wrappers(env: Any) -> list[dict[str, Any]]:
+    """The wrappers that `changes` finds, with their recorded arguments, as plain JSON values."""
+    described = []
+    for wrapper in dict.fromkeys(wrapper for wrapper, _ in changes(env)):
+        specs = getattr(getattr(wrapper, "spec", None), "additional_wrappers", ())
+        arguments = (specs[-1].kwargs if specs else None) or {}
+        text = json.dumps(arguments, default=_numbers_or_none, skipkeys=True)
+        # The header's JSON has no infinity, so it goes in as a word.
+        plain = json.loads(text, parse_constant=str)
+        described.append({"name": type(wrapper).__name__, "arguments": plain})
+    return described
+
+
+def _numbers_or_none(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else None

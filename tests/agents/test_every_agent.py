@@ -1,0 +1,156 @@
+"""What holds for the whole registry: under wrappers, given NaN, copied, and loaded from damage."""
+
+import copy
+import pickle
+
+import gymnasium as gym
+import joblib
+import numpy as np
+import pytest
+from gymnasium import wrappers
+
+import radarjam_agents as agents
+from playing import env_for, steps, under_way
+from radarjam_agents.budget import BudgetedEnv, StepBudget
+from radarjam_agents.registry import agent_class
+from support import assert_same, episode, make, total
+
+NEURAL = [name for name, entry in agents.AGENTS.items() if entry.target[:3] in ("neu", "sb3")]
+KNOWING = [name for name in agents.AGENTS if name not in (*NEURAL, "random")]
+CLAIRVOYANT = "oracle", "informed", "clairvoyant"  # They need no observation.
+
+
+def negated(env):
+    return wrappers.TransformObservation(env, np.negative, None)
+
+
+def halved(env):
+    return wrappers.TransformAction(env, lambda action: action // 2, None)
+
+
+def in_a_task(env):
+    return BudgetedEnv(env, StepBudget(10**6))
+
+
+@pytest.mark.parametrize("name", KNOWING)
+def test_an_agent_refuses_a_wrapper_that_changes_what_it_knows(name):
+    env = env_for(name)
+    misleading = [halved(env), wrappers.MaxAndSkipObservation(env, 2)]
+    if name not in CLAIRVOYANT:
+        misleading += [negated(env), wrappers.FrameStackObservation(env, 2)]
+    for wrapped in misleading:
+        for shown in (wrapped, wrappers.TimeLimit(wrapped, 9), in_a_task(wrapped)):
+            with pytest.raises(agents.UnsupportedEnv, match=f"{name}.*{type(wrapped).__name__}"):
+                agents.make(name, shown)
+
+
+@pytest.mark.parametrize("name", KNOWING)
+def test_harmless_wrappers_change_nothing(name):
+    wrapped = wrappers.FlattenObservation(wrappers.TimeLimit(env_for(name), 10**6))
+    wrapped = wrappers.OrderEnforcing(wrappers.RecordEpisodeStatistics(gym.Wrapper(wrapped)))
+    if isinstance(wrapped.action_space, gym.spaces.Box):
+        wrapped = wrappers.ClipAction(wrapped)
+    if name in CLAIRVOYANT:
+        wrapped = negated(wrapped)
+    bare, seen = env_for(name), wrappers.TransformReward(wrapped, float)
+    expected = total(episode(bare, agents.make(name, bare)))
+    assert total(episode(seen, agents.make(name, seen))) == pytest.approx(expected)
+    assert agents.make(name, in_a_task(seen)).name == name
+
+
+@pytest.mark.parametrize("name", ["random", *NEURAL])
+def test_an_agent_that_needs_only_the_spaces_takes_any_wrapper(name):
+    env = halved(negated(env_for(name)))
+    assert episode(env, agents.make(name, env))[-1][3]
+
+
+def test_the_two_levels_refuse_such_wrappers_too():
+    with pytest.raises(agents.UnsupportedEnv, match=r"Hierarchical.*TransformObservation"):
+        agents.Hierarchical(negated(make("Pulse")), outer="random", inner="random")
+
+
+@pytest.mark.parametrize("name", sorted({*KNOWING, "torch-ppo", "torch-ppo-gru"} - {*CLAIRVOYANT}))
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_what_is_not_finite_is_refused(name, bad):
+    env, agent, observation = under_way(name)
+    refused = 0
+    for place in range(len(observation)):
+        agent.act(observation)
+        spoilt = observation.copy()
+        spoilt[place] = bad
+        calls = [(agent.act, spoilt)]
+        if hasattr(agent, "observe"):
+            calls += [
+                (agent.observe, *each, False, False) for each in ((spoilt, 0.0), (spoilt, bad))
+            ]
+        for method, *arguments in calls:
+            try:
+                method(*arguments)
+            except ValueError:
+                refused += 1
+    assert refused >= len(observation)
+    assert not any(
+        "nan" in str(each.tolist()) for each in agent.arrays().values() if each.size < 1e5
+    )
+    assert np.isfinite(total(episode(env, agent)))
+
+
+@pytest.mark.parametrize("name", ["dql", "torch-ppo", "ppo", "dqn"])
+def test_training_stops_at_a_nan_from_a_wrapper(name):
+    spoilt = [wrappers.TransformReward(env_for(name), lambda _: np.nan)]
+    if name != "dql":
+        spoilt.append(
+            wrappers.TransformObservation(env_for(name), lambda seen: seen * np.nan, None)
+        )
+    for env in spoilt:
+        with pytest.raises(ValueError, match="finite"):
+            agents.make(name, env).learn(5000)
+
+
+@pytest.mark.parametrize("name", agents.AGENTS)
+def test_a_copy_goes_on_as_the_original_however_it_was_made(name, tmp_path):
+    originals = under_way(name)
+    joblib.dump(originals, path := tmp_path / "both")
+    copies = [copy.deepcopy(originals), pickle.loads(pickle.dumps(originals)), joblib.load(path)]
+    results = []
+    for env, agent, observation in (*copies, joblib.load(path, mmap_mode="r"), originals):
+        if hasattr(agent, "model"):  # Torch's random state is global.
+            agent.reseed(0)
+        results.append((list(steps(env, agent, observation, 70)), agent.arrays()))
+    for played, learned in results[:-1]:
+        assert_same(played, results[-1][0])
+        assert learned.keys() == results[-1][1].keys()
+        assert all(np.array_equal(each, results[-1][1][key]) for key, each in learned.items())
+
+
+def damaged(array):
+    """Arrays that cannot stand for this one."""
+    yield np.zeros((*array.shape[:1], 3, 1, 2), array.dtype)
+    yield np.zeros(array.shape, np.complex64)
+    for field in array.dtype.names or [...]:
+        if array.size and array[field].dtype.kind == "f":
+            spoilt = array.copy()
+            spoilt[field].flat[-1] = np.nan
+            yield spoilt
+
+
+def one_of_each_kind():
+    """An agent for each way of restoring."""
+    classes = {name: agent_class(name) for name in reversed(agents.AGENTS)}
+    return {(each.restore, getattr(each, "kernels", 0)): name for name, each in classes.items()}
+
+
+@pytest.mark.parametrize("name", sorted(one_of_each_kind().values()))
+def test_a_missing_or_unfit_array_is_refused_by_name(name, tmp_path, monkeypatch):
+    env, agent, _ = under_way(name)
+    agent.save(path := tmp_path / "odd.npz")
+    header, arrays = agents.checkpoint.Checkpoint.read(path)
+    required = agents.make(name, env).arrays().keys() - set(getattr(agent, "kept_if_used", ()))
+    for key, array in arrays.items():
+        cases = [arrays | {key: each} for each in damaged(array) if each.size]
+        if key in required:
+            cases.append({other: each for other, each in arrays.items() if other != key})
+        for case in cases:  # Writing each to the file would take ten times as long.
+            monkeypatch.setattr(type(header), "read", lambda _, case=case: (header, dict(case)))
+            with pytest.raises(ValueError, match=r"odd\.npz"):
+                agents.load(path, env)
