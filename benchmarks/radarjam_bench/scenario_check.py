@@ -105,6 +105,8 @@ def _draw_states(axes: Axes, mode: Mode) -> None:
     for place, (state, carrier, bandwidth) in enumerate(shapes):
         colour = _REACTING if state.if_jammed else _RADAR
         _draw_pulses(axes, np.array([place]), carrier, np.array([mean(bandwidth)]), colour)
+    for bars in axes.collections[1:]:  # The first holds the jammer's carriers.
+        bars.set_linewidth(min(30.0, 100 / len(states)))
     names = [literal(state.name[:12]) for state in states]
     axes.set_xticks(range(len(states)), names)
     if len(states) > 6:
@@ -140,7 +142,7 @@ def check(source: str, out: Path) -> Path:
     try:
         oracle_table(scenario).show()
     except CannotPlan as reason:
-        print(f"There is no table. {reason}. The scenario itself is valid.")
+        print(f"There is no table. {reason}.")
     out.mkdir(parents=True, exist_ok=True)
     path = out / f"{Path(source).stem}.png"
     pattern_figure(scenario).savefig(path)
