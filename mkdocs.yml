@@ -39,6 +39,7 @@ nav:
   - Benchmarking:
       - benchmark.md
       - hard-tasks.md
+      - bots.md
       - leaderboard.md
   - The papers:
       - model.md

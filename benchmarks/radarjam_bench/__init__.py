@@ -10,17 +10,19 @@ if TYPE_CHECKING:
     from radarjam_bench.scoring.task import Dial, Task
     from radarjam_bench.scoring.tasks import TASKS
     from radarjam_bench.scoring.watching import watch
+    from radarjam_bench.self_play import selfplay
 
-__all__ = ["TASKS", "Dial", "Task", "bench", "report", "tournament", "watch"]
+__all__ = ["TASKS", "Dial", "Task", "bench", "report", "selfplay", "tournament", "watch"]
 
 _HOMES = {
-    "TASKS": "tasks",
-    "Dial": "task",
-    "Task": "task",
-    "bench": "runner",
-    "report": "reporting",
-    "tournament": "cross_play",
-    "watch": "watching",
+    "TASKS": "scoring.tasks",
+    "Dial": "scoring.task",
+    "Task": "scoring.task",
+    "bench": "scoring.runner",
+    "report": "scoring.reporting",
+    "selfplay": "self_play",
+    "tournament": "scoring.cross_play",
+    "watch": "scoring.watching",
 }
 
 
@@ -28,4 +30,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `radarjam --help` stays quick."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{__name__}.scoring.{_HOMES[name]}:{name}")
+    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")

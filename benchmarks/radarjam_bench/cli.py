@@ -101,7 +101,7 @@ def bench(
 @app.command()
 def report(
     folder: Annotated[
-        Path | None, Argument(help="What bench wrote.  [default: the shipped baselines]")
+        Path | None, Argument(help="What bench or tournament wrote.  [default: the baselines]")
     ] = None,
     out: Annotated[Path | None, Option(help="[default: FOLDER/report]", file_okay=False)] = None,
     baselines: Annotated[bool, Option(help="Show the shipped results alongside.")] = True,
@@ -113,13 +113,20 @@ def report(
     ] = None,
 ) -> None:
     """Print tables from saved results, and write them and figures for a paper."""
-    import radarjam_bench
+    from radarjam_bench.scoring.reporting import report_in_parts
 
     out = out or (folder or Path("results/baselines")) / "report"
-    summary = radarjam_bench.report(folder, out, baselines and (baseline or True), agent)
-    for table in summary.tables().values():
-        table.show()
-    print(*summary.notes(), f"The report is {out / 'report.html'}", sep="\n")
+    parts = report_in_parts(folder, out, baselines and (baseline or True), agent)
+    _show(*parts)
+    print(f"The report is {out / 'report.html'}")
+
+
+def _show(*parts: Any) -> None:
+    for part in parts:
+        for table in part.tables().values():
+            table.show()
+        for note in part.notes():
+            print(note)
 
 
 @app.command()
@@ -171,11 +178,31 @@ def tournament(
     result = radarjam_bench.tournament(
         game, radar, jammer, out=out, practice=practice, scenario=scenario, gpus=gpus, **schedule
     )
-    for side in ("radar", "jammer"):
-        result.table(side).show()
-    refusals = sorted({each.message for each in result.matches if each.status == "unsupported"})
-    print(*refusals, f"The heat map and its data are in {out / game.casefold()}", sep="\n")
+    _show(result)
+    print(f"The heat map and its data are in {out / game.casefold()}")
     raise typer.Exit(any(each.status == "failed" for each in result.matches))
+
+
+@app.command()
+def selfplay(
+    scenario: Annotated[str, Option(help="A TOML file or a built-in name.")] = "uneven-duel",
+    out: Out = Path("results/selfplay"),
+    steps: Annotated[int, Option(min=1, help="Pulses that each side learns from.")] = 12_000_000,
+    pool: Annotated[int, Option(min=0, help="Past selves to keep as opponents.")] = 0,
+    memory: Annotated[
+        bool, Option(help="Train torch-ppo-gru on whole observations. The curve is then a bound.")
+    ] = False,
+    checkpoints: Annotated[int, Option(min=1, help="How often to save and judge.")] = 16,
+    seed: Seed = 0,
+) -> None:
+    """Train torch-ppo on both sides of the duel, and plot how exploitable each is."""
+    import radarjam_bench
+
+    result = radarjam_bench.selfplay(
+        out, scenario, steps=steps, pool=pool, memory=memory, checkpoints=checkpoints, seed=seed
+    )
+    result.table().show()
+    print(*result.summary(), f"The plot, radar.npz and jammer.npz are in {out}", sep="\n")
 
 
 @scenario.command("check")

@@ -20,7 +20,8 @@ from radarjam_envs.core.world import Step
 Role: TypeAlias = int
 RADAR, JAMMER = 0, 1
 AGENT_NAMES = "radar_0", "jammer_0"
-_ROLES = {"radar": RADAR, "jammer": JAMMER, "radar_0": RADAR, "jammer_0": JAMMER}
+SIDES = "radar", "jammer"
+_ROLES = {name: role for names in (SIDES, AGENT_NAMES) for role, name in enumerate(names)}
 
 
 def role_of(given: Any) -> Role:

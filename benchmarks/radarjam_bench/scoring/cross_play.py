@@ -3,22 +3,22 @@
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from radarjam_bench.output import Table, label, new_figure, save_figure
+from radarjam_bench.output import save_figure
 from radarjam_bench.scoring.records.digests import digest, readable
 from radarjam_bench.scoring.records.formats import Match
-from radarjam_bench.scoring.reports.statistics import Interval, mean
+from radarjam_bench.scoring.reports.tournaments import CrossPlay
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
 from radarjam_bench.scoring.running.behaviour import survey
-from radarjam_bench.scoring.running.match import SIDES, Game, MatchJob
+from radarjam_bench.scoring.running.match import Game, MatchJob
 from radarjam_bench.scoring.running.naming import find_agents
 from radarjam_bench.scoring.running.schedule import Schedule, complete
 from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.core.game import SIDES
 from radarjam_envs.core.settings import InputError, look_up
+
+__all__ = ["GAMES", "CrossPlay", "tournament"]
 
 _DUELLISTS = "scripted", "uniform", "equilibrium", "exp3", "regret-matching"
 
@@ -46,76 +46,6 @@ GAMES = {
     ),
 }
 """Each game's rules, and its default radars and jammers."""
-
-
-class CrossPlay(NamedTuple):
-    """A tournament's matches. Matrices have a row for each radar and a column for each jammer."""
-
-    radars: list[str]
-    jammers: list[str]
-    matches: list[Match]
-
-    def matrix(self, side: str) -> list[list[Interval | str]]:
-        """One side's mean return in each pairing, or why there is none."""
-        return [
-            [self._cell(radar, jammer, side) for jammer in self.jammers] for radar in self.radars
-        ]
-
-    def _cell(self, radar: str, jammer: str, side: str) -> Interval | str:
-        played = [each for each in self.matches if (each.radar, each.jammer) == (radar, jammer)]
-        # The seeds that happened to finish would give a biased mean.
-        if unfinished := {each.status for each in played} - {"done"}:
-            return min(unfinished)
-        return mean(np.array([getattr(each, f"{side}_return") for each in played]))
-
-    def table(self, side: str) -> Table:
-        """The matrix as a table."""
-        rows = [
-            (radar, *cells) for radar, cells in zip(self.radars, self.matrix(side), strict=True)
-        ]
-        return Table(
-            f"The {side}'s return: mean [95% interval]", ("radar \\ jammer", *self.jammers), rows
-        )
-
-    def pairings(self) -> Table:
-        """A row for each finished pairing, with both returns."""
-        radar_cells, jammer_cells = self.matrix("radar"), self.matrix("jammer")
-        rows = [
-            (radar, jammer, radar_cells[r][j], jammer_cells[r][j])
-            for r, radar in enumerate(self.radars)
-            for j, jammer in enumerate(self.jammers)
-            if isinstance(radar_cells[r][j], Interval)
-        ]
-        return Table("Pairings", ("radar", "jammer", "radar return", "jammer return"), rows)
-
-    def heat_map(self) -> Figure:
-        """Each side's return, brighter where that side does better."""
-        figure, panels = new_figure(1, 2, 1.8 + 0.55 * len(self.radars))
-        figure.set_figwidth(4 + 1.5 * len(self.jammers))
-        for axes, side in zip(panels, ("radar", "jammer"), strict=True):
-            cells = self.matrix(side)
-            values = [[getattr(cell, "value", np.nan) for cell in row] for row in cells]
-            image: Any = axes.imshow(values, cmap="cividis", aspect="auto")
-            for (row, column), value in np.ndenumerate(values):
-                cell = cells[row][column]
-                text = cell if isinstance(cell, str) else f"{value:.1f}\n±{cell.high - value:.1f}"
-                colour = "white" if image.norm(value) < 0.55 else "black"
-                axes.text(
-                    column,
-                    row,
-                    text.removesuffix("\n±nan"),
-                    ha="center",
-                    va="center",
-                    color=colour,
-                    size=9,
-                )
-            axes.set_xticks(
-                range(len(self.jammers)), map(label, self.jammers), rotation=30, ha="right"
-            )
-            axes.set_yticks(range(len(self.radars)), map(label, self.radars))
-            axes.set(title=f"The {side}'s return", xlabel="jammer", ylabel="radar")
-            axes.grid(False)
-        return figure
 
 
 def _jobs(
@@ -173,4 +103,5 @@ def tournament(
     matches = complete(jobs, Path(out), plan, folders)
     result = CrossPlay([each.name for each in sides[0]], [each.name for each in sides[1]], matches)
     save_figure(Path(out, rules.name, "cross-play"), result.heat_map(), result.pairings())
+    result.ranking().write_csv(Path(out, rules.name, "ranking.csv"))
     return result

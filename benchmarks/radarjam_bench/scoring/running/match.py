@@ -30,10 +30,10 @@ from radarjam_bench.scoring.running.run import (
 )
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.agent_protocol import Agent, Factory, optional
-from radarjam_envs.core.game import JAMMER, RADAR
+from radarjam_envs.core.game import JAMMER, RADAR, SIDES
 from radarjam_envs.core.settings import Count, Index, Settings
 
-SIDES, ROLES = ("radar", "jammer"), (RADAR, JAMMER)
+ROLES = RADAR, JAMMER
 _PRACTICE = 3
 """Keeps the seeds of practice apart from those of a benchmark run."""
 

@@ -1,0 +1,71 @@
+import csv
+
+import numpy as np
+import pytest
+
+from radarjam_agents.duel.exploit import exploitability
+from radarjam_bench import self_play, selfplay, tournament
+from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.core.game import JAMMER
+from support import command
+
+
+def one_mode():
+    """The uneven duel's guidance alone, with short rounds."""
+    scenario = load_scenario("uneven-duel").model_dump()
+    scenario["radar"]["levels"] = scenario["radar"]["levels"][2:]
+    scenario["radar"]["levels"][0]["modes"][0]["duel"]["pulses"] = 9
+    return scenario
+
+
+def test_both_sides_grow_less_exploitable(tmp_path):
+    result = selfplay(tmp_path, one_mode(), steps=200_000, n_envs=256, checkpoints=4)
+    assert result.uniform[0] == pytest.approx(20 * (3 / 4 * 2 / 3 - 1 / 4))
+    for role, side in enumerate(["radar", "jammer"]):
+        last = result.curve[-1][1 + role]
+        assert last < 0.6 * result.uniform[role]
+        assert exploitability(tmp_path / f"{side}.npz", side, one_mode()).upper == pytest.approx(
+            last
+        )
+    with (tmp_path / "exploitability.csv").open() as file:
+        assert [int(row["steps"]) for row in csv.DictReader(file)] == [
+            p.steps for p in result.curve
+        ]
+    with pytest.raises(ValueError, match="already holds checkpoints"):
+        selfplay(tmp_path)
+
+
+def test_the_pool_holds_the_latest_checkpoints_and_plays_half_the_episodes(tmp_path, monkeypatch):
+    rivals, act_batch = {}, self_play._Rival.act_batch
+
+    def noting(rival, observations, starts, rows):
+        if rival.role == JAMMER:
+            rivals[rival.agent] = len(rows)
+        return act_batch(rival, observations, starts, rows)
+
+    monkeypatch.setattr(self_play._Rival, "act_batch", noting)
+    selfplay(tmp_path, one_mode(), steps=12_000, n_envs=1000, checkpoints=3, pool=2)
+    assert sorted(rivals.values()) == pytest.approx([250, 250, 500], abs=50)
+    playing = {agent.arrays()["network.policy.weight"].tobytes() for agent in rivals}
+    saved = [np.load(tmp_path / f"jammer-{steps}.npz") for steps in (8000, 12_000)]
+    assert playing == {each["network.policy.weight"].tobytes() for each in saved}
+    assert len(playing) == 2
+    for each in saved:
+        each.close()
+
+
+def test_agents_with_memory_are_judged_by_a_trained_response(tmp_path):
+    options = {"steps": 64, "n_envs": 16, "checkpoints": 1, "response_steps": 20_000}
+    result = selfplay(tmp_path, one_mode(), memory=True, **options)
+    assert not result.exact
+    assert 0 < result.curve[0].jammer < result.uniform[1] + 0.3
+
+
+def test_the_commands_checkpoints_play_in_a_tournament(tmp_path):
+    done = command("selfplay", "--steps", 10_000, "--checkpoints", 1, "--out", tmp_path)
+    assert "and uniform play by 12.09" in done.stdout, done.stderr
+    assert (tmp_path / "exploitability.png").read_bytes().startswith(b"\x89PNG")
+    sides = tmp_path / "radar.npz", tmp_path / "jammer.npz"
+    result = tournament("duel", *sides, scenario="uneven-duel", seeds=1, out=tmp_path / "matches")
+    assert result.matches[0].status == "done", result.matches[0].message
+    assert "The game's value to the radar is 7.271." in result.notes()
