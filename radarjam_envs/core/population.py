@@ -27,7 +27,7 @@ def _weighted(role: str, given: Any) -> list[tuple[Any, float]]:
     pairs = [(given, 1.0)]
     if isinstance(given, Mapping):
         pairs = list(given.items())
-    elif isinstance(given, list | tuple):
+    elif isinstance(given, list | tuple) and not callable(given):
         pairs = [(each, 1.0) for each in given]
     for member, weight in pairs:
         if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight < math.inf:
