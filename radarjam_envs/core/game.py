@@ -146,5 +146,7 @@ class SeatedWorld(HostedWorld):
         pairs = zip(self.envs, actions, strict=True)
         return [seat.game.checked(seat.role, action) for seat, action in pairs]
 
-    def save_point(self, env: Any) -> SavePoint:
+    def save_point(self, env: Any) -> SavePoint | None:
+        if self.size == 1 and len(env.game.movers) == 2:  # Both moves are checked before either.
+            return None
         return SavePoint(env.world, env, env.game)

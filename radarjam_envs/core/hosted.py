@@ -52,8 +52,8 @@ class HostedWorld(World):
         """A batch of actions, each ready to play, or an error if any is bad."""
 
     @abstractmethod
-    def save_point(self, env: Any) -> SavePoint:
-        """All that a step of `env` changes, but for its agent."""
+    def save_point(self, env: Any) -> SavePoint | None:
+        """All that a step of `env` changes, but for its agent. None if there is nothing to undo."""
 
     def seed(self, indices: Array, seeds: Array) -> None:
         self.lots.seed(indices, seeds)
@@ -102,7 +102,7 @@ class HostedWorld(World):
                 saved.append(self.save_point(self.envs[i]))
                 steps.append(self.envs[i].step(action))
         except Exception:
-            for point in saved:
+            for point in filter(None, saved):
                 point.restore()
             raise
         for i, step in zip(actions, steps, strict=True):

@@ -162,3 +162,23 @@ def test_the_turn_based_games_keep_their_secrets(game, settings, actions, agent)
         assert env.agent_selection == "jammer_0"
         twins.append((env.observe(agent), env.infos[agent]))
     assert_same(*twins)
+
+
+@pytest.mark.parametrize("miss", [0, 1])
+def test_a_missed_pulse_of_the_duel_tells_the_jammer_nothing(miss):
+    def seen_by_a_jammer(radars_action):
+        env = pettingzoo.make("parallel", "radarjam/duel-v0", intercept={"miss": miss})
+        env.reset(seed=0)
+        actions = {"radar_0": radars_action, "jammer_0": [0, 0, 0]}
+        return [env.step(actions)[0]["jammer_0"] for _ in range(47)]
+
+    def aims_of_a_bot(radars_action):
+        env = make("DuelRadar", opponent="follow", intercept={"miss": miss})
+        env.reset(seed=0)
+        seen = env.arena.equipment.receiver.physical(
+            [env.step(radars_action)[0] for _ in range(47)]
+        )
+        return seen["scored_carrier_mhz"]
+
+    for play in (seen_by_a_jammer, aims_of_a_bot):
+        assert np.array_equal(play([0, 0, 0]), play([0, 6, 4])) == bool(miss)
