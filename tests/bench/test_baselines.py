@@ -37,13 +37,23 @@ def test_every_baseline_has_enough_seeds():
         assert len(runs) >= (5 if entry.target.startswith("sb3") else 10)
 
 
-@pytest.mark.parametrize(("agent", "task"), [("dql", "noisy"), ("first-order", "pap")])
+@pytest.mark.parametrize(
+    ("agent", "task"),
+    [
+        ("dql", "noisy"),
+        ("first-order", "pap"),
+        ("n-gram", "wary"),
+        ("planner", "markov-modes"),
+        ("torch-ppo-gru", "markov-modes"),
+    ],
+)
 def test_a_shipped_run_can_be_repeated(agent, task, tmp_path):
     (again,) = bench(agent, task, out=tmp_path, seeds=1, workers=1)
     (first,) = (run for run in shipped.baselines() if (*run.names(), run.seed) == (task, agent, 0))
     assert shipped.comparable(first, again)
-    assert again.score == pytest.approx(first.score, abs=0.01)
-    assert first.format == 1 or again.area == pytest.approx(first.area, abs=0.01)
+    margin = 0.1 if "torch" in agent else 0.01  # Another processor rounds a network differently.
+    assert again.score == pytest.approx(first.score, abs=margin)
+    assert first.format == 1 or again.area == pytest.approx(first.area, abs=margin)
 
 
 def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatch):
@@ -67,6 +77,22 @@ def test_the_targets():
         for agent in ("counterfactual", "dql")
     )
     assert ours <= dql / 2
+
+
+def learners_scores(task):
+    agents = [agent for name, agent in SHIPPED.done if name == task and agent != TASKS[task].best]
+    return {agent: SHIPPED.score(agent, [task]).value for agent in agents}
+
+
+def test_wary_defeats_forecasting_but_can_be_learned():
+    scores = learners_scores("wary")
+    assert max(scores["n-gram"], scores["counterfactual"]) <= 0.6
+    assert max(scores.values()) >= 0.9
+
+
+@pytest.mark.parametrize("task", ["narrow-receiver", "wary-narrow", "unseen-wary"])
+def test_these_tasks_are_open(task):
+    assert 0.25 <= max(learners_scores(task).values()) <= 0.75
 
 
 def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):

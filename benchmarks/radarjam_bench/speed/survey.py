@@ -26,6 +26,7 @@ from radarjam_bench.speed.targets import (
 )
 from radarjam_bench.speed.timing import Case, Side, Work
 from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.duel.bots.catalogue import BOTS
 from radarjam_envs.pap.moves import best_response
 
 _LEARNERS = (
@@ -111,6 +112,8 @@ def _agents() -> Iterator[Case]:
     for task in ("wary", "narrow-receiver"):
         yield Case(learning("planner", f", {task}", 3200, **TASKS[task].settings), peers.cartpole())
     for agent, entry in AGENTS.items():
+        if agent in BOTS and agent != "match-two":  # As agents, the bots share all their code.
+            continue
         seat = {"dqn": "PulseFlat", "sac": "Probe"}.get(agent) or _SEATS.get(entry.plays, "Pulse")
         extra = {"sb3": "stable_baselines3", "neural": "torch"}.get(entry.target.partition(".")[0])
         needs = extra if extra and not find_spec(extra) else ""
