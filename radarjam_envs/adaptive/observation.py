@@ -190,7 +190,7 @@ def checked_observation(observation: Any) -> Array:
         if (shape := np.shape(observation)) != _SHAPE:
             raise InputError(f"expected an observation of shape {_SHAPE}, got {shape}")
         observation = np.array(observation, _FLOAT32)
-    if not math.isfinite(observation.dot(observation)):  # Quicker than testing each element.
+    if not math.isfinite(sum(observation.tolist())):  # Quicker than testing each element.
         raise InputError(f"an observation must be finite, got {observation}")
     return observation  # type: ignore[no-any-return]
 

@@ -1,6 +1,5 @@
 """The observation, which has one layout for both players. What a player may not see is 0."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +61,7 @@ def read(observation: Any, terms: Terms) -> Parts:
     values = np.array(observation, np.float64)
     if values.shape != (observation_size(terms),):
         raise InputError(f"expected an observation of {observation_size(terms)} values")
-    if not math.isfinite(values.dot(values)):
+    if not np.isfinite(values).all():
         raise InputError(f"an observation must be finite, got {values}")
     return split(values, terms.channels)
 

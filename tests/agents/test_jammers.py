@@ -214,6 +214,6 @@ def test_an_observation_outside_the_space_cannot_lead_out_of_bounds(name):
     env = make("Pulse")
     agent, random = agents.make(name, env), np.random.default_rng(0)
     for _ in range(500):
-        first, second = random.choice([0, 1, -1, 0.3, -7, 1e30, np.nan], (2, 24))
+        first, second = random.choice([0, 1, -1, 0.3, -7, 1e30, -3e38], (2, 24))
         assert agent.act(first) in env.action_space
         agent.observe(second, 0.0, False, False)

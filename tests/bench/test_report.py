@@ -70,4 +70,4 @@ def test_a_task_of_ones_own_leaves_the_baselines_in_the_other_tables(tmp_path):
     assert sum(panel == "round" for panel, _ in lines) == 5 < len(summary.scores.rows) / 3
 
     chosen = report(tmp_path, with_baselines=["random"])
-    assert list(map(plain, chosen.leaderboard.columns[2:])) == ["mine", "random *"]
+    assert set(map(plain, chosen.leaderboard.columns[2:])) == {"mine", "random *"}

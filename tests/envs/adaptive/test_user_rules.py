@@ -150,7 +150,8 @@ def test_a_copy_keeps_its_rules_even_in_a_process_that_never_had_them(tmp_path):
     env.reset(seed=0)
     env.step(HIT)
     twin, world = copy.deepcopy(env), copy.copy(env.world)
-    world.options = None  # It names this module's functions, which another process cannot import.
+    # These name this module's functions, which another process cannot import.
+    world.options = world.settings = None
     (tmp_path / "world").write_bytes(pickle.dumps(world))
     expected = [env.step(HIT)[0].tolist() for _ in range(5)]
     assert [twin.step(HIT)[0].tolist() for _ in range(5)] == expected

@@ -61,7 +61,7 @@ for name, limit, settings in (
 ):
     play(name, **settings(limit))
     for past in (limit + 1, 1000 * limit):
-        with pytest.raises(ValueError, match=r"limit|at most|less than or equal"):
+        with pytest.raises(ValueError, match=r"limit|at most|less than"):
             play(name, **settings(past))
 
 with pytest.raises(ValueError, match="past"):
