@@ -5,7 +5,10 @@ import pytest
 from support import examples, python
 
 EXAMPLES = examples("docs/integrations.md")
-NAMES = "sb3", "maskable", "vector", "rllib", "rllib-duel", "torchrl", "supersuit", "minari"
+NAMES = [
+    *("conventions", "sb3", "maskable", "vector"),
+    *("rllib", "rllib-duel", "torchrl", "supersuit", "minari"),
+]
 
 
 @pytest.mark.parametrize(("name", "code"), list(zip(NAMES, EXAMPLES, strict=True)), ids=NAMES)
