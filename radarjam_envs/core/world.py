@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +15,8 @@ from radarjam_envs.core.unpickling import WritableAfterUnpickle
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
 
 EPISODE_OVER = "the episode is over or has not begun: call reset() first"
+
+_AS_USUAL = nullcontext()
 
 
 class Outputs(NamedTuple):
@@ -73,10 +75,13 @@ class World(WritableAfterUnpickle, ABC):
     def end(self, indices: Array) -> None:
         """Finish these episodes early."""
 
-    @contextmanager
-    def starting(self, indices: Array, start: Any) -> Iterator[None]:
+    def starting(self, indices: Array, start: Any) -> AbstractContextManager[None]:
         """Within this, the episodes at `indices` restart from a checked `start`, unless None."""
-        parts = [] if start is None else self.parts()
+        return _AS_USUAL if start is None else self._starting_from(indices, start)
+
+    @contextmanager
+    def _starting_from(self, indices: Array, start: Any) -> Iterator[None]:
+        parts = self.parts()
         usual = [(part, part.sim) for part in ([parts[i] for i in indices] if parts[1:] else parts)]
         try:
             for part, _ in usual:

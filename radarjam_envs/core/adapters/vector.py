@@ -149,6 +149,8 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         return mask
 
     def _seed(self, seed: int | Sequence[int | None] | None, mask: Array) -> None:
+        if seed is None and self._begun:
+            return
         seeds = np.zeros(self.num_envs, np.uint64)
         given = np.zeros(self.num_envs, np.bool_)
         if isinstance(seed, int | np.integer):
