@@ -139,3 +139,40 @@ except ImportError as error:
     print(error)
 """
     assert "pip install 'radarjam[sb3]'" in python("-c", code)
+
+
+@pytest.mark.parametrize(
+    ("name", "seat", "policy"),
+    [
+        ("ppo", "Pulse", {"share_features_extractor": False}),
+        ("a2c", "PulseFlat", {}),
+        ("dqn", "PulseFlat", {}),
+        ("recurrent-ppo", "Pulse", {"n_lstm_layers": 2, "lstm_hidden_size": 8}),
+    ],
+)
+def test_actions_are_those_of_sb3s_own_predict(name, seat, policy):
+    agent = agents.make(name, make(seat), policy_kwargs=policy)
+    for weights in agent.model.policy.parameters():
+        torch.nn.init.normal_(weights)
+    agent.eval()
+    random, memory = np.random.default_rng(0), None
+    for step in range(30):
+        seen = random.normal(size=(4, *agent.env.observation_space.shape)).astype(np.float32)
+        starts = np.array([False, step % 7 == 0, False, step == 20])
+        expected, memory = agent.model.predict(seen, memory, starts, deterministic=True)
+        assert_same(agent.act_batch(seen, starts), expected)
+        assert agent.act(seen[0]).tolist() == expected[0].tolist()
+    with pytest.raises(ValueError, match="must be finite"):
+        agent.act(seen[0] * np.nan)
+
+
+def test_sampled_actions_follow_the_policys_distribution():
+    agent = agents.make("ppo", make("Pulse"))
+    torch.nn.init.normal_(agent.model.policy.action_net.bias)
+    seen = np.tile(agent.env.reset(seed=0)[0], (20_000, 1))
+    drawn = agent.act_batch(seen, np.zeros(len(seen), bool))
+    dimensions = agent.model.policy.get_distribution(torch.tensor(seen[:1])).distribution
+    for choices, dimension in zip(drawn.T, dimensions, strict=True):
+        chances = dimension.probs[0].tolist()
+        shares = np.bincount(choices, minlength=len(chances)) / len(choices)
+        assert shares == pytest.approx(chances, abs=0.015)

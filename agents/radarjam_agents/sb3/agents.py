@@ -22,6 +22,7 @@ from radarjam_agents.access import can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.neural.families import family_of
 from radarjam_agents.sb3.arguments import SB3Settings, for_constructor
+from radarjam_agents.sb3.choosing import Memory, discrete_actions
 from radarjam_agents.sb3.vec_env import NativeVecEnv
 from radarjam_agents.training import finite_reward
 from radarjam_envs.core.arrays import Array
@@ -114,13 +115,18 @@ class SB3Agent(BuiltinAgent):
         self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
         if not (self.model.verbose or self.model.tensorboard_log):
             self.model.set_logger(Logger(None, []))  # The default makes a folder for each run.
-        self._deterministic, self._memory = False, None
+        self._deterministic = False
+        self._memory: Memory = None
         self._batch_memory: Array | None = None
 
+    def _choose(self, observations: Any, memory: Memory) -> tuple[Array, Memory]:
+        explores = self._off_policy and not self._deterministic
+        if explores or isinstance(self.model.action_space, spaces.Box):
+            return self.model.predict(observations, memory, None, self._deterministic)  # type: ignore[no-any-return]
+        return discrete_actions(self.model.policy, observations, memory, self._deterministic)
+
     def act(self, observation: Any) -> Any:
-        action, self._memory = self.model.predict(
-            observation, self._memory, None, self._deterministic
-        )
+        action, self._memory = self._choose(_finite(observation), self._memory)
         return action
 
     def act_batch(self, observations: Array, starts: Array, rows: Array | None = None) -> Any:
@@ -129,16 +135,15 @@ class SB3Agent(BuiltinAgent):
         `rows` numbers the envs that they come from, by default from 0 up. Each has its own memory.
         """
         if not (shape := getattr(self.model.policy, "lstm_hidden_state_shape", None)):
-            return self.model.predict(observations, None, None, self._deterministic)[0]
+            return self._choose(_finite(observations), None)[0]
         rows = np.arange(len(observations)) if rows is None else rows
         memory = self._batch_memory
         if memory is None:
             memory = np.zeros((2, shape[0], 0, shape[2]), np.float32)
         if (missing := rows.max() + 1 - memory.shape[2]) > 0:
             memory = np.pad(memory, [(0, 0), (0, 0), (0, missing), (0, 0)])
-        actions, memory[:, :, rows] = self.model.predict(
-            observations, tuple(memory[:, :, rows]), starts, self._deterministic
-        )
+        hidden, cell = memory[:, :, rows] * ~np.asarray(starts, bool)[:, None]
+        actions, memory[:, :, rows] = self._choose(_finite(observations), (hidden, cell))
         self._batch_memory = memory
         return actions
 

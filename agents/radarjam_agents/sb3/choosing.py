@@ -1,0 +1,54 @@
+"""Discrete actions, read straight from the network of a Stable-Baselines3 policy.
+
+SB3's `predict` builds a `torch.distributions` object for each dimension of the action, which takes
+several times as long as a small network does.
+"""
+
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from stable_baselines3.common.policies import BaseModel
+
+from radarjam_envs.core.arrays import Array
+
+Memory: TypeAlias = tuple[Array, Array] | None
+"""An LSTM's hidden and cell states, by layer, row and unit. None is a blank memory, or no LSTM."""
+
+
+def _through_lstm(lstm: Any, features: Any, memory: Memory) -> tuple[Any, Memory]:
+    """One step. Calling `lstm` itself costs twice as much, since it prepares for a sequence."""
+    blank = np.zeros((2, lstm.num_layers, len(features), lstm.hidden_size), np.float32)
+    states = torch.as_tensor(blank if memory is None else np.array(memory), device=features.device)
+    for layer, weights in enumerate(lstm.all_weights):
+        features, cell = torch.lstm_cell(features, states[:, layer].unbind(), *weights)
+        states[0, layer], states[1, layer] = features, cell
+    return features, tuple(states.cpu().numpy())
+
+
+def _scores(policy: Any, observations: Any, memory: Memory) -> tuple[Any, Memory]:
+    """The Q-value or the logit of every choice, a row for each observation."""
+    if hasattr(policy, "q_net"):
+        return policy.q_net(observations), None
+    features = BaseModel.extract_features(policy, observations, policy.pi_features_extractor)
+    if hasattr(policy, "lstm_actor"):
+        features, memory = _through_lstm(policy.lstm_actor, features, memory)
+    return policy.action_net(policy.mlp_extractor.forward_actor(features)), memory
+
+
+@torch.inference_mode()
+def discrete_actions(
+    policy: Any, observations: Any, memory: Memory, deterministic: bool
+) -> tuple[Array, Memory]:
+    """What `policy.predict` returns, for one observation or for a batch."""
+    if policy.training:
+        policy.set_training_mode(False)
+    batch, is_batch = policy.obs_to_tensor(observations)
+    scores, memory = _scores(policy, batch, memory)
+    if not deterministic:  # With Gumbel noise, the largest logit is a draw from their softmax.
+        scores = scores - torch.empty_like(scores).exponential_().log_()
+    scores, space = scores.cpu().numpy(), policy.action_space
+    edges = [0, *np.cumsum(space.nvec if space.shape else space.n).tolist()]
+    actions = np.array([scores[:, low:high].argmax(1) for low, high in pairwise(edges)]).T
+    return actions.reshape((-1, *space.shape) if is_batch else space.shape), memory
