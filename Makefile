@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # The torch that the tests run on. The package itself pins none.
 TORCH ?= torch==2.13.0
 
+# The tests start hundreds of interpreters, and none should have to compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-integrations docs
 
 demo: $(VENV)/.core

@@ -181,6 +181,9 @@ def save_figure(stem: Path, figure: Figure, data: Table) -> None:
     # Journals refuse Matplotlib's default Type 3 fonts.
     with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        if engine := figure.get_layout_engine():  # Left in place, it draws each file twice.
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         for kind in ("png", "pdf"):
             with atomic_write(stem.with_name(f"{stem.name}.{kind}")) as file:
                 figure.savefig(file, format=kind)

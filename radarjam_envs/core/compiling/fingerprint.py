@@ -1,5 +1,6 @@
 """A digest of what a function does: its code, and all the values and functions that it uses."""
 
+import dis
 import hashlib
 import re
 import sys
@@ -28,6 +29,14 @@ def _code_objects(code: CodeType) -> Iterator[CodeType]:
 def names_used(function: FunctionType) -> list[str]:
     """Every global and attribute name in a function, and in the functions nested within it."""
     return sorted({name for code in _code_objects(function.__code__) for name in code.co_names})
+
+
+def globals_used(function: FunctionType) -> dict[str, Any]:
+    """The global variables that it reads. An attribute that shares a name with one is not one."""
+    codes, namespace = _code_objects(function.__code__), function.__globals__
+    steps = (step for code in codes for step in dis.get_instructions(code))
+    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return {name: namespace[name] for name in sorted(names) if name in namespace}
 
 
 class Fingerprints:
@@ -61,7 +70,7 @@ class Fingerprints:
                 names = tuple(names_used(value))
                 cells = [self.of(cell.cell_contents, names) for cell in value.__closure__ or ()]
                 own = self.of((value.__code__, value.__defaults__, value.__kwdefaults__))
-                return own, cells, self._named(value.__globals__, names)
+                return own, cells, self._named(globals_used(value), names)
             case CodeType():
                 layout = value.co_argcount, value.co_varnames, value.co_names
                 return value.co_code, value.co_exceptiontable, layout, self.of(value.co_consts)

@@ -49,6 +49,22 @@ def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
     ]
 
 
+def _type_checked(
+    entry_point: Callable[..., Any], signature: tuple[Any, ...]
+) -> Callable[..., Any]:
+    """`entry_point`, refusing other types. An argument that comes again is examined once."""
+    passed: list[Any] = [object()] * len(signature)
+
+    def checked(*arguments: Any) -> Any:
+        for place, (argument, kind) in enumerate(zip(arguments, signature, strict=True)):
+            if argument is not passed[place] and (found := type_of(argument)) != kind:
+                raise TypeError(f"{entry_point.__name__} takes {kind}, not {found}")
+            passed[place] = argument
+        return entry_point(*arguments)
+
+    return checked
+
+
 class Kernel:
     """A compiled entry point, cached on disk. Use it as a decorator and run it with `.call`.
 
@@ -94,12 +110,7 @@ class Kernel:
         if dispatcher.stats.cache_misses and not changed:
             _FIRST_COMPILED_AS.update(seen.functions)
 
-        def checked(*arguments: Any) -> Any:
-            if (found := tuple(map(type_of, arguments))) != signature:
-                raise TypeError(f"{self._function.__name__} takes {signature}, not {found}")
-            return entry_point(*arguments)
-
-        self.call = checked if _CHECKED else entry_point
+        self.call = _type_checked(entry_point, signature) if _CHECKED else entry_point
         self.dispatcher = dispatcher
 
 

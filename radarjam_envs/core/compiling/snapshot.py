@@ -14,7 +14,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from radarjam_envs.core.arrays import read_only
-from radarjam_envs.core.compiling.fingerprint import fingerprint, is_library, names_used
+from radarjam_envs.core.compiling.fingerprint import (
+    fingerprint,
+    globals_used,
+    is_library,
+    names_used,
+)
 from radarjam_envs.core.compiling.inlining import OPTIONS
 
 _USERS_OPTIONS = OPTIONS | {"_nrt": True, "boundscheck": True, "forceinline": True}
@@ -72,7 +77,7 @@ class Snapshot:
         cells = tuple(CellType() for _ in original.__closure__ or ())
         copy = FunctionType(original.__code__, namespace, original.__name__, None, cells)
         self._copies[original] = copy
-        namespace |= self._namespace(original.__globals__, names)
+        namespace |= self._namespace(globals_used(original), names)
         for cell, source in zip(cells, original.__closure__ or (), strict=True):
             cell.cell_contents = self.of(source.cell_contents, names)
         copy.__defaults__ = tuple(map(self.of, original.__defaults__ or ())) or None

@@ -12,7 +12,7 @@ import pytest
 
 import radarjam_agents
 import radarjam_envs
-from radarjam_envs.core.compiling import cache
+from radarjam_envs.core.compiling import cache, kernels
 from radarjam_envs.core.compiling.fingerprint import fingerprint
 from radarjam_envs.core.compiling.kernels import Kernel
 from support import ROOT, assert_same, make, make_vec, python
@@ -100,6 +100,14 @@ def test_processes_share_a_cold_cache_and_unlike_processors_keep_apart(tmp_path)
     assert [path.suffix for path in tmp_path.glob("*/*")] == [".kernel"] * 2
 
 
+def test_a_checked_kernel_refuses_an_argument_of_another_type(folder, monkeypatch):
+    monkeypatch.setattr(kernels, "_CHECKED", True)
+    kernel = Kernel(tripled)
+    assert (kernel.call(2), kernel.call(2), kernel.call(3)) == (6, 6, 9)
+    with pytest.raises(TypeError, match="takes int64, not float64"):
+        kernel.call(2.0)
+
+
 def test_old_entries_are_deleted_and_those_in_use_stay(folder, monkeypatch):
     compilations()
     (used,) = folder.iterdir()
@@ -124,6 +132,7 @@ def test_a_fingerprint_follows_code_and_values_but_not_comments():
         "A = [1]\ndef g(): return A[0]",
         "A, B = [1], 2\n\n# A note.\ndef g():\n    return A[0]",
     ]
+    assert of("real = 1\ndef g(a): return a.real") == of("real = 2\ndef g(a): return a.real")
     others = ["A = [2]\ndef g(): return A[0]", "A = [1]\ndef g(): return -A[0]"]
     others += [f"A = np.arange(9999); A[5000] = {n}\ndef g(): return A[0]" for n in (0, 1)]
     others += [f"def g(a={n}): return a or g(1)" for n in (0, 1)]

@@ -21,7 +21,7 @@ from pydantic import BaseModel
 import radarjam_agents
 import radarjam_bench
 import radarjam_envs
-from radarjam_envs.core.compiling.fingerprint import names_used
+from radarjam_envs.core.compiling.fingerprint import globals_used
 
 _LIBRARY_FOLDERS = [
     Path(folder).resolve()
@@ -76,8 +76,7 @@ def _parts(value: Any) -> Any:
         if isinstance(value, type):
             members = vars(value).items()
             return value.__bases__, {k: v for k, v in members if not _BOOKKEEPING.fullmatch(k)}
-        names = set(names_used(value)) & value.__globals__.keys()
-        used = {name: value.__globals__[name] for name in names - {"__file__"}}
+        used = {name: each for name, each in globals_used(value).items() if name != "__file__"}
         return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names, value.co_varnames
