@@ -4,7 +4,8 @@ A radar is silent for most of the time, so the picture has a close-up of each pu
 """
 
 import math
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -20,6 +21,9 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 312
 _PANEL_WIDTH, _PANEL_GAP = (_RIGHT - _LEFT) / SHOWN, 3
 _PANEL, _COVERED, _ALARM = "#182029", "#2fd39a", "#ff7a45"
 _PULSE_WIDTHS_IN_A_PANEL = 3.5
+
+_Box: TypeAlias = list[float]
+"""A row of `boxes`."""
 
 
 def traced_pulses(world: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
@@ -75,7 +79,7 @@ def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     )
 
 
-def _frequency_ticks(world: Any, index: int) -> Array:
+def _frequency_ticks(world: Any, index: int) -> tuple[float, ...]:
     """Round numbers that span the whole trace, so that the axis seldom moves between frames."""
     pulses = traced_pulses(world, index)
     radar, jamming = boxes(pulses)
@@ -85,10 +89,10 @@ def _frequency_ticks(world: Any, index: int) -> Array:
     least_step = max(np.ptp(edges), 1e-6 * edges.max()) / 6
     decade = 10.0 ** math.floor(math.log10(least_step))
     step = next(each * decade for each in (1, 2, 5, 10, 20) if each * decade >= least_step)
-    return np.asarray(step * np.arange(edges.min() // step, edges.max() // step + 2))
+    return tuple((step * np.arange(edges.min() // step, edges.max() // step + 2)).tolist())
 
 
-def _verdict(pulse: Any, radar: Array, jamming: Array) -> tuple[str, str]:
+def _verdict(pulse: Any, radar: _Box, jamming: _Box) -> tuple[str, str]:
     """What became of a pulse, and the colour to say it in."""
     if pulse["jamming"]["power_kw"] == 0:
         return "let through", canvas.MUTED
@@ -99,7 +103,9 @@ def _verdict(pulse: Any, radar: Array, jamming: Array) -> tuple[str, str]:
     return "too early" if jamming[0] < radar[0] else "too late", _ALARM
 
 
-def _draw_axes(image: Image.Image, ticks_mhz: Array) -> None:
+@lru_cache(maxsize=8)
+def _empty_panels(ticks_mhz: tuple[float, ...]) -> Image.Image:
+    image = canvas.blank()
     pen = ImageDraw.Draw(image)
     pen.rectangle([_LEFT, _TOP, _RIGHT, _BOTTOM], _PANEL)
     for tick, y in zip(ticks_mhz, np.linspace(_BOTTOM, _TOP, len(ticks_mhz)).tolist(), strict=True):
@@ -118,19 +124,31 @@ def _draw_axes(image: Image.Image, ticks_mhz: Array) -> None:
     ):
         pen.rectangle([x, 351, x + 8, 359], colour)
         write(image, x + 14, 348, label)
+    return image
+
+
+def _scaled(value: float, low: float, high: float, start: float, end: float) -> float:
+    """Where `value` falls between two pixels, which stand for `low` and `high`."""
+    return start + (end - start) * min(max((value - low) / (high - low), 0.0), 1.0)
 
 
 def _draw_pulse(
-    image: Image.Image, place: int, pulse: Any, radar: Array, jamming: Array, ticks_mhz: Array
+    image: Image.Image,
+    place: int,
+    pulse: Any,
+    radar: _Box,
+    jamming: _Box,
+    ticks_mhz: tuple[float, ...],
 ) -> None:
     """One panel, centred on the radar's pulse. Jamming outside its time shows at the edge."""
     pen, left = ImageDraw.Draw(image), _LEFT + place * _PANEL_WIDTH
-    middle_us, reach_us = radar[::2].mean(), np.ptp(radar[::2]) * _PULSE_WIDTHS_IN_A_PANEL / 2
+    middle_us = (radar[0] + radar[2]) / 2
+    reach_us = float(pulse["pulse"]["width_us"]) * _PULSE_WIDTHS_IN_A_PANEL / 2
     across = left + _PANEL_GAP + 1, left + _PANEL_WIDTH - _PANEL_GAP - 1
 
-    def box(corners: Array, fill: str, outline: str | None = None) -> None:
-        x0, x1 = np.interp(corners[::2] - middle_us, [-reach_us, reach_us], across).tolist()
-        y1, y0 = np.interp(corners[1::2], ticks_mhz[[0, -1]], [_BOTTOM, _TOP]).tolist()
+    def box(corners: _Box, fill: str, outline: str | None = None) -> None:
+        x0, x1 = (_scaled(us - middle_us, -reach_us, reach_us, *across) for us in corners[::2])
+        y1, y0 = (_scaled(mhz, ticks_mhz[0], ticks_mhz[-1], _BOTTOM, _TOP) for mhz in corners[1::2])
         edge = 2 if outline else 0
         pen.rectangle([x0 - edge, y0 - edge, x1 + edge, y1 + edge], fill, outline, edge)
 
@@ -138,7 +156,7 @@ def _draw_pulse(
         box(jamming, canvas.JAMMER_FILL, canvas.JAMMER)
     box(radar, canvas.MUTED if pulse["missed"] else canvas.RADAR)
     if pulse["cover"] > 1e-9:
-        box(np.r_[np.maximum(radar, jamming)[:2], np.minimum(radar, jamming)[2:]], _COVERED)
+        box([*map(max, radar[:2], jamming[:2]), *map(min, radar[2:], jamming[2:])], _COVERED)
     write(image, left + 8, _BOTTOM + 3, *_verdict(pulse, radar, jamming), 12)
     write(image, left + 8, _BOTTOM + 19, f"PRI {pulse['pulse']['pri_us']:.4g} µs", size=10)
 
@@ -146,9 +164,8 @@ def _draw_pulse(
 def draw(world: Any, index: int) -> Array:
     """An RGB frame."""
     pulses, ticks_mhz = traced_pulses(world, index, SHOWN), _frequency_ticks(world, index)
-    image = canvas.blank()
-    _draw_axes(image, ticks_mhz)
-    for place, (pulse, radar, jamming) in enumerate(zip(pulses, *boxes(pulses), strict=True)):
+    image, corners = _empty_panels(ticks_mhz).copy(), (each.tolist() for each in boxes(pulses))
+    for place, (pulse, radar, jamming) in enumerate(zip(pulses, *corners, strict=True)):
         _draw_pulse(image, place, pulse, radar, jamming, ticks_mhz)
 
     threat, radar_line, jammer_line, score_line = _status(world, index, pulses)
