@@ -44,7 +44,7 @@ def test_every_baseline_has_enough_seeds():
         ("first-order", "pap"),
         ("n-gram", "wary"),
         ("planner", "markov-modes"),
-        ("torch-ppo-gru", "markov-modes"),
+        ("torch-ppo", "round"),
     ],
 )
 def test_a_shipped_run_can_be_repeated(agent, task, tmp_path):

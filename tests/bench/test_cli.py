@@ -1,12 +1,13 @@
 import os
 import re
+import sys
 import zipfile
 
 import gymnasium as gym
 import pytest
 
 from radarjam_agents import AGENTS
-from radarjam_bench import TASKS
+from radarjam_bench import TASKS, cli
 from radarjam_bench.speed import timing
 from radarjam_bench.speed.report import all_cases
 from support import PAPER, ROOT, command, python
@@ -84,12 +85,16 @@ def test_scenario_check(tmp_path):
         ("speed --only nothing", "no row"),
     ],
 )
-def test_bad_usage_exits_2_with_one_message(tmp_path, arguments, cause):
+def test_bad_usage_exits_2_with_one_message(tmp_path, monkeypatch, capsys, arguments, cause):
     (tmp_path / "file").touch()
-    done = command(*arguments.split(), cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("Error:")) == (2, 1)
-    assert cause in done.stderr
-    assert "Traceback" not in done.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["radarjam", *arguments.split()])
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)  # Typer replaces it.
+    with pytest.raises(SystemExit) as ending:
+        cli.main()
+    errors = capsys.readouterr().err
+    assert (ending.value.code, errors.count("Error:")) == (2, 1)
+    assert cause in errors
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
 

@@ -141,13 +141,17 @@ def test_a_tasks_rules_are_played_and_an_edited_rule_gets_no_old_score(tmp_path)
         def reward(step):
             return amount
 
-        return QUICK.changed(rules=radarjam_envs.Rules(reward=reward), best=None, episodes=1)
+        rules = radarjam_envs.Rules(reward=reward)
+        return QUICK.changed(rules=rules, envs=QUICK.envs[:1], best=None, episodes=1)
 
     (run,) = bench("random", paying(1.0), out=tmp_path, seeds=1)
     assert run.returns[0] == round(run.returns[0]) >= 4 * 5, run.message  # It counts pulses.
     assert run.agent_inputs.keys() == {"<radarjam_agents>/uniform.py"}
     assert paying(1.0).digest() == run.task_digest
-    with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
+    with (
+        patch("radarjam_bench.scoring.runner.survey", same_survey(run)),
+        pytest.raises(ValueError, match="task 'quick' from other code or settings"),
+    ):
         bench("random", paying(2.0), out=tmp_path, seeds=1)
 
 

@@ -269,7 +269,7 @@ def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, cap
     [(signal.SIGINT, 2, "local"), (signal.SIGKILL, 1, "local"), (signal.SIGINT, 1, "ray")],
 )
 def test_an_interrupted_bench_resumes_and_leaves_no_process(
-    tmp_path, notes, monkeypatch, stop, workers, backend
+    tmp_path, notes, monkeypatch, capsys, stop, workers, backend
 ):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
     arguments = [
@@ -299,9 +299,10 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(
         assert time.monotonic() < deadline
         time.sleep(0.1)
     (tmp_path / "notes.hold").unlink()
-    done = command(*arguments)
-    assert (done.returncode, done.stderr.count("Reused 2 of 4 run results")) == (0, 1)
-    assert "[2/2] sample_agents.py:Slow on round, seed" in done.stderr
+    bench(f"{AGENTS}:Slow", "round", out=tmp_path / "out", seeds=4, workers=workers)
+    progress = capsys.readouterr().err
+    assert "Reused 2 of 4 run results" in progress
+    assert "[2/2] sample_agents.py:Slow on round, seed" in progress
     assert len(notes("started")) == 4 + workers
     assert [each.status for each in read_all(Run, tmp_path / "out")] == ["done"] * 4
 

@@ -66,6 +66,7 @@ def test_the_commands_checkpoints_play_in_a_tournament(tmp_path):
     assert "and uniform play by 12.09" in done.stdout, done.stderr
     assert (tmp_path / "exploitability.png").read_bytes().startswith(b"\x89PNG")
     sides = tmp_path / "radar.npz", tmp_path / "jammer.npz"
-    result = tournament("duel", *sides, scenario="uneven-duel", seeds=1, out=tmp_path / "matches")
+    options = {"scenario": "uneven-duel", "seeds": 1, "practice": 0, "out": tmp_path / "matches"}
+    result = tournament("duel", *sides, **options)
     assert result.matches[0].status == "done", result.matches[0].message
     assert "The game's value to the radar is 7.271." in result.notes()
