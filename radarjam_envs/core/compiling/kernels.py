@@ -49,17 +49,26 @@ def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
     ]
 
 
+def _layout(value: Any) -> Any:
+    """Values with the same layout have the same `type_of`, which takes far longer to find."""
+    if isinstance(value, tuple):
+        return type(value), *map(_layout, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.f_contiguous
+    return numba.typeof(value)
+
+
 def _type_checked(
     entry_point: Callable[..., Any], signature: tuple[Any, ...]
 ) -> Callable[..., Any]:
-    """`entry_point`, refusing other types. An argument that comes again is examined once."""
-    passed: list[Any] = [object()] * len(signature)
+    """`entry_point`, refusing arguments of other types."""
+    passed = set[Any]()
 
     def checked(*arguments: Any) -> Any:
-        for place, (argument, kind) in enumerate(zip(arguments, signature, strict=True)):
-            if argument is not passed[place] and (found := type_of(argument)) != kind:
-                raise TypeError(f"{entry_point.__name__} takes {kind}, not {found}")
-            passed[place] = argument
+        if (layout := _layout(arguments)) not in passed:
+            if (found := tuple(map(type_of, arguments))) != signature:
+                raise TypeError(f"{entry_point.__name__} takes {signature}, not {found}")
+            passed.add(layout)
         return entry_point(*arguments)
 
     return checked

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pytest
 
 import radarjam_agents
@@ -86,7 +87,7 @@ def test_an_entry_or_folder_that_cannot_be_written_only_costs_compiling(folder):
 
 
 def test_processes_share_a_cold_cache_and_unlike_processors_keep_apart(tmp_path):
-    code = "from radarjam_envs.pap.moves import best_probe; print(best_probe([0.1, 0.9]))"
+    code = f"from {Kernel.__module__} import Kernel; print(Kernel(lambda: 6 * 7).call())"
     settings = [{}, {}, {"NUMBA_CPU_NAME": "generic"}]
     racing = [
         subprocess.Popen(
@@ -96,16 +97,17 @@ def test_processes_share_a_cold_cache_and_unlike_processors_keep_apart(tmp_path)
         )
         for each in settings
     ]
-    assert [each.communicate()[0] for each in racing] == [b"[0. 1.]\n"] * 3
+    assert [each.communicate()[0] for each in racing] == [b"42\n"] * 3
     assert [path.suffix for path in tmp_path.glob("*/*")] == [".kernel"] * 2
 
 
 def test_a_checked_kernel_refuses_an_argument_of_another_type(folder, monkeypatch):
     monkeypatch.setattr(kernels, "_CHECKED", True)
-    kernel = Kernel(tripled)
-    assert (kernel.call(2), kernel.call(2), kernel.call(3)) == (6, 6, 9)
-    with pytest.raises(TypeError, match="takes int64, not float64"):
-        kernel.call(2.0)
+    kernel, numbers = Kernel(lambda values: values[1]), np.arange(4)
+    assert (kernel.call(numbers), kernel.call(numbers[1:])) == (1, 2)
+    for other in (numbers[::2], numbers * 1.0, numbers[None], 3):
+        with pytest.raises(TypeError, match=r"takes .*int64, 1, 'C'"):
+            kernel.call(other)
 
 
 def test_old_entries_are_deleted_and_those_in_use_stay(folder, monkeypatch):
