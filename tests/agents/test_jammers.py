@@ -134,8 +134,7 @@ def test_the_cached_best_action_is_the_best():
     )
 
 
-@pytest.mark.bounds
-@pytest.mark.parametrize("name", ["dql", "q-learning"])
+@pytest.mark.parametrize("name", [pytest.param("dql", marks=pytest.mark.bounds), "q-learning"])
 def test_frozen_tables_play_as_the_agent_does(name):
     agent = agents.make(name, make("Pulse", start_mode="random"))
     agent.learn(8000)
