@@ -7,19 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv, refuse_wrappers
-from radarjam_agents.registry import factory
 from radarjam_agents.training import TrainingLoop, exploring, learns, train
 from radarjam_envs.adaptive.hierarchy import ROUND_START, ModeHolder, PulseLevel, RoundLevel
-from radarjam_envs.core.agent_protocol import Factory, import_factory, optional
+from radarjam_envs.core.agent_protocol import Factory, find_factory, optional
 from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import Step
-
-
-def _factory(role: str, given: str | Factory) -> Factory:
-    if isinstance(given, str) and ":" not in given:
-        return factory(given)
-    return import_factory(role, given)
-
 
 _TRIAL_ROUNDS = 10
 
@@ -48,10 +40,10 @@ class _MeteredRounds(RoundLevel):
 class Hierarchical:
     """`outer` picks the jamming mode for each round, and `inner` plays that round's pulses.
 
-    Each is a built-in name, a `"module:Class"` or a factory `(env, seed)`, and is built on a view
-    of its level: `outer` on one like `Round-v0`, `inner` on one like `Pulse-v0`, or `PulseFlat-v0`
-    if `flat` is set or it refuses the first. `inner` sees the chosen mode as held, and the mode in
-    its own action is overruled.
+    Each is a factory `(env, seed)` or any name that `bench` takes, and is built on a view of its
+    level: `outer` on one like `Round-v0`, `inner` on one like `Pulse-v0`, or `PulseFlat-v0` if
+    `flat` is set or it refuses the first. `inner` sees the chosen mode as held, and the mode in its
+    own action is overruled.
     """
 
     def __init__(
@@ -68,12 +60,12 @@ class Hierarchical:
         refuse_wrappers("Hierarchical", env)
         outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))
         self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
-        self.outer = _factory("outer", outer)(self.round_view, outer_seed)
+        self.outer = find_factory("outer", outer)(self.round_view, outer_seed)
         try:
-            self.inner = _factory("inner", inner)(self.pulse_view, inner_seed)
+            self.inner = find_factory("inner", inner)(self.pulse_view, inner_seed)
         except UnsupportedEnv:
             self.pulse_view = PulseLevel(env, None, flat=True)
-            self.inner = _factory("inner", inner)(self.pulse_view, inner_seed)
+            self.inner = find_factory("inner", inner)(self.pulse_view, inner_seed)
         self.round_view.inner, self.pulse_view.outer = self.inner, self.outer
         self._loop = TrainingLoop(env, seed)
         self._round_reward = 0.0

@@ -6,7 +6,7 @@ from radarjam_envs.adaptive.equipment import Action
 from radarjam_envs.adaptive.model import episode, intercept, radar
 from radarjam_envs.adaptive.model.jamming import Transmission, hold, transmit
 from radarjam_envs.adaptive.model.reward import effect_of
-from radarjam_envs.adaptive.model.state import Info, Sim, State
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH, Info, Sim, State
 from radarjam_envs.adaptive.model.tables import Constants, Tables
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.pulses import Pulse, load_pulse, store_pulse
@@ -103,6 +103,9 @@ def _hear(sim: Sim, i: int, pulse: Pulse, sent: Transmission, round_over: bool) 
     listener = heard.states[i]
     hold(listener, sent.jamming.mode)
     intercept.hear_scored_pulse(heard, i, pulse, sent, effect_of(sim, sent, pulse))
+    if len(sim.traces):
+        trace = sim.traces[i]
+        trace.pulses[(trace.count - 1) % TRACE_LENGTH].missed = listener.seen.missed > 0
     if round_over:
         intercept.note_round_end(heard.tables, listener)
         _hear_round_start(sim, i)

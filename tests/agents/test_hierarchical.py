@@ -88,3 +88,17 @@ def test_levels_that_take_turns_share_the_pulses(inner, share):
 def test_it_needs_a_pulse_environment():
     with pytest.raises(ValueError, match="Pulse-v0"):
         Hierarchical(make("Round"), outer="random", inner=agents.factory("random"))
+
+
+def test_a_level_is_named_as_in_the_benchmark(tmp_path):
+    env = make("Pulse")
+    trained = agents.make("dql", env)
+    trained.learn(20_000)
+    trained.eval()
+    trained.save(tmp_path / "dql.npz")
+    agent = agents.Hierarchical(env, outer="q-learning(bonus=0.25)", inner=tmp_path / "dql.npz")
+    assert agent.outer.settings.bonus == 0.25
+    observation = env.reset(seed=0)[0]
+    assert agent.inner.act(observation).tolist() == trained.act(observation).tolist()
+    with pytest.raises(ValueError, match=r"outer: .*did you mean .*'dql'"):
+        agents.Hierarchical(env, outer="dlq", inner="dql")

@@ -2,7 +2,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from support import NOISE, assert_same, episode, make, paper
+from support import NOISE, assert_same, episode, make, paper, physical
 
 
 class Sweeping:
@@ -46,3 +46,11 @@ def test_the_radar_knows_the_truth_while_the_jammer_mishears():
     assert errors.std() == pytest.approx(NOISE["carrier_mhz"], rel=0.1)
     assert heard["missed"].mean() == pytest.approx(NOISE["miss"], abs=0.03)
     assert 0 < np.mean(heard["mode"] != truth["mode"]) < 0.5
+
+
+def test_the_picture_marks_the_pulses_that_the_jammer_missed():
+    env = make("DuelJammer", intercept={"miss": 0.5}, render_mode="ansi")
+    env.reset(seed=0)
+    missed = [physical(env, env.step([0, 0, 0])[0])["missed"] == 1 for _ in range(7)]
+    assert set(missed) == {False, True}
+    assert [line.endswith("not heard") for line in env.render().splitlines()[1:]] == missed
