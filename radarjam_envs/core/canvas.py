@@ -19,8 +19,14 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(str(path), size)
 
 
+def one_line(text: str) -> str:
+    """With a space for each line break or control character that a user's name may hold."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 @lru_cache(maxsize=1024)
 def _stencil(text: str, size: int) -> Image.Image:
+    text = one_line(text)
     stencil = Image.new("L", (int(_font(size).getlength(text)) + 2, size + 5))
     ImageDraw.Draw(stencil).text((0, 0), text, 255, _font(size))
     return stencil

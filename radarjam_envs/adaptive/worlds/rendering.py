@@ -186,7 +186,7 @@ def describe(world: Any, index: int) -> str:
     pulses = traced_pulses(world, index, SHOWN)
     low_mhz, high_mhz = world.equipment.receiver.ranges["carrier_mhz"]
     edges = np.linspace(low_mhz, high_mhz, 41)
-    lines = ["   ".join(_status(world, index, pulses)[1:])]
+    lines = [canvas.one_line("   ".join(_status(world, index, pulses)[1:]))]
     for pulse, *bands in zip(pulses, *boxes(pulses), strict=True):
         radar, jamming = ((band[1] < edges[1:]) & (band[3] > edges[:-1]) for band in bands)
         cells = "".join(

@@ -36,3 +36,15 @@ def test_a_pulse_is_large_and_says_what_became_of_it(carrier_mhz, delay_us, verd
     assert covered + clear > 300
     assert covered / (covered + clear) == pytest.approx(pulses[0]["cover"], abs=0.1)
     assert pixels(frame, canvas.JAMMER) > 0
+
+
+@pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
+def test_line_breaks_and_control_characters_in_a_name_are_drawn_as_spaces(mode):
+    frames = []
+    for name in ("a\nb\x1bc\u2029d", "a b c d"):
+        scenario = one_mode()
+        scenario["radar"]["levels"][0]["name"] = name
+        env = make("Pulse", scenario=scenario, render_mode=mode)
+        env.reset(seed=0)
+        frames.append(env.render())
+    assert np.array_equal(*frames)
