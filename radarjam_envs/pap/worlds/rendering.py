@@ -66,8 +66,9 @@ def _error_plot(image: Image.Image, tracks: Array, sigma_m: float) -> None:
         (480, "filter's expectation", expected_m, canvas.RADAR),
     ):
         write(image, x, _TOP - 30, name, colour, 12)
-        ys = _BOTTOM - (_BOTTOM - _TOP) * curve / top_m
-        pen.line(list(zip(xs.tolist(), ys.tolist(), strict=False)), colour)
+        if len(curve):  # Just after a reset there is none, and Pillow refuses an empty line.
+            ys = _BOTTOM - (_BOTTOM - _TOP) * curve / top_m
+            pen.line(list(zip(xs.tolist(), ys.tolist(), strict=False)), colour)
     write(image, 440, _BOTTOM + 10, "latest filter steps")
 
 
