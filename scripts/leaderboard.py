@@ -17,19 +17,14 @@ ALWAYS_SHOWN = "dql", "torch-ppo", "torch-ppo-gru", "ppo", "recurrent-ppo"
 Scores = dict[str, dict[str, float]]
 
 
-def plain(agent: str) -> str:
-    """Final scores mean the same in both result formats, so these pages do not tell them apart."""
-    return agent.removesuffix(" (format 1)")
-
-
 def final_scores(runs: Comparison) -> Scores:
     """Each task's contenders, best first, and the tasks with the most room left first."""
     privileged = {task.best for task in TASKS.values()}
     scores = {
         task: {
-            plain(agent): round(runs.score(agent, [task]).value, 2) + 0.0  # Never "-0.00".
+            agent: round(runs.score(agent, [task]).value, 2) + 0.0  # Never "-0.00".
             for agent in runs.rivals([task])
-            if plain(agent) not in privileged
+            if agent not in privileged
         }
         for task in runs.tasks
     }
@@ -70,9 +65,7 @@ def open_tasks(scores: Scores) -> str:
 
 def every_score(runs: Comparison, scores: Scores) -> str:
     table = Summary(runs).scores
-    rows = [
-        (task, plain(row[1]), *row[2:]) for task in scores for row in table.rows if row[0] == task
-    ]
+    rows = [row for task in scores for row in table.rows if row[0] == task]
     return Table("", table.columns, rows).markdown()
 
 

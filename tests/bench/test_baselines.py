@@ -14,27 +14,25 @@ from radarjam_bench.scoring.running.behaviour import survey
 
 SHIPPED = Comparison(shipped.baselines())
 SCORE = {
-    (task, agent.removesuffix(" (format 1)")): SHIPPED.score(agent, [task])
+    (task, agent): SHIPPED.score(agent, [task])
     for task, agent in SHIPPED.done
     if task in ("paper", "noisy", "pap")
 }
 
 
-def test_every_shipped_run_in_format_2_is_of_its_task_as_it_is_now():
-    runs = [run for run in shipped.stored() if run.format == 2]
-    tasks = [task for name, task in TASKS.items() if name in {"round", *(run.task for run in runs)}]
+def test_every_task_has_shipped_runs_and_they_are_of_the_task_as_it_is_now():
+    runs, tasks = shipped.baselines(), list(TASKS.values())
+    assert {run.task for run in runs} == TASKS.keys()
     for task, found in zip(tasks, survey(tasks), strict=True):
         now = Run.model_construct(task_digest=task.digest(), task_behaviour=found.behaviour)
-        own = [run for run in shipped.baselines() if run.task == task.name]
-        assert own
+        own = [run for run in runs if run.task == task.name]
         assert all(shipped.comparable(run, now) for run in own), task.name
 
 
 def test_every_baseline_has_enough_seeds():
-    assert "failed" not in {run.status for run in shipped.stored()}
+    assert {run.status for run in shipped.baselines()} == {"done"}
     for (_, agent), runs in SHIPPED.done.items():
-        entry = AGENTS[agent.removesuffix(" (format 1)")]
-        assert len(runs) >= (5 if entry.target.startswith("sb3") else 10)
+        assert len(runs) >= (5 if AGENTS[agent].target.startswith("sb3") else 10)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +51,7 @@ def test_a_shipped_run_can_be_repeated(agent, task, tmp_path):
     assert shipped.comparable(first, again)
     margin = 0.1 if "torch" in agent else 0.01  # Another processor rounds a network differently.
     assert again.score == pytest.approx(first.score, abs=margin)
-    assert first.format == 1 or again.area == pytest.approx(first.area, abs=margin)
+    assert again.area == pytest.approx(first.area, abs=margin)
 
 
 def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatch):
@@ -61,7 +59,7 @@ def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatc
     for agent in ("random", "oracle"):
         bench(agent, "round", out=tmp_path / agent, seeds=1)
         assert ship(tmp_path / agent) == [tmp_path / "shipped/round.jsonl"]
-    assert [run.agent for run in shipped.stored() if run.format == 2] == ["oracle", "random"]
+    assert [run.agent for run in shipped.baselines()] == ["oracle", "random"]
     bench("random", "round", out=tmp_path / "quick", seeds=1, budget=5)
     with pytest.raises(ValueError, match="not of a built-in task as it is now"):
         ship(tmp_path / "quick")
@@ -70,7 +68,7 @@ def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatc
 def test_the_targets():
     assert SCORE["paper", "ppo"].value >= 0.9
     assert SCORE["paper", "dqn"].value >= 0.8
-    assert max(run.steps for run in shipped.stored()) <= 2_000_000
+    assert max(run.steps for run in shipped.baselines()) <= 2_000_000
     assert SCORE["pap", "sac"].low > SCORE["pap", "random"].high + 0.5
     ours, dql = (
         SCORE["paper", agent].value - SCORE["noisy", agent].value
@@ -97,7 +95,7 @@ def test_these_tasks_are_open(task):
 
 def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):
     bench("support:FirstAction", "round", out=tmp_path, seeds=2, workers=1)
-    agents = [row[1].removesuffix(" (format 1)") for row in report(tmp_path).scores.rows]
+    agents = [row[1] for row in report(tmp_path).scores.rows]
     assert {"support:FirstAction", "dql *", "ppo *"} <= set(agents)
     page = (tmp_path / "report/report.html").read_text("utf-8")
     assert [source[:5] for source in re.findall('(?:src|href)="([^"]*)', page)] == ["data:"] * 2

@@ -22,8 +22,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert tops == {"radarjam_envs", "radarjam_agents", "radarjam_bench"}
     for data in (
         "radarjam_agents/sb3/settings.toml",
-        "radarjam_bench/scoring/baselines.jsonl",
-        "radarjam_bench/scoring/baselines/format-1-worlds.json",
+        "radarjam_bench/scoring/baselines/paper.jsonl",
         "radarjam_bench/scoring/reports/report.html",
     ):
         assert (tmp_path / "site" / data).is_file()

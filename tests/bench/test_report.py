@@ -1,7 +1,6 @@
 """Reports on results that are written by hand, so that every figure is known."""
 
 import csv
-import json
 
 import pytest
 
@@ -10,7 +9,7 @@ from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.folder import save
 from radarjam_bench.scoring.records.formats import Run
 
-WORLDS = json.loads((shipped.FOLDER / "format-1-worlds.json").read_text())
+WORLDS = {run.task: (run.task_digest, run.task_behaviour) for run in shipped.baselines()}
 
 
 def write(folder, task, agent, scores, best_return=10.0):
@@ -30,10 +29,6 @@ def write(folder, task, agent, scores, best_return=10.0):
 def rows(path):
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def plain(name):
-    return name.removesuffix(" (format 1)")
 
 
 def test_a_report_has_what_a_paper_needs_under_any_names(tmp_path):
@@ -63,11 +58,11 @@ def test_a_task_of_ones_own_leaves_the_baselines_in_the_other_tables(tmp_path):
     for task in ("round", "pap", "my radar"):
         write(tmp_path, task, "mine", [0.5, 0.6])
     summary = report(tmp_path)
-    across = [(tasks, plain(agent)) for tasks, agent, *_ in summary.overall.rows]
+    across = [(tasks, agent) for tasks, agent, *_ in summary.overall.rows]
     assert {("round, pap, my radar", "mine"), ("round, pap", "ppo *")} <= set(across)
-    assert "first-order *" in map(plain, summary.leaderboard.columns)  # The best on pap.
+    assert "first-order *" in summary.leaderboard.columns  # The best on pap.
     lines = {(row["panel"], row["agent"]) for row in rows(tmp_path / "report/learning-curves.csv")}
     assert sum(panel == "round" for panel, _ in lines) == 5 < len(summary.scores.rows) / 3
 
     chosen = report(tmp_path, with_baselines=["random"])
-    assert set(map(plain, chosen.leaderboard.columns[2:])) == {"mine", "random *"}
+    assert set(chosen.leaderboard.columns[2:]) == {"mine", "random *"}

@@ -248,6 +248,7 @@ def test_format_1_results_open_whole_and_are_never_averaged_with_new_ones(tmp_pa
     means = [sum(stored[key]) / len(stored[key]) for key in ("returns", "curve")]
     (row,) = report(folder, with_baselines=False).scores.rows
     assert [row[3].value, row[4].value] == pytest.approx([(each - floor) / room for each in means])
+    assert "No shipped baselines are shown for round" in " ".join(report(folder).notes())
     with pytest.raises(ValueError, match="never averaged with format 2"):
         bench("random", ROUND, out=folder, seeds=1)
     bench("dql", QUICK, out=folder, seeds=1)

@@ -112,7 +112,7 @@ def report_in_parts(
     named = None if isinstance(with_baselines, bool) else with_baselines
     if folder is None:
         agents, with_baselines = [*(agents or ()), *(named or ())] or None, False
-    baselines = _chosen("baseline", named, shipped.stored()) if with_baselines else []
+    baselines = _chosen("baseline", named, shipped.baselines()) if with_baselines else []
     runs, summary = _chosen("agent", agents, runs), None
     if runs:
         summary = Summary(Comparison(runs, baselines, bool(agents), bool(named)))
