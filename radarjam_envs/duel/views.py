@@ -50,9 +50,15 @@ def _legal(sim: Sim, i: int, action: Array) -> bool:
 
 
 @rule
+def _let_bot_choose(sim: Sim, i: int) -> None:
+    mode, held = _bots_situation(sim, i)
+    bot_rules.choose(sim.extra.bots, i, mode, held)
+
+
+@rule
 def _play(sim: Sim, i: int, action: Array, info: DuelInfo) -> float:
-    bots, is_radar, (mode, held) = sim.extra.bots, _bot_is_radar(sim), _bots_situation(sim, i)
-    own, theirs = rules.as_move(action), bot_rules.choose(bots, i, mode, held)
+    bots, is_radar = sim.extra.bots, _bot_is_radar(sim)
+    own, theirs = rules.as_move(action), bot_rules.chosen(bots, i)
     radars, jammers = (theirs, own) if is_radar else (own, theirs)
     reward = rules.play_moves(sim, i, radars, jammers, info)
     seen, aim = (sim.states[i] if is_radar else rules.jammers_state(sim, i)).seen, sim.extra.aims[i]
@@ -78,7 +84,7 @@ def _add_next_move(sim: Sim, i: int, chances: Array) -> None:
 class BotWorld(DuelEpisodes):
     """The user plays `role`, and each episode draws its opponent from a population of `Bot`s."""
 
-    kernels = compile_world(_restart, _legal, _play, _observe, duel_info_values)
+    kernels = compile_world(_restart, _legal, _play, _observe, duel_info_values, _let_bot_choose)
 
     def __init__(
         self, size: int, drawn: bool, role: Role, population: Population, /, **settings: Any
