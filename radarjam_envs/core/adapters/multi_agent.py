@@ -1,7 +1,7 @@
 """Any two-player game as a PettingZoo environment, in both forms."""
 
 from collections.abc import Callable, Mapping
-from copy import copy, deepcopy
+from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,7 +67,16 @@ class _GameEnv(Adapter):
         self._seeded, self.agents = True, list(AGENT_NAMES)
         self._cycles = 0
         with self.world.starting(np.zeros(1, np.int64), start):
-            return self._shown(self.game.restart())
+            turn = self.game.restart()
+        self._array_keys = [key for key, value in turn.info.items() if type(value) is np.ndarray]
+        return self._shown(turn)
+
+    def _infos(self, info: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        """Each player's own copy. Every step's info has the keys and types of the first."""
+        other = info.copy()
+        for key in self._array_keys:
+            other[key] = info[key].copy()
+        return {_RADAR: info, _JAMMER: other}
 
     def _shown(self, turn: Turn) -> Turn:
         """A turn as the players get it: drawn in any window, and cut off at `max_cycles`."""
@@ -100,13 +109,6 @@ def check_names(actions: Mapping[str, Any], movers: tuple[Role, ...]) -> None:
             raise InputError(f"the action of {AGENT_NAMES[role]} is missing")
 
 
-def _infos(info: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    other = {
-        key: copy(value) if type(value) is np.ndarray else value for key, value in info.items()
-    }
-    return {_RADAR: info, _JAMMER: other}
-
-
 class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
     """A step is one turn. The action of an agent whose turn it is not is ignored."""
 
@@ -114,7 +116,7 @@ class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         turn = self._restart(seed, options)
-        return dict(zip(AGENT_NAMES, turn.observations, strict=True)), _infos(turn.info)
+        return dict(zip(AGENT_NAMES, turn.observations, strict=True)), self._infos(turn.info)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
@@ -130,7 +132,7 @@ class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
             {_RADAR: rewards[0], _JAMMER: rewards[1]},
             {_RADAR: False, _JAMMER: False},
             {_RADAR: done, _JAMMER: done},
-            _infos(info),
+            self._infos(info),
         )
 
 
@@ -147,7 +149,7 @@ class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
         self.rewards = dict(zip(AGENT_NAMES, turn.rewards, strict=True))
         self.terminations = dict.fromkeys(AGENT_NAMES, False)
         self.truncations = dict.fromkeys(AGENT_NAMES, turn.done)
-        self.infos = _infos(turn.info)
+        self.infos = self._infos(turn.info)
         self._actions: list[Array | None] = [None, None]
         self._waiting = self.game.movers
         self.agent_selection = AGENT_NAMES[self._waiting[0]]
