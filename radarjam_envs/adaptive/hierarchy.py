@@ -86,7 +86,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
             raise ResetNeeded(EPISODE_OVER)
         observation = self._holder.choose(action, self._observation)
         observe = optional(self.inner if self.teach else None, "observe")
-        total, covers = 0.0, []
+        total, cover, pulses = 0.0, 0.0, 0
         while True:
             chosen = self.inner.act(observation)
             try:
@@ -97,14 +97,15 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
                 raise InputError(f"{self.inners_title}: {error}") from None
             observation, reward, terminated, truncated, info = step
             total += float(reward)
-            covers.append(info.get("cover", 0.0))
+            # In turn, as the other forms of this env add. From Python 3.12, `sum` rounds otherwise.
+            cover, pulses = cover + info.get("cover", 0.0), pulses + 1
             self._observation = None if terminated or truncated else observation.copy()
             observe(observation, reward, terminated, truncated)
             if self._observation is None or self._observation[ROUND_START]:
                 break
-        self.last_round_pulses = len(covers)
+        self.last_round_pulses = pulses
         if "cover" in info:
-            info["cover"] = sum(covers) / len(covers)
+            info["cover"] = cover / pulses
         return observation, total, terminated, truncated, info
 
     def action_masks(self) -> Array:

@@ -132,7 +132,7 @@ def mean(pattern: Pattern) -> float:
         case Jitter(jitter=(low, high)):
             return (low + high) / 2
         case Choice(choice=pairs):
-            return sum(value * weight for value, weight in pairs) / sum(
+            return math.fsum(value * weight for value, weight in pairs) / math.fsum(
                 weight for _, weight in pairs
             )
     return pattern if isinstance(pattern, float) else float(cycle(pattern).mean())
