@@ -151,7 +151,7 @@ def watch(
 @app.command()
 def ship(folder: Annotated[Path, Argument(help="What bench wrote.")]) -> None:
     """Add a folder's runs to the baselines that ship with this checkout of radarjam."""
-    from radarjam_bench.scoring.runner import ship
+    from radarjam_bench.scoring.records.shipped import ship
 
     for path in ship(folder):
         print(f"Wrote {path}")

@@ -8,8 +8,8 @@ from radarjam_agents import AGENTS
 from radarjam_bench import TASKS, bench, report
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.formats import Run
+from radarjam_bench.scoring.records.shipped import ship
 from radarjam_bench.scoring.reports.comparison import Comparison
-from radarjam_bench.scoring.runner import ship
 from radarjam_bench.scoring.running.behaviour import survey
 
 SHIPPED = Comparison(shipped.baselines())

@@ -1,4 +1,4 @@
-"""`bench`: train and test agents on tasks. `ship`: make such runs the baselines."""
+"""`bench`: train and test agents on tasks."""
 
 from collections.abc import Iterable, Mapping
 from itertools import product
@@ -6,10 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.digests import digest
-from radarjam_bench.scoring.records.folder import read_all
-from radarjam_bench.scoring.records.formats import Run, same_behaviour
+from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
 from radarjam_bench.scoring.running.behaviour import Survey, survey
 from radarjam_bench.scoring.running.naming import find_agent, find_agents, listed
@@ -81,26 +79,3 @@ def bench(
     chosen = [task if budget is None else task.changed(budget=budget) for task in found]
     folders = {f"agent {spec.name!r}": spec.folder for spec in specs}
     return complete(_jobs(specs, chosen, plan, Path(out)), Path(out), plan, folders)
-
-
-def ship(folder: str | PathLike[str]) -> list[Path]:
-    """Make a folder's finished runs shipped baselines, and return the files that hold them.
-
-    Each must be of a built-in task as it is now. They replace that agent's earlier baselines.
-    """
-    runs = [run for run in read_all(Run, Path(folder)) if run.status != "unsupported"]
-    if not runs:
-        raise InputError(f"{folder} holds no finished runs")
-    tasks = [task for name, task in TASKS.items() if any(run.task == name for run in runs)]
-    now = {
-        task.name: (task.digest(), found) for task, found in zip(tasks, survey(tasks), strict=True)
-    }
-    for run in runs:
-        if run.status == "failed":
-            raise InputError(f"{run.place()} failed, and the other seeds alone would flatter it")
-        task_digest, found = now.get(run.task, ("", Survey(b"", [], {})))
-        if run.task_digest != task_digest or not same_behaviour(
-            run.task_behaviour, found.behaviour
-        ):
-            raise InputError(f"{run.place()} is not of a built-in task as it is now")
-    return [shipped.add([run for run in runs if run.task == task.name]) for task in tasks]

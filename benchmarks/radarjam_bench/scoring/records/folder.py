@@ -9,7 +9,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from radarjam_agents.files import atomic_write
-from radarjam_bench.scoring.records.formats import Identity, Saved, same_behaviour
+from radarjam_bench.scoring.records.formats import FORMAT_1_MARK, Identity, Saved, same_behaviour
 from radarjam_envs.core.settings import InputError
 
 AnySaved = TypeVar("AnySaved", bound=Saved)
@@ -29,25 +29,17 @@ class Meanings:
     def __init__(self, folder: Path, records: Iterable[Saved] = ()) -> None:
         self._folder = folder
         self.known: dict[str, Identity] = {}
-        self._formats: dict[str, int] = {}
         for record in records:
             self.add(record)
 
     def add(self, record: Saved) -> None:
         """Take in a record, or raise if one of its names means something else already."""
-        if self._formats.setdefault(record.names()[0], record.format) != record.format:
-            cause = "format 1 was scored in another way, and is never averaged with format 2"
-            raise mixture(self._folder, repr(record.names()[0]), cause)
-        identities = record.identities() if record.format > 1 else _of_format_1(record)
+        identities = record.identities()
         for name, new in identities.items():
             if cause := _difference(self.known.get(name, new), new):
                 raise mixture(self._folder, name, cause)
         for name, new in identities.items():
             self.known[name] = new._replace(inputs=self.known.get(name, new).inputs | new.inputs)
-
-
-def _of_format_1(record: Saved) -> dict[str, Identity]:
-    return {f"{name} in format 1": each for name, each in record.identities().items()}
 
 
 def _difference(old: Identity, new: Identity) -> str:
@@ -59,18 +51,30 @@ def _difference(old: Identity, new: Identity) -> str:
     return f"{changed[0]} has changed" if changed else ""
 
 
-def read_all(kind: type[AnySaved], folder: Path) -> list[AnySaved]:
-    """Every record of one kind in a folder."""
-    records = []
-    for path in sorted(folder.glob(kind.pattern)):
+def read_all(kind: type[AnySaved], *folders: Path) -> list[AnySaved]:
+    """Every job of one kind that has ended in any of the folders, each once."""
+    records: dict[Path, AnySaved] = {}
+    meanings = Meanings(folders[0])
+    for path in (path for folder in folders for path in sorted(folder.glob(kind.pattern))):
         record = kind.from_json(path.read_bytes(), path)
-        expected = folder / record.place()
-        if path.with_name(path.name.replace(".failed", "")) != expected:
-            raise InputError(f"{path} does not match its place: it belongs at {expected}")
-        if path == expected or not expected.exists():
-            records.append(record)
-    Meanings(folder, (each for each in records if each.status == "done"))
-    return records
+        if record.status == "unfinished":
+            continue
+        _check_place(record, path)
+        if record.status == "done":
+            meanings.add(record)
+        other = records.setdefault(record.place(), record)
+        if other.status != "done":
+            records[record.place()] = record
+    return list(records.values())
+
+
+def _check_place(record: Saved, path: Path) -> None:
+    place = record.place()
+    found = path.with_name(path.name.replace(".failed", "")).parts[-len(place.parts) :]
+    if record.names()[-1].endswith(FORMAT_1_MARK):  # Its folders were named in another way.
+        place = Path(*found[:-1], place.name)
+    if found != place.parts:
+        raise InputError(f"{path} does not match its place: it belongs at {place}")
 
 
 def save(record: Saved, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The records of runs and matches. Format 2 is written, and format 1 still opens."""
+"""The records of runs and matches. Earlier formats are migrated as they are read."""
 
 import json
 import platform
@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
-from urllib.parse import quote
 
 import numpy as np
 from pydantic import Field
@@ -18,7 +17,12 @@ from radarjam_bench.scoring.records.digests import short_digest
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
 
-FORMAT = 2
+FORMAT = 3
+BUDGET_DIVISORS = 64, 16, 4, 1
+"""A whole learning curve has a point at the task's budget divided by each of these."""
+
+FORMAT_1_MARK = " (format 1)"
+"""Ends the names of format 1's agents. They were scored in another way, so they stand apart."""
 
 _LIBRARIES = "radarjam", "gymnasium", "numba", "numpy"
 _IF_IMPORTED = "cvxpy", "torch", "stable_baselines3", "sb3_contrib"
@@ -60,7 +64,7 @@ class Saved(Settings):
     noun: ClassVar[str]
 
     format: int = FORMAT
-    status: Literal["done", "unsupported", "failed"] = "failed"
+    status: Literal["done", "unsupported", "failed", "unfinished"] = "failed"
     message: str = ""
     seed: int
     seconds: float = 0.0
@@ -80,8 +84,16 @@ class Saved(Settings):
 
     def place(self) -> Path:
         """Its file, within a results folder."""
-        folders = map(_format_1_folder_name if self.format == 1 else folder_name, self.names())
-        return Path(*folders, self.pattern.rpartition("/")[2].replace("*", str(self.seed)))
+        return Path(*map(folder_name, self.names()), self.file_name())
+
+    def file_name(self) -> str:
+        """The last part of `place`."""
+        return self.pattern.rpartition("/")[2].replace("*", str(self.seed))
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The fields of a record of format 1 or 2, in today's format."""
+        raise NotImplementedError
 
     @classmethod
     def from_json(cls, text: bytes, source: Path) -> Self:
@@ -89,15 +101,11 @@ class Saved(Settings):
         try:
             data = json.loads(text)
             found = data.get("format") if isinstance(data, dict) else None
-            if found not in (1, FORMAT):
-                raise InputError(f"it has format {found}, and this radarjam reads formats 1 and 2")
-            return cls.parse(data)
-        except ValueError as error:
+            if found not in range(1, FORMAT + 1):
+                raise InputError(f"it has format {found}, and this radarjam reads 1 to {FORMAT}")
+            return cls.parse(data if found == FORMAT else cls.migrated(data) | {"format": FORMAT})
+        except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{source} is damaged or is no result: {error}") from None
-
-
-def _format_1_folder_name(name: str) -> str:
-    return quote(name, safe=" ").replace(".", "%2E", name.startswith("."))
 
 
 class Run(Saved):
@@ -111,33 +119,66 @@ class Run(Saved):
     task_settings: dict[str, Any]
     task_behaviour: list[float] = Field(default_factory=list)
     task_inputs: dict[str, str] = Field(default_factory=dict)
+    dev: bool = False
+    """It played the radars and episodes that are for tuning, which no final seed plays."""
+    radar_per_seed: bool = False
+    """Each seed of the task is another radar, so agents compare only on seeds that they share."""
     agent: str
     agent_target: str = ""
     agent_digest: str
     agent_settings: dict[str, Any] = Field(default_factory=dict)
     agent_inputs: dict[str, str] = Field(default_factory=dict)
+    repeatable: bool = True
+    """False if the agent's class says so. Its test episodes were then not checked by a replay."""
+    informed: bool | None = None
+    """What the agent's class says, or None in a record from before classes said it."""
+    privileged: bool = False
+    pretrained: bool = False
+    """It is a checkpoint, to which the budget did not apply."""
+    trained_elsewhere: bool = False
+    """It is a checkpoint that is not known to have trained on this seed's own radar."""
     env: str = ""
     steps: int = 0
     cut_off: bool = False
     returns: list[float] = Field(default_factory=list)
     budgets: list[int] = Field(default_factory=list)
     curve: list[float] = Field(default_factory=list)
-    """The task's measure of the test returns after training on each of `budgets`.
-
-    In format 1 it is the training reward in each twentieth of the budget, scaled to an episode.
-    """
+    """The task's measure of the test returns after training on each of `budgets`."""
+    training_curve: list[float] = Field(default_factory=list)
+    """Only from format 1: the training reward in each twentieth of the budget."""
     random_return: float | None = None
     best_return: float | None = None
 
     def names(self) -> tuple[str, ...]:
         return self.task, self.agent
 
+    def place(self) -> Path:
+        task = folder_name(self.task) + (".dev" if self.dev else "")
+        return Path(task, folder_name(self.agent), self.file_name())
+
     def identities(self) -> dict[str, Identity]:
-        return {
-            f"task {self.task!r}": Identity(
-                self.task_digest, self.task_inputs, self.task_behaviour
-            ),
-            f"agent {self.agent!r}": Identity(self.agent_digest, self.agent_inputs),
+        stage = " in dev runs" if self.dev else ""
+        task = Identity(self.task_digest, self.task_inputs, self.task_behaviour)
+        agent = Identity(self.agent_digest, self.agent_inputs)
+        return {f"task {self.task!r}{stage}": task, f"agent {self.agent!r}{stage}": agent}
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if data["format"] == 1:
+            measures = [float(np.mean(data["returns"]))] if data.get("returns") else []
+            data = data | {
+                "agent": data["agent"] + FORMAT_1_MARK,
+                "agent_target": data["agent"],
+                "budgets": [data["task_settings"]["budget"]] * len(measures),
+                "curve": measures,
+                "training_curve": data.get("curve", []),
+            }
+        radar_per_seed = dict(data["task_settings"]).get("run_settings") is not None
+        pretrained = "it was trained beforehand" in data.get("message", "")
+        return data | {
+            "radar_per_seed": radar_per_seed,
+            "pretrained": pretrained,
+            "trained_elsewhere": pretrained and radar_per_seed,
         }
 
     def summary(self) -> str:
@@ -160,9 +201,7 @@ class Run(Saved):
     @property
     def measure(self) -> float:
         """The unscaled result on the whole budget. On most tasks it is the mean test return."""
-        if self.status != "done":
-            return np.nan
-        return float(np.mean(self.returns)) if self.format == 1 else self.curve[-1]
+        return self.curve[-1] if self.status == "done" else np.nan
 
     @property
     def score(self) -> float:
@@ -172,12 +211,17 @@ class Run(Saved):
     @property
     def scaled_curve(self) -> Array:
         """The learning curve on the same scale."""
-        return self._scaled(self.curve or [self.measure] * 20)
+        return self._scaled(self.curve)
+
+    @property
+    def has_curve(self) -> bool:
+        """Whether it has the smaller budgets too."""
+        return len(self.curve) == len(BUDGET_DIVISORS)
 
     @property
     def area(self) -> float:
-        """The area under the learning curve: its mean."""
-        return float(self.scaled_curve.mean())
+        """The area under the learning curve: its mean. It is NaN without the smaller budgets."""
+        return float(self.scaled_curve.mean()) if self.has_curve else np.nan
 
 
 class Match(Saved):
@@ -199,6 +243,8 @@ class Match(Saved):
     jammer_inputs: dict[str, str] = Field(default_factory=dict)
     cut_off: list[str] = Field(default_factory=list)
     """The sides that asked for more practice than they were allowed."""
+    unrepeatable: list[str] = Field(default_factory=list)
+    """The sides whose class says `repeatable = False`."""
     radar_return: float = 0.0
     jammer_return: float = 0.0
 
@@ -211,6 +257,11 @@ class Match(Saved):
             f"{self.game} radar {self.radar!r}": Identity(self.radar_digest, self.radar_inputs),
             f"{self.game} jammer {self.jammer!r}": Identity(self.jammer_digest, self.jammer_inputs),
         }
+
+    @classmethod
+    def migrated(cls, data: dict[str, Any]) -> dict[str, Any]:
+        mark = FORMAT_1_MARK if data["format"] == 1 else ""
+        return data | {side: data[side] + mark for side in ("radar", "jammer")}
 
     def summary(self) -> str:
         cut = "".join(f", the {side} cut off at its budget" for side in self.cut_off)

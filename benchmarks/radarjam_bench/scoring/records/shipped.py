@@ -1,10 +1,15 @@
 """The baselines that ship with the package, and which of them may be compared with a run."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 
 from radarjam_agents.files import write_text
+from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run, same_behaviour
+from radarjam_bench.scoring.running.behaviour import Survey, survey
+from radarjam_bench.scoring.tasks import TASKS
+from radarjam_envs.core.settings import InputError
 
 FOLDER = Path(__file__).parent.parent / "baselines"
 """It has a file for each task, with one run a line."""
@@ -46,3 +51,26 @@ def add(runs: Sequence[Run]) -> Path:
     ordered = sorted([*runs, *kept], key=lambda run: (run.agent, run.seed))
     write_text(path, "".join(f"{run.model_dump_json()}\n" for run in ordered))
     return path
+
+
+def ship(folder: str | PathLike[str]) -> list[Path]:
+    """Make a folder's finished runs shipped baselines, and return the files that hold them.
+
+    Each must be of a built-in task as it is now. They replace that agent's earlier baselines.
+    """
+    runs = [run for run in read_all(Run, Path(folder)) if run.status != "unsupported"]
+    if not runs:
+        raise InputError(f"{folder} holds no finished runs")
+    tasks = [task for name, task in TASKS.items() if any(run.task == name for run in runs)]
+    now = {
+        task.name: (task.digest(), found) for task, found in zip(tasks, survey(tasks), strict=True)
+    }
+    for run in runs:
+        if run.status == "failed":
+            raise InputError(f"{run.place()} failed, and the other seeds alone would flatter it")
+        task_digest, found = now.get(run.task, ("", Survey(b"", [], {})))
+        if run.task_digest != task_digest or not same_behaviour(
+            run.task_behaviour, found.behaviour
+        ):
+            raise InputError(f"{run.place()} is not of a built-in task as it is now")
+    return [add([run for run in runs if run.task == task.name]) for task in tasks]

@@ -10,7 +10,7 @@ from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.budget import RunInfo
 from radarjam_agents.training import learns
 from radarjam_bench.scoring.records.digests import readable
-from radarjam_bench.scoring.records.formats import Run, same_behaviour, versions
+from radarjam_bench.scoring.records.formats import BUDGET_DIVISORS, Run, same_behaviour, versions
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
 from radarjam_bench.scoring.running.behaviour import Survey, behaviour_under_fixed_actions
@@ -20,8 +20,6 @@ from radarjam_bench.scoring.running.inputs import InputRecorder
 from radarjam_bench.scoring.running.process import Outcome
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.settings import InputError
-
-BUDGET_DIVISORS = 64, 16, 4, 1
 
 
 def checked_task(survey: Survey) -> Task:
