@@ -87,10 +87,11 @@ class Rules(Settings):
 
     `next_pulse` and `next_mode` also get `random`, which has a NumPy generator's `random`,
     `uniform`, `integers` and `normal`, and `memory`: eight numbers that each episode starts at 0.
+    `reward` and `jsr` get `random` if they take a second argument.
     """
 
-    reward: Callable[[Step], float] | None = None
-    jsr: Callable[[Encounter], float] | None = None
+    reward: Callable[..., float] | None = None
+    jsr: Callable[..., float] | None = None
     next_pulse: Callable[[PulsePlan, Any, Any], Pulse] | None = None
     next_mode: Callable[[RoundEnd, Any, Any], int] | None = None
     pulse_ranges: Annotated[

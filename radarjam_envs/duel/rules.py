@@ -102,7 +102,7 @@ def _hear(sim: Sim, i: int, pulse: Pulse, sent: Transmission, round_over: bool) 
     heard = _as_heard(sim)
     listener = heard.states[i]
     hold(listener, sent.jamming.mode)
-    intercept.hear_scored_pulse(heard, i, pulse, sent, effect_of(sim, sent, pulse))
+    intercept.hear_scored_pulse(heard, i, pulse, sent, effect_of(sim, i, sent, pulse))
     if len(sim.traces):
         trace = sim.traces[i]
         trace.pulses[(trace.count - 1) % TRACE_LENGTH].missed = listener.seen.missed > 0

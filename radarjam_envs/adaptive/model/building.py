@@ -90,8 +90,6 @@ def new_sim(options: Options, size: int, drawn: bool) -> Sim:
     rules = compile_rules(
         options.rules, size > 1 and not (drawn or judged or tables.constants[0].imperfect)
     )
-    memories = RuleMemory.zeros(
-        size if rules.replaces_next_pulse or rules.replaces_next_mode else 0
-    )
+    memories = RuleMemory.zeros(size if rules.has_memory else 0)
     traces = Trace.zeros(size if drawn else 0)
     return Sim(rules, tables, states, Meter.zeros(judged), np.zeros(windows), traces, memories)

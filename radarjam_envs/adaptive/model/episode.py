@@ -44,7 +44,9 @@ def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> f
     constants, state = sim.tables.constants[0], sim.states[i]
     mode, scored_pulses = sim.tables.modes[state.mode], state.scored_pulses
     round_over = state.seen.pulses == scored_pulses
-    effect = effect_of(sim, sent, pulse)
+    if sim.rules.jsr_draws:
+        sim.memories[i].jsr_draws.seed = random_bits(sim.memories[i])
+    effect = effect_of(sim, i, sent, pulse)
     cover = effect.frequency_overlap * effect.time_overlap
     reward = jamming_reward(mode, sent, effect, scored_pulses)
     state.jsr_fraction_sum += effect.jsr_fraction
@@ -58,9 +60,10 @@ def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> f
         _trace(sim.traces[i], state, pulse, sent.jamming, cover)
     effectiveness = _finish_round(sim, i) if round_over else 0.0
     _report(info, mode, state, cover, round_over)
+    user_rules.report_jsr(info, effect.jsr_fraction * constants.full_jsr, is_jammed(mode, effect))
     if not sim.rules.plain and constants.effectiveness:
         reward = effectiveness
-    return paid(sim, reward, mode, sent, pulse, effect, scored_pulses)
+    return paid(sim, i, reward, mode, sent, pulse, effect, scored_pulses)
 
 
 @rule
@@ -76,7 +79,7 @@ def restart(sim: Sim, i: int, info: Info) -> None:
         sim.meters[i].rounds = 0
     if len(sim.traces):
         sim.traces[i].count = 0
-    if sim.rules.replaces_next_pulse or sim.rules.replaces_next_mode:
+    if sim.rules.has_memory:
         user_rules.forget(sim.memories[i], random_bits(state))
     number = constants.start_mode
     if number == NONE:
@@ -84,6 +87,7 @@ def restart(sim: Sim, i: int, info: Info) -> None:
     begin_round(sim, i, _draw_radar(constants, state, constants.opening) + number)
     store_pulse(seen.scored, load_pulse(seen.latest))
     _report(info, sim.tables.modes[state.mode], state, 0.0, False)
+    user_rules.report_jsr(info, 0.0, False)
 
 
 @rare_rule

@@ -110,7 +110,7 @@ def hear_scored_pulse(sim: Sim, i: int, pulse: Pulse, sent: Transmission, effect
             pulse, effect = load_pulse(seen.latest), Effect(0.0, 0.0, 0.0)
         elif constants.noisy:
             pulse = _measure(constants.receiver, state, pulse)
-            effect = effect_of(sim, sent, pulse)
+            effect = effect_of(sim, i, sent, pulse)
     state.heard_result_sum += min(1.0, effect.jsr_fraction)
     seen.round_start, seen.round_result = 0.0, state.heard_result_sum / seen.pulses
     seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap

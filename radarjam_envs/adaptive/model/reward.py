@@ -11,11 +11,11 @@ from radarjam_envs.core.compiling.inlining import rule
 
 
 @rule
-def effect_of(sim: Sim, sent: Transmission, pulse: Pulse) -> Effect:
+def effect_of(sim: Sim, i: int, sent: Transmission, pulse: Pulse) -> Effect:
     """Equations 3 to 7, or the user's `jsr` in their place."""
     effect = jamming_effect(sent.jamming, sent.strength_kw, pulse)
     if sim.rules.replaces_jsr:
-        return user_rules.replaced_effect(sim, sent.jamming, pulse, effect)
+        return user_rules.replaced_effect(sim, i, sent.jamming, pulse, effect)
     return effect
 
 
@@ -36,6 +36,7 @@ def jamming_reward(
 @rule
 def paid(
     sim: Sim,
+    i: int,
     default: float,
     mode: ModeRow,
     sent: Transmission,
@@ -62,4 +63,4 @@ def paid(
         mode.number,
         int(scored_pulses),
     )
-    return user_rules.replaced_reward(sim, step)
+    return user_rules.replaced_reward(sim, i, step)

@@ -50,6 +50,13 @@ class Info(Record):
     round_jsr_db: float
 
 
+class JsrInfo(Record):
+    """The keys that `info` gains under a user's `jsr`, whose decisions `cover` does not show."""
+
+    jsr_db: float
+    jammed: bool
+
+
 class TracedPulse(Record):
     """A scored pulse and the jamming that met it."""
 
@@ -70,10 +77,18 @@ class Trace(Record):
     count: int
 
 
-class RuleMemory(Record):
-    """What a user's `next_pulse` and `next_mode` keep within an episode."""
+class JsrDraws(Record):
+    """Each call of a user's `jsr` on one pulse starts its `stream` from the same `seed`."""
 
     stream: UInt64
+    seed: UInt64
+
+
+class RuleMemory(Record):
+    """What a user's rules keep within an episode."""
+
+    stream: UInt64
+    jsr_draws: JsrDraws
     numbers: Annotated[Array, (float, MEMORY_SIZE)]
     last_pulse: StoredPulse
     last_jamming: StoredJamming
@@ -89,8 +104,16 @@ class CompiledRules(Compiled):
     replaces_jsr: bool
     replaces_next_pulse: bool
     replaces_next_mode: bool
+    reward_draws: bool
+    jsr_draws: bool
+    """Whether each of these two takes `random`."""
+    has_memory: bool
+    """Whether any rule takes `random`, so that `Sim.memories` is in use."""
     reward: Callable[..., float]
     jsr: Callable[..., float]
+    call_reward: Callable[..., float]
+    call_jsr: Callable[..., float]
+    """They call those two with `random` or without. Numba would type both sides of an `if`."""
     next_pulse: Callable[..., Pulse]
     next_mode: Callable[..., int]
 

@@ -1,13 +1,15 @@
 """Compile a user's `Rules`, and call each with a check on what it returns."""
 
+import inspect
 import math
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from radarjam_envs.adaptive import rules as public
-from radarjam_envs.adaptive.model.link import Effect
-from radarjam_envs.adaptive.model.state import CompiledRules, RuleMemory, Sim
+from radarjam_envs.adaptive.model.link import Effect, decibels
+from radarjam_envs.adaptive.model.state import CompiledRules, JsrInfo, RuleMemory, Sim
 from radarjam_envs.adaptive.pulses import (
     SILENCE,
     JammingPulse,
@@ -18,9 +20,10 @@ from radarjam_envs.adaptive.pulses import (
     store_pulse,
 )
 from radarjam_envs.adaptive.rules import Encounter, PulsePlan, RoundEnd, Rules, Step
-from radarjam_envs.core.compiling.inlining import compiled_method, rule, wide
+from radarjam_envs.core.arrays import record
+from radarjam_envs.core.compiling.inlining import INLINED, compiled_method, rule, wide
 from radarjam_envs.core.compiling.random_argument import Random, as_random
-from radarjam_envs.core.compiling.user_functions import RuleError, user_rule
+from radarjam_envs.core.compiling.user_functions import RuleError, plain_function, user_rule
 
 
 @rule
@@ -74,6 +77,29 @@ def _keep_default(given: Any, random: Any = None, memory: Any = None) -> Any:
     return given.default
 
 
+@rule
+def _reward_alone(sim: Sim, i: int, step: Step) -> float:
+    return sim.rules.reward(step)
+
+
+@rule
+def _reward_with_random(sim: Sim, i: int, step: Step) -> float:
+    return sim.rules.reward(step, as_random(sim.memories[i]))
+
+
+@rule
+def _jsr_alone(sim: Sim, i: int, encounter: Encounter) -> float:
+    return sim.rules.jsr(encounter)
+
+
+@rule
+def _jsr_with_random(sim: Sim, i: int, encounter: Encounter) -> float:
+    """The jammer's own estimate of a pulse meets the same draws as the pulse did."""
+    draws = sim.memories[i].jsr_draws
+    draws.stream = draws.seed
+    return sim.rules.jsr(encounter, as_random(draws))
+
+
 _EXTRAS = Random(None), np.zeros(public.MEMORY_SIZE)
 _FORMS: dict[str, tuple[Any, ...]] = {
     "reward": ((Step(),), _number, "a number"),
@@ -84,21 +110,45 @@ _FORMS: dict[str, tuple[Any, ...]] = {
 """For each rule: arguments like those that it gets, and what it must return."""
 
 
+def _takes_random(function: Any) -> bool:
+    """Whether a `reward` or a `jsr` asks for it. Any other default, as in `k=k`, is left alone."""
+    second = list(inspect.signature(function, follow_wrapped=False).parameters.values())[1:2]
+    return any(
+        each.kind <= each.POSITIONAL_OR_KEYWORD
+        and (each.default is each.empty or each.name == "random")
+        for each in second
+    )
+
+
 def compile_rules(rules: Rules | None, plain: bool) -> CompiledRules:
     """The kernels' form of `rules`, with the values that the functions use now."""
     given = rules.replaced() if rules else {}
     values: dict[str, Any] = {"plain": plain, "replace": _replace}
+    drawing = {"next_pulse", "next_mode"} & given.keys()
     for name, (examples, convert, returns) in _FORMS.items():
         values[f"replaces_{name}"], values[name] = name in given, _keep_default
         if name in given:
+            function = plain_function(f"rules.{name}", given[name])
+            if len(examples) == 1 and _takes_random(function):
+                drawing.add(name)
+                examples += _EXTRAS[:1]
             values[name] = user_rule(
-                f"rules.{name}", given[name], examples, convert, returns, {Pulse: _new_pulse}
+                f"rules.{name}", function, examples, convert, returns, {Pulse: _new_pulse}
             )
-    return CompiledRules(**values)
+    return CompiledRules(
+        call_reward=_reward_with_random if "reward" in drawing else _reward_alone,
+        call_jsr=_jsr_with_random if "jsr" in drawing else _jsr_alone,
+        reward_draws="reward" in drawing,
+        jsr_draws="jsr" in drawing,
+        has_memory=bool(drawing),
+        **values,
+    )
 
 
 @rule
-def replaced_effect(sim: Sim, jamming: JammingPulse, pulse: Pulse, effect: Effect) -> Effect:
+def replaced_effect(
+    sim: Sim, i: int, jamming: JammingPulse, pulse: Pulse, effect: Effect
+) -> Effect:
     """The effect with the JSR that the `jsr` rule gives."""
     in_frequency, in_time, full_jsr = (
         effect.frequency_overlap,
@@ -106,20 +156,38 @@ def replaced_effect(sim: Sim, jamming: JammingPulse, pulse: Pulse, effect: Effec
         sim.tables.constants[0].full_jsr,
     )
     default = effect.jsr_fraction * full_jsr
-    jsr = _number(
-        sim.rules.jsr(
-            Encounter(default, in_frequency * in_time, in_frequency, in_time, pulse, jamming)
-        )
-    )
+    encounter = Encounter(default, in_frequency * in_time, in_frequency, in_time, pulse, jamming)
+    jsr = _number(sim.rules.call_jsr(sim, i, encounter))
     if not 0.0 <= jsr <= 1e100:
         raise RuleError("rules.jsr returned NaN, or a value that is negative or past 1e100")
     return Effect(in_frequency, in_time, effect.jsr_fraction if jsr == default else jsr / full_jsr)
 
 
+def info_type(usual: Any, rules: CompiledRules) -> Any:
+    """The dtype of a world's `info` under these rules, given its `usual` one."""
+    parts = (usual, JsrInfo.dtype) if rules.replaces_jsr else (usual,)
+    return record(**{name: part[name] for part in parts for name in part.names or ()})
+
+
+def report_jsr(info: Any, jsr: float, jammed: bool) -> None:
+    """Fill in `JsrInfo`'s fields, where `info` has them."""
+    if "jsr_db" in info.dtype.names:
+        _write_jsr(info, jsr, jammed)
+
+
+def _write_jsr(info: Any, jsr: float, jammed: bool) -> None:
+    info.jsr_db, info.jammed = decibels(jsr), jammed
+
+
+@overload(report_jsr, **INLINED)
+def _compiled_report_jsr(info: Any, jsr: Any, jammed: Any) -> Any:
+    return _write_jsr if "jsr_db" in info.fields else lambda info, jsr, jammed: None
+
+
 @rule
-def replaced_reward(sim: Sim, step: Step) -> float:
+def replaced_reward(sim: Sim, i: int, step: Step) -> float:
     """What the `reward` rule gives."""
-    reward = _number(sim.rules.reward(step))
+    reward = _number(sim.rules.call_reward(sim, i, step))
     if not math.isfinite(reward):
         raise RuleError("rules.reward returned NaN or infinity")
     return reward

@@ -171,6 +171,11 @@ def expectations(
     sim: Sim, mode_index: int, moves: Sequence[tuple[Array, Array, Array]]
 ) -> tuple[Expected, float]:
     """For moves given as (last size, coming pulses, weights); and the highest JSR fraction."""
+    if sim.rules.reward_draws or sim.rules.jsr_draws:
+        name = "reward" if sim.rules.reward_draws else "jsr"
+        raise CannotPlan(
+            f"oracle cannot foresee what rules.{name} draws; Round-v0 needs another inner="
+        )
     expected = Expected(*np.zeros((4, len(moves), len(sim.tables.flat_actions))))
     fill = _expect.variants[sim.rules.key]
     return expected, max(
@@ -267,14 +272,14 @@ def _expect(
         jamming = sent.jamming
         for sample in range(len(weights)):
             pulse, weight = _pulse(pulses[sample]), weights[sample]
-            effect = effect_of(sim, sent, pulse)
+            effect = effect_of(sim, 0, sent, pulse)
             default = jamming_reward(mode, sent, effect, scored_pulses)
             early_us = pulse.pri_us + pulse.width_us / 2 - jamming.delay_us - jamming.width_us / 2
             off_centre = (
                 abs(jamming.carrier_mhz / pulse.carrier_mhz - 1) + abs(early_us) / pulse.pri_us
             )
             expected.reward[move, index] += weight * paid(
-                sim, default, mode, sent, pulse, effect, scored_pulses
+                sim, 0, default, mode, sent, pulse, effect, scored_pulses
             )
             expected.jsr_fraction[move, index] += weight * effect.jsr_fraction
             expected.jammed[move, index] += weight * is_jammed(mode, effect)

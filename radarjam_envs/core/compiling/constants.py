@@ -14,13 +14,13 @@ from numba.extending import (
     unbox,
 )
 
-from radarjam_envs.core.compiling.fingerprint import fingerprint
+from radarjam_envs.core.compiling.fingerprint import Keyed, fingerprint
 from radarjam_envs.core.compiling.snapshot import Snapshot
 
 _BY_KEY: dict[str, "Compiled"] = {}
 
 
-class Compiled:
+class Compiled(Keyed):
     """Attributes that are rules or booleans, fixed at compile time. Subclasses annotate them.
 
     Kernels take one as an argument, or within a named tuple. Call those through
@@ -30,8 +30,10 @@ class Compiled:
     def __init__(self, **values: Any) -> None:
         self.key = fingerprint(values)
         self._names = list(values)
-        vars(self).update(values)
-        _BY_KEY.setdefault(self.key, self)
+        # Kernels compile later, and must find the values that the key was made from.
+        known, snapshot = _BY_KEY.setdefault(self.key, self), Snapshot()
+        for name, value in values.items():
+            setattr(self, name, snapshot.of(value) if known is self else getattr(known, name))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Compiled) and other.key == self.key
@@ -48,7 +50,7 @@ class Compiled:
 
 
 def _rebuild(cls: type[Compiled], pickled: bytes) -> Compiled:
-    return cls(**{name: Snapshot().of(each) for name, each in cloudpickle.loads(pickled).items()})
+    return cls(**cloudpickle.loads(pickled))
 
 
 class _CompiledType(types.Dummy):

@@ -8,14 +8,11 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
-from radarjam_envs.core.compiling.rule_pipeline import RulePipeline
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime (`_nrt`) nothing counts references, and compiled code cannot allocate.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_RULE_OPTIONS = OPTIONS | {"pipeline_class": RulePipeline}
-INLINED: dict[str, Any] = {"jit_options": _RULE_OPTIONS | {"forceinline": True}, "strict": False}
+INLINED: dict[str, Any] = {"jit_options": OPTIONS | {"forceinline": True}, "strict": False}
 """The keywords with which Numba's `overload` decorators make a rule."""
 
 
@@ -26,7 +23,7 @@ def instruction(generator: Callable[..., Any]) -> Callable[..., Any]:
 
 def rule(function: Function) -> Function:
     """Let kernels and other rules call `function`, inlined."""
-    return register_jitable(forceinline=True, **_RULE_OPTIONS)(function)
+    return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
 def compiled_method(cls: type, method: Callable[..., Any]) -> None:
@@ -89,6 +86,6 @@ def rare_rule(function: Function) -> Function:
         return body(*arguments)
 
     compiled.__qualname__ = f"{function.__module__}.{function.__qualname__}"
-    options: Any = _RULE_OPTIONS | {"forceinline": False}
+    options: Any = OPTIONS | {"forceinline": False}
     overload(apart, jit_options=options, strict=False)(lambda *arguments: compiled)
     return cast(Function, apart)

@@ -13,9 +13,9 @@ import numpy as np
 from numba import types
 
 from radarjam_envs.core.compiling.cache import KernelCache
-from radarjam_envs.core.compiling.fingerprint import Fingerprints, fingerprint
+from radarjam_envs.core.compiling.fingerprint import UNCOVERED, Fingerprints, is_users
 from radarjam_envs.core.compiling.inlining import OPTIONS
-from radarjam_envs.core.compiling.snapshot import Snapshot, is_users
+from radarjam_envs.core.compiling.snapshot import Snapshot
 
 AS_PYTHON = bool(vars(numba.config)["DISABLE_JIT"])
 """With `NUMBA_DISABLE_JIT=1` nothing is compiled, so breakpoints work in every rule."""
@@ -45,7 +45,8 @@ def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
     return [
         function.__name__
         for function, digest in functions.items()
-        if not is_users(function.__module__) and _FIRST_COMPILED_AS.get(function, digest) != digest
+        if not (is_users(function.__module__) or digest.startswith(UNCOVERED))
+        and _FIRST_COMPILED_AS.get(function, digest) != digest
     ]
 
 
@@ -105,7 +106,7 @@ class Kernel:
 
     def _compile(self, signature: tuple[Any, ...]) -> None:
         seen = Fingerprints()
-        key = fingerprint((seen.of(self._function), list(map(_described, signature))))
+        key = seen.with_overloads((self._function, list(map(_described, signature))))
         dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(
             Snapshot().function(self._function, key)
         )
@@ -113,7 +114,7 @@ class Kernel:
             warnings.warn(
                 f"{changed[-1]} changed after it was compiled: restart Python", stacklevel=4
             )
-        else:
+        elif not key.startswith(UNCOVERED):
             dispatcher._cache = KernelCache(key)
         entry_point = dispatcher.compile(signature)
         if dispatcher.stats.cache_misses and not changed:

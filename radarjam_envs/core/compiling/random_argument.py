@@ -1,8 +1,14 @@
-"""The `random` that a user's rule gets. A NumPy generator can stand in for it in a test."""
+"""The `random` that a user's rule gets. A NumPy generator can stand in for it in a test.
 
-from typing import Any
+Any other generator would lose the replay of a seed, so a rule that touches one is refused.
+"""
+
+import random as python_random
+from types import ModuleType
+from typing import Any, NoReturn
 
 import numba
+import numpy as np
 from numba import types
 from numba.extending import (
     models,
@@ -15,7 +21,9 @@ from numba.extending import (
 
 from radarjam_envs.core import streams
 from radarjam_envs.core.arrays import record
+from radarjam_envs.core.compiling.fingerprint import Keyed
 from radarjam_envs.core.compiling.inlining import INLINED, instruction
+from radarjam_envs.core.settings import InputError
 
 
 class Random:
@@ -76,3 +84,40 @@ overload_method(_RandomType, "random", **INLINED)(lambda self: Random.random)
 overload_method(_RandomType, "uniform", **INLINED)(lambda self, low=0.0, high=1.0: Random.uniform)
 overload_method(_RandomType, "integers", **INLINED)(lambda self, low, high=None: Random.integers)
 overload_method(_RandomType, "normal", **INLINED)(lambda self, loc=0.0, scale=1.0: Random.normal)
+
+
+class OutsideGenerator(Keyed):
+    """Stands for a generator in the copy of a user's function. Any use of it raises."""
+
+    def __init__(self, name: str) -> None:
+        self.key = name
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise InputError(
+            f"{self.key} does not follow the episode's seed. "
+            "Give the rule the argument `random`, and draw from that"
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
+
+
+typeof_impl.register(OutsideGenerator)(lambda generator, context: generator())
+
+_NUMPY = ModuleType(np.__name__)
+vars(_NUMPY).update(vars(np), random=OutsideGenerator("NumPy's np.random"))
+
+
+def without_outside_generators(value: Any) -> Any:
+    """`value`, or a stand-in if it is a generator, one's method, or a module that has one."""
+    if value is np:
+        return _NUMPY
+    owner = getattr(value, "__self__", value) if callable(value) else value
+    home = getattr(owner, "__name__" if isinstance(owner, ModuleType) else "__module__", None)
+    if isinstance(owner, python_random.Random) or value is python_random:
+        return OutsideGenerator("Python's module random")
+    if f"{home or type(owner).__module__}.".startswith("numpy.random."):
+        return _NUMPY.random
+    return value

@@ -10,26 +10,23 @@ from copy import deepcopy
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
 from numba.extending import register_jitable
+from numba.np.ufunc.dufunc import DUFunc
 
 from radarjam_envs.core.arrays import read_only
 from radarjam_envs.core.compiling.fingerprint import (
     fingerprint,
     globals_used,
-    is_library,
+    is_users,
     names_used,
+    vectorized_parts,
 )
 from radarjam_envs.core.compiling.inlining import OPTIONS
+from radarjam_envs.core.compiling.random_argument import without_outside_generators
 
 _USERS_OPTIONS = OPTIONS | {"_nrt": True, "boundscheck": True, "forceinline": True}
-_PACKAGES = "radarjam_envs", "radarjam_agents"
-
-
-def is_users(module_name: str | None) -> bool:
-    """Whether code from this module is neither ours nor a library's that Numba knows."""
-    ours = module_name != __name__ and (module_name or "").partition(".")[0] in _PACKAGES
-    return not (ours or is_library(module_name))
 
 
 class Snapshot:
@@ -43,8 +40,14 @@ class Snapshot:
 
     def of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
         """`value` as compiled code should see it. Of a module, only `names` are kept."""
-        value = getattr(value, "py_func", value) if callable(value) else value
         match value:
+            case numba.core.dispatcher.Dispatcher():
+                return self.of(value.py_func)
+            case DUFunc():
+                function, signatures = vectorized_parts(value)
+                vectorize: Any = numba.vectorize(signatures, identity=value.identity)
+                self.originals.append(function)
+                return vectorize(self.function(function, fingerprint(function)))
             case FunctionType() if is_users(value.__module__):
                 return self._copies.get(value) or self._as_rule(
                     inspect.unwrap(value) if _is_our_wrapper(value) else value
@@ -56,11 +59,11 @@ class Snapshot:
                 return self._copies[value, names]
             case type():
                 return self._constructors.get(value, value)
-            case list():
-                return tuple(self.of(each, names) for each in value)
-            case np.ndarray():
+            case list() | tuple():
+                return getattr(value, "_make", tuple)(self.of(each, names) for each in value)
+            case np.ndarray() | np.void():
                 return read_only(deepcopy(value))
-        return value
+        return without_outside_generators(value)
 
     def _namespace(self, source: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
         return {name: self.of(source[name], names) for name in names if name in source}
@@ -80,8 +83,9 @@ class Snapshot:
         namespace |= self._namespace(globals_used(original), names)
         for cell, source in zip(cells, original.__closure__ or (), strict=True):
             cell.cell_contents = self.of(source.cell_contents, names)
-        copy.__defaults__ = tuple(map(self.of, original.__defaults__ or ())) or None
-        copy.__kwdefaults__ = original.__kwdefaults__
+        copy.__defaults__ = self.of(original.__defaults__, names)
+        keywords = original.__kwdefaults__ or {}
+        copy.__kwdefaults__ = {key: self.of(each, names) for key, each in keywords.items()} or None
         copy.__module__, copy.__qualname__ = __name__, f"{original.__name__}_{tag}"
         return copy
 

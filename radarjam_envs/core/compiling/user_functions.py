@@ -1,6 +1,7 @@
 """Compile a user's plain function, and explain in a few lines why one does not compile."""
 
 import dis
+import inspect
 import linecache
 import re
 from collections.abc import Callable, Mapping
@@ -29,6 +30,14 @@ class RuleError(InputError):
     """A user's rule returned what the environment cannot use."""
 
 
+def plain_function(role: str, given: Any) -> FunctionType:
+    """The function that a user gave, without any `numba.njit` around it."""
+    function = getattr(given, "py_func", given)
+    if not isinstance(function, FunctionType):
+        raise InputError(f"{role} must be a plain function or a closure, got {function!r}")
+    return function
+
+
 def user_rule(
     role: str,
     function: Any,
@@ -42,9 +51,7 @@ def user_rule(
     It is compiled, but not run, for arguments like the `examples`. `convert` is a rule that takes
     only a right result, and `returns` says in words what that is. An index out of range raises.
     """
-    function = getattr(function, "py_func", function)
-    if not isinstance(function, FunctionType):
-        raise InputError(f"{role} must be a plain function or a closure, got {function!r}")
+    function = plain_function(role, function)
     if (key := fingerprint((role, function, convert))) in _KNOWN:
         return _KNOWN[key]
     snapshot = Snapshot(constructors)
@@ -74,7 +81,9 @@ def _problem(
     try:
         options: dict[str, Any] = OPTIONS | {"_nrt": True}
         alone: Any = numba.njit(**options)(function)
-        alone.compile(tuple(map(type_of, examples)))
+        parameters = list(inspect.signature(function).parameters.values())[len(examples) :]
+        defaults = [each.default for each in parameters if each.default is not each.empty]
+        alone.compile((*map(type_of, examples), *map(numba.types.Omitted, defaults)))
         found = alone.nopython_signatures[0].return_type
         cause = f"It must return {returns} on every path, not {found}."
     except Exception as error:

@@ -220,5 +220,5 @@ print(env.step([0, 1, 5])[1])
 """
     assert (
         python("-c", code, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
-        == "replaced_reward 1.0\n7.0\n"
+        == "_reward_alone 1.0\n7.0\n"
     )
