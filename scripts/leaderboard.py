@@ -1,6 +1,7 @@
 """Rewrite the scores in README.md and docs/leaderboard.md from the shipped baselines."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from radarjam_bench import TASKS
@@ -15,6 +16,7 @@ SOLVED = 0.95
 ALWAYS_SHOWN = "dql", "torch-ppo", "torch-ppo-gru", "ppo", "recurrent-ppo"
 
 Scores = dict[str, dict[str, float]]
+Marks = Callable[[list[str], list[str]], str]
 
 
 def final_scores(runs: Comparison) -> Scores:
@@ -37,7 +39,7 @@ def is_open(scores: dict[str, float]) -> bool:
     return max(scores.values()) < SOLVED
 
 
-def tasks_by_agents(scores: Scores) -> str:
+def tasks_by_agents(scores: Scores, marks: Marks = lambda agents, tasks: "") -> str:
     agents: list[str] = []
     for row in scores.values():
         leaders = [agent for agent in row if row[agent] == max(row.values())]
@@ -50,17 +52,19 @@ def tasks_by_agents(scores: Scores) -> str:
         cells |= {agent: f"**{cells[agent]}**" for agent in row if row[agent] == max(row.values())}
         status = "**open**" if is_open(row) else "solved"
         rows.append((f"`{task}`", status, *(cells.get(agent, NONE) for agent in agents)))
-    return Table("", ("Task", "Status", *agents), rows).markdown()
+    table = Table("", ("Task", "Status", *agents), rows)
+    return table.with_marks([marks(agents, [task]) for task in scores]).markdown()
 
 
-def open_tasks(scores: Scores) -> str:
+def open_tasks(scores: Scores, marks: Marks) -> str:
+    leaders = {task: next(iter(row)) for task, row in scores.items() if is_open(row)}
     rows = [
-        (f"`{task}`", TASKS[task].tests, f"{max(row.values()):.2f}", f"`{next(iter(row))}`")
-        for task, row in scores.items()
-        if is_open(row)
+        (f"`{task}`", TASKS[task].tests, f"{scores[task][agent]:.2f}", f"`{agent}`")
+        for task, agent in leaders.items()
     ]
-    table = Table("", ("Open task", "What it tests", "Best score", "By"), rows).markdown()
-    return f"Of the {len(scores)} tasks with baselines, these are not yet solved:\n\n{table}"
+    table = Table("", ("Open task", "What it tests", "Best score", "By"), rows)
+    text = table.with_marks([marks([agent], [task]) for task, agent in leaders.items()]).markdown()
+    return f"Of the {len(scores)} tasks with baselines, these are not yet solved:\n\n{text}"
 
 
 def every_score(runs: Comparison, scores: Scores) -> str:
@@ -74,8 +78,8 @@ def pages() -> dict[str, str]:
     runs = Comparison(shipped.baselines())
     scores = final_scores(runs)
     parts = {
-        "open tasks": open_tasks(scores),
-        "tasks by agents": tasks_by_agents(scores),
+        "open tasks": open_tasks(scores, runs.named_marks),
+        "tasks by agents": tasks_by_agents(scores, runs.named_marks),
         "every score": every_score(runs, scores),
     }
     marked = re.compile(r"(<!-- generated: ([a-z ]+) -->\n).*?(<!-- end -->)", re.DOTALL)

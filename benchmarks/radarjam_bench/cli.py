@@ -1,5 +1,6 @@
 """The `radarjam` command. Each subcommand imports what it needs, so that `--help` stays quick."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -94,20 +95,20 @@ def bench(
     runs = radarjam_bench.bench(
         agent, task or radarjam_bench.TASKS, out=out, budget=budget, gpus=gpus, **schedule
     )
-    report(out)
+    report([out])
     raise typer.Exit(any(run.status == "failed" for run in runs))
 
 
 @app.command()
 def report(
-    folder: Annotated[
-        Path | None, Argument(help="What bench or tournament wrote.  [default: the baselines]")
+    folders: Annotated[
+        list[Path] | None, Argument(help="What bench or tournament wrote.  [default: baselines]")
     ] = None,
-    out: Annotated[Path | None, Option(help="[default: FOLDER/report]", file_okay=False)] = None,
+    out: Annotated[
+        Path | None, Option(help="[default: report, in the first folder]", file_okay=False)
+    ] = None,
     baselines: Annotated[bool, Option(help="Show the shipped results alongside.")] = True,
-    agent: Annotated[
-        list[str] | None, Option(help="Only this agent of the folder's. Repeatable.")
-    ] = None,
+    agent: Annotated[list[str] | None, Option(help="Only this agent of yours. Repeatable.")] = None,
     baseline: Annotated[
         list[str] | None, Option(help="Only this shipped baseline. Repeatable.")
     ] = None,
@@ -115,8 +116,8 @@ def report(
     """Print tables from saved results, and write them and figures for a paper."""
     from radarjam_bench.scoring.reporting import report_in_parts
 
-    out = out or (folder or Path("results/baselines")) / "report"
-    parts = report_in_parts(folder, out, baselines and (baseline or True), agent)
+    out = out or (folders[0] if folders else Path("results/baselines")) / "report"
+    parts = report_in_parts(folders or None, out, baselines and (baseline or True), agent)
     _show(*parts)
     print(f"The report is {out / 'report.html'}")
 
@@ -194,13 +195,13 @@ def selfplay(
     ] = False,
     checkpoints: Annotated[int, Option(min=1, help="How often to save and judge.")] = 16,
     seed: Seed = 0,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoints.")] = False,
 ) -> None:
     """Train torch-ppo on both sides of the duel, and plot how exploitable each is."""
     import radarjam_bench
 
-    result = radarjam_bench.selfplay(
-        out, scenario, steps=steps, pool=pool, memory=memory, checkpoints=checkpoints, seed=seed
-    )
+    plan: dict[str, Any] = {"steps": steps, "pool": pool, "checkpoints": checkpoints, "seed": seed}
+    result = radarjam_bench.selfplay(out, scenario, memory=memory, resume=resume, **plan)
     result.table().show()
     print(*result.summary(), f"The plot, radar.npz and jammer.npz are in {out}", sep="\n")
 
@@ -234,6 +235,7 @@ def speed(
 def main() -> None:
     """Run the command. Bad usage exits 2 with one message."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    os.environ["MPLBACKEND"] = "agg"  # A notebook passes on its own, which may not be installed.
     try:
         app()
     except (ValueError, OSError) as error:

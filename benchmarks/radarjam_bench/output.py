@@ -1,13 +1,12 @@
 """How commands show progress and write tables and figures."""
 
 import csv
-import io
 import sys
 import time
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib import font_manager, rc_context, rcParams
@@ -22,7 +21,7 @@ from rich.text import Text
 from scipy import stats
 from tabulate import tabulate
 
-from radarjam_agents.files import atomic_write, write_text
+from radarjam_bench.latex import escape
 from radarjam_envs.core.arrays import Array
 
 Result = TypeVar("Result")
@@ -56,6 +55,10 @@ def _as_text(cell: Any) -> Any:
     return cell
 
 
+def _in_markdown(text: str) -> str:
+    return " ".join(text.replace("|", "&#124;").replace("<", "&lt;").split())
+
+
 def literal(text: str) -> str:
     """Keep Matplotlib from reading a name as mathematics."""
     return text.replace("$", r"\$")
@@ -67,12 +70,6 @@ def label(name: str) -> str:
     return literal(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}")
 
 
-# tabulate escapes all else. After a row's end, LaTeX would read [ and * as options.
-_LATEX = str.maketrans(
-    {"[": "{[}", "*": "{*}", "|": r"\textbar{}", "\ue000": r"\textbf{", "\ue001": "}"}
-)
-
-
 class Table(NamedTuple):
     """Rows under a title. A cell that is a tuple is an interval: a value, its low and its high."""
 
@@ -82,12 +79,19 @@ class Table(NamedTuple):
     bold: Collection[tuple[int, int]] = ()
     """The row and column of each cell that stands out."""
 
-    def cells(self, bold: str = "{}") -> list[list[str]]:
+    def with_marks(self, marks: Sequence[str]) -> "Table":
+        """This table with a last column of warnings, one for each row, unless all are empty."""
+        if not any(marks):
+            return self
+        rows = [(*row, mark) for row, mark in zip(self.rows, marks, strict=True)]
+        return self._replace(columns=(*self.columns, "marks"), rows=rows)
+
+    def cells(self, escaped: Callable[[str], str] = str, bold: str = "{}") -> list[list[str]]:
         """The rows as text, with floats at four significant digits. `bold` formats those cells."""
         return [
             [
                 (bold if (r, c) in self.bold else "{}").format(
-                    f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+                    escaped(f"{cell:.4g}" if isinstance(cell, float) else str(cell))
                 )
                 for c, cell in enumerate(row)
             ]
@@ -114,29 +118,30 @@ class Table(NamedTuple):
             (name, f"{name} low", f"{name} high") if span else name
             for name, span in zip(self.columns, spans, strict=True)
         ]
-        csv.writer(text := io.StringIO()).writerows(
-            [
-                _as_text(part)
-                for cell, span in zip(row, spans, strict=True)
-                for part in (cell if isinstance(cell, tuple) else [cell] + [""] * 2 * span)
-            ]
-            for row in (header, *self.rows)
-        )
-        write_text(path, text.getvalue())
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(
+                [
+                    _as_text(part)
+                    for cell, span in zip(row, spans, strict=True)
+                    for part in (cell if isinstance(cell, tuple) else [cell] + [""] * 2 * span)
+                ]
+                for row in (header, *self.rows)
+            )
 
     def markdown(self) -> str:
         """The table as Markdown."""
-        header, *body = (
-            [" ".join(cell.replace("|", "&#124;").replace("<", "&lt;").split()) for cell in row]
-            for row in (self.columns, *self.cells("**{}**"))
-        )
-        return tabulate(body, header, "github", disable_numparse=True) + "\n"
+        header, body = map(_in_markdown, self.columns), self.cells(_in_markdown, "**{}**")
+        return tabulate(body, list(header), "github", disable_numparse=True) + "\n"
 
     def latex(self) -> str:
         """The table as a `tabular`, which needs the booktabs package."""
-        cells = self.cells("\ue000{}\ue001")
-        text = tabulate(cells, self.columns, "latex_booktabs", disable_numparse=True)
-        return text.translate(_LATEX) + "\n"
+        header, *body = (
+            " & ".join(row) + r" \\"
+            for row in (map(escape, self.columns), *self.cells(escape, r"\textbf{{{}}}"))
+        )
+        begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
+        lines = begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"
+        return "\n".join(lines) + "\n"
 
 
 class Band(NamedTuple):
@@ -172,19 +177,23 @@ def new_figure(rows: int = 1, columns: int = 1, height: float = 3.6) -> tuple[Fi
     return figure, panels
 
 
-def save_figure(stem: Path, figure: Figure, data: Table) -> None:
-    """Write a figure as PNG and PDF, and its data as CSV."""
+def save_figure(figure: Figure, *files: Path | BinaryIO) -> None:
+    """Write a figure to each file, in the format that its suffix names, or else as PNG."""
     installed = font_manager.get_font_names()
     fonts = [*rcParams["font.family"], *(name for name in _FALLBACK_FONTS if name in installed)]
     for text in figure.findobj(FigureText):
         text.set_fontfamily(fonts)
     # Journals refuse Matplotlib's default Type 3 fonts.
-    with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
+    with rc_context({"pdf.fonttype": 42, "savefig.format": "png"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         if engine := figure.get_layout_engine():  # Left in place, it draws each file twice.
             engine.execute(figure)
             figure.set_layout_engine(None)
-        for kind in ("png", "pdf"):
-            with atomic_write(stem.with_name(f"{stem.name}.{kind}")) as file:
-                figure.savefig(file, format=kind)
-    data.write_csv(stem.with_name(f"{stem.name}.csv"))
+        for file in files:
+            figure.savefig(file)
+
+
+def save_with_data(stem: Path, figure: Figure, data: Table) -> None:
+    """Write a figure as PNG and PDF, and its data as CSV."""
+    save_figure(figure, Path(f"{stem}.png"), Path(f"{stem}.pdf"))
+    data.write_csv(Path(f"{stem}.csv"))

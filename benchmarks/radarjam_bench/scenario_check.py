@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from radarjam_bench.output import Table, literal, new_figure
+from radarjam_bench.output import Table, literal, new_figure, save_figure
+from radarjam_bench.publishing import publishing
 from radarjam_envs.adaptive.model.building import new_sim
 from radarjam_envs.adaptive.model.link import decibels
 from radarjam_envs.adaptive.model.radar import round_outcome
@@ -143,7 +144,7 @@ def check(source: str, out: Path) -> Path:
         oracle_table(scenario).show()
     except CannotPlan as reason:
         print(f"There is no table. {reason}.")
-    out.mkdir(parents=True, exist_ok=True)
-    path = out / f"{Path(source).stem}.png"
-    pattern_figure(scenario).savefig(path)
-    return path
+    name = f"{Path(source).stem}.png"
+    with publishing(out, "scenario-check") as draft:
+        save_figure(pattern_figure(scenario), draft / name)
+    return out / name

@@ -1,10 +1,13 @@
 """Self-play in the duel: `torch-ppo` on both sides, and its exploitability as it trains."""
 
+import json
+import sys
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,11 +16,13 @@ from matplotlib.figure import Figure
 from pydantic import Field
 
 import radarjam_agents
+from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.duel.exploit import exploitability, trained_response
 from radarjam_agents.duel.values import VIEWS
 from radarjam_agents.neural.agents import TorchPPO
 from radarjam_agents.neural.ppo import Collector
-from radarjam_bench.output import Table, new_figure, save_figure, with_progress
+from radarjam_bench.output import Table, new_figure, save_with_data, with_progress
+from radarjam_bench.publishing import publishing
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.adaptive.scenario import GivenScenario
 from radarjam_envs.core.arrays import Array
@@ -47,6 +52,8 @@ STRAY_MODES = 0.5
 """The share of training rounds whose jamming mode is random. Without them the jammer settles on one
 mode, and neither side learns to play in the others, where the radar can then be exploited."""
 
+_PROGRESS_FILE = "selfplay.json"
+
 
 class Plan(Settings):
     """What `selfplay` takes, besides the agents' settings."""
@@ -66,6 +73,14 @@ class Point(NamedTuple):
     steps: int
     radar: float
     jammer: float
+
+
+class _Progress(Settings):
+    """`selfplay.json`: what a run was asked to do, and its curve so far."""
+
+    format: Literal[1] = 1
+    options: dict[str, Any]
+    curve: list[Point]
 
 
 class SelfPlay(NamedTuple):
@@ -137,8 +152,10 @@ class _Side:
         # Momentum makes each side answer what the other did some updates ago, and overshoot.
         self.agent.optimizer.param_groups[0]["betas"] = 0.0, 0.99
         self.past: list[TorchPPO] = agents[1:]
+        for place in self.past:  # Until a checkpoint fills it, a place plays as the present self.
+            place.network = self.agent.network
 
-    def sit_opposite(self, other: "_Side") -> None:
+    def sit_opposite(self, other: "_Side", updates_done: int) -> None:
         """Half of the episodes meet the other side as it is now, and half a past self of it."""
         rivals = {_Rival(agent, other.role): 1 for agent in other.past}
         rivals[_Rival(other.agent, other.role)] = max(1, len(other.past))
@@ -153,7 +170,9 @@ class _Side:
         )
         if self.role == JAMMER:
             self._envs = TransformAction(self._envs, partial(_with_stray_modes, self.agent))
-        observations = self._envs.reset(seed=agent_seed(self.plan.seed, 2, self.role))[0]
+        observations = self._envs.reset(
+            seed=agent_seed(self.plan.seed, 2 + updates_done, self.role)
+        )[0]
         self._collector = Collector(self.agent, observations)
 
     def collect(self) -> Any:
@@ -167,17 +186,80 @@ class _Side:
         self.agent.config = replace(self.agent.config, **now)
         self.agent.update(rollout, progress)
 
-    def keep(self, number: int, path: Path) -> float:
-        """Save a checkpoint, put it in the place of the oldest past self, and judge it."""
-        self.agent.save(path)
-        if self.past:
-            weights = self.agent.network.state_dict()
-            self.past[number % len(self.past)].network.load_state_dict(weights)
+    def checkpoint(self, folder: Path, steps: int) -> Path:
+        """Where the learner is saved after so many steps."""
+        return folder / f"{SIDES[self.role]}-{steps}.npz"
+
+    def join_pool(self, point: int) -> None:
+        """Put the learner in the place of its oldest past self. At point 0 it is untrained."""
+        if self.past and point > 0:
+            self.past[point % len(self.past)].network = deepcopy(self.agent.network)
+
+    def restore(self, folder: Path, curve: list[Point]) -> None:
+        """Become the learner and the pool of the curve's last point."""
+        for number, point in list(enumerate(curve))[-max(1, len(self.past)) :]:
+            path = self.checkpoint(folder, point.steps)
+            try:
+                self.agent.restore(Checkpoint.read(path)[1])
+            except InputError as error:
+                raise InputError(f"cannot go on from {path}: {error}") from None
+            self.join_pool(number)
+
+    def save_and_judge(self, folder: Path, steps: int) -> float:
+        """Save a checkpoint, and give its exploitability."""
+        self.agent.save(path := self.checkpoint(folder, steps))
         plan = self.plan
         if not plan.memory:
             return exploitability(self.agent, self.role, plan.scenario).upper
         options = {"steps": plan.response_steps, "seed": plan.seed}
         return trained_response(path, self.role, plan.scenario, 20, **options).gain
+
+
+def _curve_so_far(folder: Path, options: dict[str, Any], resume: bool) -> list[Point]:
+    """The points of the run that `folder` holds, if the caller may go on with it."""
+    path = folder / _PROGRESS_FILE
+    if not path.exists():
+        if any(any(folder.glob(f"{side}*.npz")) for side in SIDES):
+            raise InputError(f"{folder} already holds checkpoints: choose another folder")
+        return []
+    if not resume:
+        raise InputError(
+            f"{folder} already holds checkpoints: go on from them with --resume (resume=True), "
+            "or choose another folder"
+        )
+    try:
+        saved = _Progress.parse(json.loads(path.read_bytes()))
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if changed := [name for name, value in options.items() if saved.options.get(name) != value]:
+        raise InputError(
+            f"the run in {folder} had another {' and '.join(changed)}: "
+            "resume it with the same options, or choose another folder"
+        )
+    return saved.curve
+
+
+def _record(result: SelfPlay, folder: Path, options: dict[str, Any]) -> None:
+    with publishing(folder, "selfplay") as draft:
+        progress = _Progress(options=options, curve=result.curve)
+        (draft / _PROGRESS_FILE).write_text(progress.model_dump_json(), "utf-8")
+        result.table().write_csv(draft / "exploitability.csv")
+
+
+def _add_point(
+    result: SelfPlay, sides: list[_Side], steps: int, folder: Path, options: dict[str, Any]
+) -> None:
+    """Save and judge both sides, and then record that the run has come this far."""
+    with publishing(folder, "selfplay") as draft:
+        point = Point(steps, *(side.save_and_judge(draft, steps) for side in sides))
+    for side in sides:
+        side.join_pool(len(result.curve))
+    result.curve.append(point)
+    _record(result, folder, options)
+    print(
+        f"After {steps:,} pulses: radar {point.radar:.2f}, jammer {point.jammer:.2f}",
+        file=sys.stderr,
+    )
 
 
 def selfplay(
@@ -190,18 +272,18 @@ def selfplay(
     checkpoints: int = 16,
     response_steps: int = 300_000,
     seed: int = 0,
+    resume: bool = False,
     **settings: Any,
 ) -> SelfPlay:
     """Train both sides for `steps` pulses each. Write their checkpoints and the curve to `out`.
 
     Without `memory` they see only the radar's mode and the held jamming mode, and the curve is
     exact. With it they are `torch-ppo-gru`, and each point is a `trained_response`. `pool` is how
-    many of the latest checkpoints stay on as opponents. `settings` are `torch-ppo`'s.
+    many of the latest checkpoints stay on as opponents. `resume` goes on from the last point
+    that `out` holds. `settings` are `torch-ppo`'s.
     """
     given = scenario, steps, pool, memory, checkpoints, response_steps, seed
     plan, folder = Plan.parse(dict(zip(Plan.model_fields, given, strict=True))), Path(out)
-    if any(any(folder.glob(f"{side}*.npz")) for side in SIDES):
-        raise InputError(f"{folder} already holds checkpoints: choose another folder")
     settings = LEARNING | ({} if plan.memory else WITHOUT_MEMORY) | settings
     uniform = [exploitability("uniform", role, plan.scenario).upper for role in (RADAR, JAMMER)]
     sides = [_Side(role, plan, settings) for role in (RADAR, JAMMER)]
@@ -210,20 +292,29 @@ def selfplay(
         raise InputError("n_envs: self-play needs at least 2")
     if (updates := plan.steps // (rollout := config.n_envs * config.n_steps)) < 1:
         raise InputError(f"steps: one update takes {rollout:,}")
+    options = plan.model_dump(mode="json") | sides[RADAR].agent.settings.model_dump(mode="json")
+    result = SelfPlay(_curve_so_far(folder, options, resume), uniform, not plan.memory)
+    if not result.curve:
+        _record(result, folder, options)
+        _add_point(result, sides, 0, folder, options)
+    else:
+        for side in sides:
+            side.restore(folder, result.curve)
+    start = result.curve[-1].steps // rollout
     for side in sides:
-        side.sit_opposite(sides[1 - side.role])
+        side.sit_opposite(sides[1 - side.role], start)
 
     stops = {updates * number // plan.checkpoints for number in range(plan.checkpoints + 1)}
-    result = SelfPlay([], uniform, not plan.memory)
-    for done in with_progress(range(updates + 1), updates + 1, "Updates"):
-        if done in stops:
-            paths = [folder / f"{side}-{done * rollout}.npz" for side in SIDES]
-            values = [side.keep(len(result.curve), paths[side.role]) for side in sides]
-            result.curve.append(Point(done * rollout, *values))
-        if done < updates:
+    try:
+        for done in with_progress(range(start, updates), updates - start, "Updates"):
             for side, experience in [(side, side.collect()) for side in sides]:
                 side.update(experience, done / updates)
-    for name, side in zip(SIDES, sides, strict=True):
-        side.agent.save(folder / f"{name}.npz")
-    save_figure(folder / "exploitability", result.figure(), result.table())
+            if done + 1 in stops:
+                _add_point(result, sides, (done + 1) * rollout, folder, options)
+        with publishing(folder, "selfplay") as draft:
+            for name, side in zip(SIDES, sides, strict=True):
+                side.agent.save(draft / f"{name}.npz")
+    finally:
+        with publishing(folder, "selfplay") as draft:
+            save_with_data(draft / "exploitability", result.figure(), result.table())
     return result

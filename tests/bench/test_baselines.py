@@ -1,12 +1,15 @@
 """The shipped results: that they are current, complete, and show what the docs say."""
 
 import re
+import shutil
 
 import pytest
+from scipy.stats import trim_mean
 
 from radarjam_agents import AGENTS
 from radarjam_bench import TASKS, bench, report
 from radarjam_bench.scoring.records import shipped
+from radarjam_bench.scoring.records.folder import save
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.records.shipped import ship
 from radarjam_bench.scoring.reports.comparison import Comparison
@@ -54,15 +57,47 @@ def test_a_shipped_run_can_be_repeated(agent, task, tmp_path):
     assert again.area == pytest.approx(first.area, abs=margin)
 
 
-def test_shipping_takes_only_the_built_in_tasks_as_they_are(tmp_path, monkeypatch):
+def test_shipping_keeps_the_other_agents(tmp_path, monkeypatch):
     monkeypatch.setattr(shipped, "FOLDER", tmp_path / "shipped")
     for agent in ("random", "oracle"):
         bench(agent, "round", out=tmp_path / agent, seeds=1)
         assert ship(tmp_path / agent) == [tmp_path / "shipped/round.jsonl"]
     assert [run.agent for run in shipped.baselines()] == ["oracle", "random"]
-    bench("random", "round", out=tmp_path / "quick", seeds=1, budget=5)
-    with pytest.raises(ValueError, match="not of a built-in task as it is now"):
-        ship(tmp_path / "quick")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"seed": 10}, "lacks seed 0: run at least the seeds that it replaces"),
+        ({"dev": True}, "is a dev run"),
+        ({"status": "failed"}, "would flatter it"),
+        ({"task_digest": "other"}, "not of a built-in task as it is now"),
+        ({"task_behaviour": [1.0]}, "behaved differently"),
+        ({"budgets": [10_000], "curve": [1.0]}, "has no learning curve"),
+    ],
+)
+def test_a_refused_shipment_changes_no_baseline(changes, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(shipped, "FOLDER", shutil.copytree(shipped.FOLDER, tmp_path / "shipped"))
+    before = {path: path.read_bytes() for path in shipped.FOLDER.iterdir()}
+    for run in SHIPPED.done["paper", "dql"]:  # These alone could ship.
+        save(run.model_copy(update={"seconds": 0.0}), tmp_path / "new")
+    for run in SHIPPED.done["round", "dql"]:
+        if run.seed == 0 or "seed" not in changes:
+            save(run.model_copy(update=changes), tmp_path / "new")
+    with pytest.raises(ValueError, match=cause):
+        ship(tmp_path / "new")
+    assert {path: path.read_bytes() for path in shipped.FOLDER.iterdir()} == before
+
+
+def test_a_smaller_budget_meets_the_baselines_matching_point(tmp_path):
+    (run,) = bench("dql", "round", out=tmp_path, seeds=1, budget=625, workers=1)
+    summary = report(tmp_path, with_baselines=["dql"])
+    point = summary.comparison.done["round", "dql *"][0]
+    assert point.score == pytest.approx(run.score, abs=1e-6)
+    expected = trim_mean([each.scaled_curve[1] for each in SHIPPED.done["round", "dql"]], 0.25)
+    (row,) = (row for row in summary.scores.rows if row[1] == "dql *")
+    assert (row[3].value, row[4]) == (pytest.approx(expected), "–")
+    assert "On round, baselines show their scores after 625 steps." in summary.notes()
 
 
 def test_the_targets():

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from radarjam_bench import report
 from radarjam_bench.scoring.cross_play import CrossPlay
@@ -14,12 +15,12 @@ from support import command
 DATA = Path(__file__).parent / "data"
 
 
-def played(game, radars, jammers):
+def played(game, radars, jammers, seed=0, **fields):
     """Radars a, b, ... against jammers x, y, ... A NaN is a pairing that cannot work."""
     digests = dict.fromkeys(["game_digest", "radar_digest", "jammer_digest"], "0")
     matches = [
         Match(
-            seed=0,
+            seed=seed,
             game=game,
             game_settings={},
             radar="abc"[r],
@@ -27,7 +28,7 @@ def played(game, radars, jammers):
             status="unsupported" if np.isnan(earned) else "done",
             radar_return=np.nan_to_num(earned),
             jammer_return=np.nan_to_num(jammers[r][j]),
-            **digests,
+            **digests | fields,
         )
         for (r, j), earned in np.ndenumerate(radars)
     ]
@@ -42,7 +43,8 @@ def test_a_zero_sum_matrix_by_hand():
     result = played("duel", ZERO_SUM, -ZERO_SUM)
     assert [*result.tables()] == ["radar", "ranking"]
     assert len(result.heat_map().axes) == 1
-    assert result.ranking().rows == [
+    rows = result.ranking().rows
+    assert [(*row[:3], *(round(each.value, 2) for each in row[3:6]), row[6]) for row in rows] == [
         ("radar", "a", 1, 1.0, -1.0, 0.14, 0.43),
         ("radar", "b", 2, -0.5, -2.0, 0.14, 0.57),
         ("jammer", "y", 1, 0.0, -1.0, -0.14, 0.71),
@@ -51,6 +53,22 @@ def test_a_zero_sum_matrix_by_hand():
     notes = " ".join(result.notes())
     assert "value to the radar is 5.539." in notes and "the radar earns 0.14" in notes
     assert "Not ranked as a radar, for lack of results: c." in notes
+
+
+def test_a_rankings_intervals_are_over_the_seeds_that_every_pairing_played():
+    returns = np.array([[[4.0, 1.0]], [[6.0, 3.0]], [[11.0, 2.0]]])
+    matches = [
+        m for seed, each in enumerate(returns) for m in played("x", each, -each, seed).matches
+    ]
+    extra = played("x", [[99.0]], [[-99.0]], 3, unrepeatable=["jammer"]).matches
+    result = CrossPlay(["a"], ["x", "y"], matches + extra)
+    radar, _, jammer = result.ranking().rows
+    for found, sample in zip(radar[3:6], ([2.5, 4.5, 6.5], [1, 3, 2], [1, 3, 2]), strict=True):
+        expected = np.mean(sample), *stats.ttest_1samp(sample, 0).confidence_interval()
+        assert found == pytest.approx(expected)
+    assert "The ranking is of the 3 of 4 seeds that all pairings played." in result.notes()
+    assert jammer[1] == result.table("radar").columns[1] == "x (unrepeatable)"
+    assert result.pairings().rows[0][1] == "x (unrepeatable)"
 
 
 def test_other_games_keep_both_tables():
@@ -83,4 +101,4 @@ def test_report_reads_matches_alone_or_beside_runs(tmp_path):
 
 def test_report_reads_matches_in_format_1(tmp_path):
     ranking = report(DATA / "matches-format-1", tmp_path).tables()["duel-ranking"]
-    assert [row[1] for row in ranking.rows] == ["scripted", "counterfactual"]
+    assert [row[1] for row in ranking.rows] == ["scripted (format 1)", "counterfactual (format 1)"]

@@ -54,6 +54,52 @@ def test_the_pool_holds_the_latest_checkpoints_and_plays_half_the_episodes(tmp_p
         each.close()
 
 
+def test_no_opponent_is_untrained_once_the_learner_has_been_updated(tmp_path, monkeypatch):
+    untrained, act_batch = {}, self_play._Rival.act_batch
+
+    def noting(rival, observations, starts, rows):
+        if rival.role == JAMMER:  # A policy's weights start at 0.
+            untrained.setdefault(rival.agent, []).append(
+                not rival.agent.network.policy.weight.any()
+            )
+        return act_batch(rival, observations, starts, rows)
+
+    monkeypatch.setattr(self_play._Rival, "act_batch", noting)
+    selfplay(tmp_path, one_mode(), steps=1600, n_envs=100, checkpoints=2, pool=3)
+    assert list(untrained.values()) == [[True] * 4 + [False] * 12] * 4
+
+
+def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, capsys):
+    options = {"steps": 2400, "n_envs": 100, "checkpoints": 6, "pool": 2}
+    update, found = self_play._Side.update, []
+
+    def interrupted(side, rollout, progress):
+        if progress == 0.5:
+            agents = side.agent, *side.past
+            found.append([each.arrays()["network.policy.weight"].tolist() for each in agents])
+            if len(found) == 1:
+                raise KeyboardInterrupt
+        update(side, rollout, progress)
+
+    monkeypatch.setattr(self_play._Side, "update", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        selfplay(tmp_path, one_mode(), **options)
+    kept = (tmp_path / "exploitability.csv").read_text().splitlines()
+    assert [line.split(",")[0] for line in kept[1:]] == ["0", "400", "800", "1200"]
+    assert (tmp_path / "exploitability.png").is_file()
+    assert "After 1,200 pulses: radar" in capsys.readouterr().err
+
+    with pytest.raises(ValueError, match="go on from them with --resume"):
+        selfplay(tmp_path, one_mode(), **options)
+    with pytest.raises(ValueError, match="had another seed and gamma"):
+        selfplay(tmp_path, one_mode(), resume=True, seed=1, gamma=0.5, **options)
+    result = selfplay(tmp_path, one_mode(), resume=True, **options)
+    assert found[1] == found[0]  # The learner and its pool.
+    assert [point.steps for point in result.curve] == list(range(0, 2401, 400))
+    assert (tmp_path / "exploitability.csv").read_text().splitlines()[:5] == kept
+    assert selfplay(tmp_path, one_mode(), resume=True, **options) == result
+
+
 def test_agents_with_memory_are_judged_by_a_trained_response(tmp_path):
     options = {"steps": 64, "n_envs": 16, "checkpoints": 1, "response_steps": 20_000}
     result = selfplay(tmp_path, one_mode(), memory=True, **options)

@@ -1,15 +1,22 @@
+import shutil
+import subprocess
+from itertools import chain
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from radarjam_bench import output
+from radarjam_bench.latex import escape
 from radarjam_bench.output import Band, Table
 from radarjam_bench.scoring.reports import statistics
 from radarjam_bench.scoring.reports.statistics import Interval
 
 
-def test_iqm_equals_scipys_trimmed_mean_with_its_stratified_interval():
-    samples = list(np.random.default_rng(0).normal([[0], [1], [5]], size=(3, 8)))
+@pytest.mark.parametrize("runs", [2, 3, 5, 8, 10])
+def test_iqm_equals_scipys_trimmed_mean_with_its_stratified_interval(runs):
+    samples = list(np.random.default_rng(0).normal([[0], [1], [5]], size=(3, runs)))
+    assert statistics.iqm(samples[:1]).value == pytest.approx(stats.trim_mean(samples[0], 0.25))
 
     def trimmed(*each, axis):
         return stats.trim_mean(np.concatenate(each, axis=axis), 0.25, axis=axis)
@@ -20,10 +27,8 @@ def test_iqm_equals_scipys_trimmed_mean_with_its_stratified_interval():
     assert found[1:] == pytest.approx(tuple(expected), abs=0.06)
 
 
-def test_iqm_by_hand_with_fractions_of_a_run_and_unequal_tasks():
-    assert statistics.iqm([np.array([0, 1, 2, 4, 100.0])]).value == pytest.approx(
-        (0.75 + 2 + 3) / 2.5
-    )
+def test_iqm_by_hand_drops_whole_runs_and_weighs_tasks_equally():
+    assert statistics.iqm([np.array([0, 1, 2, 4, 100.0])]).value == pytest.approx(7 / 3)
     assert statistics.iqm([np.zeros(2), np.ones(50)]) == pytest.approx((0.5, 0.5, 0.5))
     assert str(statistics.iqm([np.array([0.5])])) == "0.50"
 
@@ -34,6 +39,12 @@ def test_probability_of_improvement_is_the_mean_mann_whitney_share():
     found = statistics.improvement(list(first), list(second))
     assert found.low < found.value == pytest.approx(np.mean(shares))
     assert found.value < found.high
+
+
+def test_a_paired_task_counts_only_runs_of_one_seed():
+    unpaired = [np.array([1.0, 2.0])], [np.array([0.0, 1.5])]  # 3 of 4.
+    found = statistics.improvement(*unpaired, [np.array([0.1, -0.1, 0, 0.1])])  # 2.5 of 4.
+    assert found.low < found.value == (3 + 2.5) / 8 < found.high
 
 
 def test_profile_by_hand():
@@ -60,6 +71,22 @@ def test_names_stay_text_in_csv_and_latex(tmp_path):
         "'=1+1,-0.5,-1,0",
     ]
     assert r"a\_b\&\textbackslash{}x\% & 1.00 {[}1.00, 1.00] \\" in " ".join(table.latex().split())
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_pdflatex_compiles_any_label(tmp_path):
+    ranges = range(1, 0x250), range(0x370, 0x400), range(0x2010, 0x2030)
+    names = ["ε-greedy", "[a]", "*", "雷达", "x ≤ −1 → 🙂", *map(chr, chain(*ranges))]
+    (tmp_path / "table.tex").write_text(Table("", names[:1], list(zip(names))).latex(), "utf-8")
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}"
+    (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_latex_spells_greek_letters_and_accents():
+    assert escape("ε-greedy--Δ é<") == r"$\varepsilon$-greedy-{}-$\Delta$ \'{e}$<$"
 
 
 def test_a_table_has_bold_cells_and_gaps_among_its_intervals(tmp_path):

@@ -15,6 +15,7 @@ from radarjam_agents.training import TrainingLoop
 from radarjam_bench.papers import dql_claims, dql_figures, dql_readings
 from radarjam_bench.papers.findings import Findings, over_runs
 from radarjam_bench.papers.jamming_runs import ROUNDS, Runs, Setup, ceiling_db, play_all
+from radarjam_bench.publishing import publishing
 from radarjam_bench.variations import finer_grids
 from radarjam_envs.adaptive.hierarchy import ROUND_START
 from radarjam_envs.adaptive.model.state import TRACE_LENGTH
@@ -77,7 +78,12 @@ def scaled_setups() -> dict[tuple[str, int], Setup]:
 
 def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
     """Figures 5 to 8, the claims, the ablation, and the claims under other readings."""
-    findings, steps = Findings(out), ablation()
+    with publishing(out, "reproduce-dql") as draft:
+        _reproduce(Findings(draft), runs, seed, workers)
+
+
+def _reproduce(findings: Findings, runs: int, seed: int, workers: int) -> None:
+    steps = ablation()
     everything = play_all(LEARNERS | steps, runs, seed, workers)
     results = {name: everything[name] for name in LEARNERS}
     scaled = play_all(scaled_setups(), runs, seed, workers, "Scaling")
@@ -99,7 +105,7 @@ def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
 
 def demo(out: Path, runs: int, seed: int) -> None:
     """Dual and standard Q-learning against the paper's radar."""
-    findings, agents = Findings(out), ("dql", "q-learning")
+    agents = "dql", "q-learning"
     results = play_all({name: Setup(name) for name in agents}, runs, seed, workers=1)
     hard = play_all(
         {f"{name} from mode 7": Setup(name, env={"start_mode": 7}) for name in agents},
@@ -107,12 +113,13 @@ def demo(out: Path, runs: int, seed: int) -> None:
         seed,
         1,
     )
-    findings.figure("jsr", *dql_figures.jsr_curves(results))
-    findings.figure("threat", *dql_figures.threat_curves(results))
-    findings.table(
-        "comparison", dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
-    )
-    _animate(out / "learning.gif", seed)
+    comparison = dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
+    with publishing(out, "demo") as draft:
+        findings = Findings(draft)
+        findings.figure("jsr", *dql_figures.jsr_curves(results))
+        findings.figure("threat", *dql_figures.threat_curves(results))
+        findings.table("comparison", comparison)
+        _animate(draft / "learning.gif", seed)
     print(f"The plots, and a film of the contest, are in {out}\n")
     Console().print(Text(meaning(results["dql"], results["q-learning"])), width=100)
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from radarjam_bench.output import Band, Table, new_figure
 from radarjam_bench.papers.findings import Findings, band_table, over_runs, verdict
 from radarjam_bench.papers.probing_runs import FALSE_ALARM, Draws, Setup, alarms, play
+from radarjam_bench.publishing import publishing
 
 _FIRST_AXIS, _RANDOM_TIES = "max-margin, first-axis ties, no dither", "max-margin, no dither"
 READINGS = {
@@ -115,7 +116,11 @@ def claims(results: Mapping[Any, Draws]) -> Table:
 
 def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
     """Figure 3 under three readings, regret, sweeps and the detector, over `runs` draws of θ."""
-    findings = Findings(out)
+    with publishing(out, "reproduce-eccm") as draft:
+        _reproduce(Findings(draft), runs, seed, workers)
+
+
+def _reproduce(findings: Findings, runs: int, seed: int, workers: int) -> None:
     setups: dict[Any, Setup] = dict(RADARS)
     for radar in LEARNERS:
         setups |= {(radar, jammer): Setup(radar, jammer=jammer) for jammer in JAMMERS[1:]}

@@ -46,7 +46,6 @@ class Findings:
     """A folder in which each figure has its data beside it, and each table is also printed."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
 
     def figure(self, name: str, figure: Figure, data: Table) -> None:

@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from radarjam_bench.output import save_figure
 from radarjam_bench.scoring.records.digests import digest, readable
 from radarjam_bench.scoring.records.formats import Match
 from radarjam_bench.scoring.reports.tournaments import CrossPlay
@@ -102,6 +101,5 @@ def tournament(
     jobs = _jobs(rules, sides[0], sides[1], plan.seeds, Path(out))
     matches = complete(jobs, Path(out), plan, folders)
     result = CrossPlay([each.name for each in sides[0]], [each.name for each in sides[1]], matches)
-    save_figure(Path(out, rules.name, "cross-play"), result.heat_map(), result.pairings())
-    result.ranking().write_csv(Path(out, rules.name, "ranking.csv"))
+    result.write(Path(out, rules.name))
     return result

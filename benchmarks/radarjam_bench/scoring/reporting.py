@@ -1,24 +1,26 @@
 """Write a report: one self-contained HTML page, and each table and figure as files for a paper."""
 
 import base64
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from jinja2 import Environment, PackageLoader
-from matplotlib.figure import Figure
 
-from radarjam_agents.files import write_text
-from radarjam_bench.output import Table, save_figure
+from radarjam_bench.output import save_figure, save_with_data
+from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Match, Run, Saved
-from radarjam_bench.scoring.reports.charts import FIGURES
+from radarjam_bench.scoring.reports.charts import Chart, charts
 from radarjam_bench.scoring.reports.comparison import Comparison
 from radarjam_bench.scoring.reports.summary import Summary
 from radarjam_bench.scoring.reports.tournaments import Tournaments
 from radarjam_envs.core.settings import InputError, composed, unknown
+
+Folder: TypeAlias = str | PathLike[str]
 
 
 def _chosen(kind: str, names: str | Sequence[str] | None, runs: list[Run]) -> list[Run]:
@@ -31,90 +33,98 @@ def _chosen(kind: str, names: str | Sequence[str] | None, runs: list[Run]) -> li
     return [run for run in runs if run.agent in wanted]
 
 
-def _remove(stem: Path, *suffixes: str) -> None:
-    """Take away what an earlier report wrote, and no longer holds."""
-    for suffix in suffixes:
-        stem.with_suffix(suffix).unlink(missing_ok=True)
+def _write_chart(stem: Path, chart: Chart) -> list[bytes]:
+    """Save a chart. Return a PNG of each panel, so that a page can fit them to any screen."""
+    save_with_data(stem, chart.figure(), chart.data())
+    if len(chart.panels) == 1:
+        return [Path(f"{stem}.png").read_bytes()]
+    images = [io.BytesIO() for _ in chart.panels]
+    for panel, image in zip(chart.panels, images, strict=True):
+        save_figure(chart._replace(panels=[panel]).figure(), image)
+    return [image.getvalue() for image in images]
 
 
-def _image(stem: Path, figure: Figure, data: Table) -> str:
-    """Save a figure, and return it as a page embeds it."""
-    save_figure(stem, figure, data)
-    return base64.b64encode(stem.with_name(f"{stem.name}.png").read_bytes()).decode()
-
-
-def _write_runs(summary: Summary, target: Path) -> dict[str, str]:
-    """Write all but the tables and the page. Return the images by title."""
-    images = {}
-    for name in set(summary.TABLES).difference(summary.tables()):
-        _remove(target / name, ".csv", ".tex")
-    summary.run_table().write_csv(target / "runs.csv")
-    for name, draw in FIGURES.items():
-        if drawn := draw(summary.comparison):
-            images[drawn[1].title] = _image(target / name, *drawn)
-        else:
-            _remove(target / name, ".csv", ".pdf", ".png")
-    return images
-
-
-def _write(summary: Summary | None, tournaments: Tournaments, target: Path) -> None:
+def _write(summary: Summary | None, tournaments: Tournaments, folder: Path) -> None:
     tables = (summary.tables() if summary else {}) | tournaments.tables()
     for name, table in tables.items():
-        table.write_csv(target / f"{name}.csv")
-        write_text(target / f"{name}.tex", table.latex())
-    images = _write_runs(summary, target) if summary else {}
-    records: list[Saved] = [*summary.comparison.own_runs] if summary else []
+        table.write_csv(folder / f"{name}.csv")
+        (folder / f"{name}.tex").write_text(table.latex(), "utf-8")
+    images = {}
+    records: list[Saved] = []
+    if summary:
+        summary.run_table().write_csv(folder / "runs.csv")
+        for name, chart in charts(summary.comparison).items():
+            images[chart.title] = _write_chart(folder / name, chart)
+        records += summary.comparison.own_runs
     for game, played in tournaments.games.items():
-        stem = target / f"{game}-cross-play"
-        images[f"{game}: Cross-play"] = _image(stem, played.heat_map(), played.pairings())
+        stem = folder / f"{game}-cross-play"
+        save_with_data(stem, played.heat_map(), played.pairings())
+        images[f"{game}: Cross-play"] = [Path(f"{stem}.png").read_bytes()]
         records += played.matches
 
-    page = Environment(loader=PackageLoader(__package__, "reports"), autoescape=True)
-    html = page.get_template("report.html").render(
+    pages = Environment(loader=PackageLoader(__package__, "reports"), autoescape=True)
+    pages.filters["base64"] = lambda image: base64.b64encode(image).decode()
+    page = pages.get_template("report.html").render(
         notes=(summary.notes() if summary else []) + tournaments.notes(),
         tables=tables,
         own=summary.comparison.standing_out if summary else (),
-        figures=images,
+        figures=list(images.items()),
         failures=[each for each in records if each.status == "failed"],
         versions=sorted({" ".join(pair) for each in records for pair in each.versions.items()}),
     )
-    write_text(target / "report.html", html)
+    (folder / "report.html").write_text(page, "utf-8")
 
 
 def report(
-    folder: str | PathLike[str] | None,
-    out: str | PathLike[str] | None = None,
+    folder: Folder | Iterable[Folder] | None,
+    out: Folder | None = None,
     with_baselines: bool | Sequence[str] = True,
     agents: Sequence[str] | None = None,
 ) -> Any:
-    """Report on the runs and matches in `folder`, or on the shipped baselines if it is None.
+    """Report on the runs and matches in one folder or several, or with None on the baselines.
 
-    The files go to `out`, which is `folder/report` by default. `agents` chooses among the folder's
+    The files go to `out`, by default `report` in the first folder. `agents` chooses among your
     runs, and a list as `with_baselines` among the shipped ones. Every chosen agent is drawn.
     It returns the runs' `Summary`, or if there are only matches, their `Tournaments`.
     """
     return report_in_parts(folder, out, with_baselines, agents)[0]
 
 
+def _results_folders(given: Folder | Iterable[Folder]) -> list[Path]:
+    folders = [Path(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
+    if not folders:
+        raise InputError("there is nothing to report on: the list of folders is empty")
+    for folder in folders:
+        if not any(any(folder.glob(kind.pattern)) for kind in (Run, Match)):
+            raise InputError(
+                f"{folder} holds no results: run radarjam bench or tournament with --out {folder}"
+            )
+    return folders
+
+
 def report_in_parts(
-    folder: str | PathLike[str] | None,
-    out: str | PathLike[str] | None,
+    folder: Folder | Iterable[Folder] | None,
+    out: Folder | None,
     with_baselines: bool | Sequence[str],
     agents: Sequence[str] | None,
 ) -> list[Summary | Tournaments]:
     """`report`, which returns the runs' summary if there are any, and then the tournaments."""
-    runs = shipped.baselines() if folder is None else read_all(Run, Path(folder))
-    tournaments = Tournaments([] if folder is None else read_all(Match, Path(folder)))
-    if not (runs or tournaments.games):
-        raise InputError(
-            f"{folder} holds no results: run radarjam bench or tournament with --out {folder}"
-        )
     named = None if isinstance(with_baselines, bool) else with_baselines
     if folder is None:
-        agents, with_baselines = [*(agents or ()), *(named or ())] or None, False
-    baselines = _chosen("baseline", named, shipped.baselines()) if with_baselines else []
-    runs, summary = _chosen("agent", agents, runs), None
-    if runs:
-        summary = Summary(Comparison(runs, baselines, bool(agents), bool(named)))
-    _write(summary, tournaments, Path(folder or ".", "report") if out is None else Path(out))
+        folders = [Path()]
+        agents = [*(agents or ()), *(named or ())] or None
+        runs, baselines, matches = shipped.baselines(), [], []
+    else:
+        folders = _results_folders(folder)
+        runs, matches = read_all(Run, *folders), read_all(Match, *folders)
+        if not (runs or matches):
+            raise InputError(f"nothing in {', '.join(map(str, folders))} has finished yet")
+        tasks = None if named else {run.task for run in runs}
+        baselines = _chosen("baseline", named, shipped.baselines(tasks)) if with_baselines else []
+    runs = _chosen("agent", agents, runs)
+    summary = Summary(Comparison(runs, baselines, bool(agents), bool(named))) if runs else None
+    tournaments = Tournaments(matches)
+    target = folders[0] / "report" if out is None else Path(out)
+    with publishing(target, "report", remove_earlier=True) as draft:
+        _write(summary, tournaments, draft)
     return [summary, tournaments] if summary else [tournaments]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from radarjam_bench.output import Table, with_progress
+from radarjam_bench.publishing import publishing
 from radarjam_bench.speed import duel, harness, own_radars, pap, survey, targets, training
 from radarjam_bench.speed.targets import state_bytes
 from radarjam_bench.speed.timing import Case, measure
@@ -48,6 +49,6 @@ def run(everything: bool, only: str, seconds: float, out: Path | None) -> None:
     judged = state_bytes(reward="effectiveness")
     print(f"State an env: {state_bytes()} bytes, or {judged} with the effectiveness reward")
     if out:
-        out.mkdir(parents=True, exist_ok=True)
-        table.write_csv(out / "speed.csv")
-        (out / "speed.md").write_text(table.markdown(), encoding="utf-8")
+        with publishing(out, "speed") as draft:
+            table.write_csv(draft / "speed.csv")
+            (draft / "speed.md").write_text(table.markdown(), encoding="utf-8")

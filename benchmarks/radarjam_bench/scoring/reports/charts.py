@@ -1,128 +1,174 @@
-"""The figures of a report. Each comes with its data, or is None if there is nothing to draw."""
+"""The figures of a report, in all of which an agent keeps its colour."""
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from textwrap import fill
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import EngFormatter, NullLocator
 
 from radarjam_bench.output import Band, Table, label, new_figure
 from radarjam_bench.scoring.reports import statistics
 from radarjam_bench.scoring.reports.comparison import Comparison
 
-Chart: TypeAlias = tuple[Figure, Table] | None
-
 _COLOURS = [colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 _MARKERS = "os^Dv<>"
+_PANEL_INCHES = 4.8, 3.0
+_STEPS = "training steps"
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
+    """One agent in one panel."""
+
     agent: str
+    marks: str
     x: Sequence[float]
     band: Band
 
 
-class _Panel(NamedTuple):
+class Panel(NamedTuple):
+    """The agents on one task, or on one group of tasks."""
+
     title: str
     x_label: str
-    lines: list[_Line]
+    lines: list[Line]
 
 
-def _style(found: Comparison, agent: str, place: int, points: int) -> dict[str, Any]:
-    style = {"color": _COLOURS[place % len(_COLOURS)], "linewidth": 1.3, "markersize": 5}
-    if agent in found.standing_out:
-        style |= {"linewidth": 3.0, "markersize": 7, "zorder": 3}
-    elif found.standing_out:
-        style |= {"linestyle": "--"}
-    return style | {"marker": _MARKERS[place % len(_MARKERS)] if points < 10 else ""}
+class Chart(NamedTuple):
+    """Panels that show the same thing. `x` and `y` name the columns of their data."""
+
+    title: str
+    x: str
+    y: str
+    panels: list[Panel]
+    styles: dict[str, dict[str, Any]]
+    """By agent, Matplotlib's keywords for its lines."""
+
+    def data(self) -> Table:
+        """A row for each point."""
+        points = [
+            (panel.title, line, point)
+            for panel in self.panels
+            for line in panel.lines
+            for point in zip(line.x, *(part.tolist() for part in line.band), strict=True)
+        ]
+        rows = [(title, line.agent, *point) for title, line, point in points]
+        table = Table(self.title, ("panel", "agent", self.x, self.y, "low", "high"), rows)
+        return table.with_marks([line.marks for _, line, _ in points])
+
+    def figure(self) -> Figure:
+        """The panels, over one legend."""
+        columns = min(3, len(self.panels))
+        rows = math.ceil(len(self.panels) / columns)
+        figure, grid = new_figure(rows, columns)
+        handles = {}
+        for axes, panel in zip(grid, self.panels, strict=False):
+            for agent, marks, x, band in panel.lines:
+                style = self.styles[agent] | ({"marker": ""} if len(x) > 9 else {})
+                band.plot(axes, x, "", **style)
+                if len(x) == 1:  # A band needs two points.
+                    axes.vlines(x, band.low, band.high, style["color"], alpha=0.4, linewidth=4)
+                handles[agent, marks] = axes.get_lines()[-1]
+            axes.set(title=label(panel.title), xlabel=label(panel.x_label), ylabel=self.y)
+            if panel.x_label == _STEPS:
+                axes.set_xscale("log")
+                axes.set_xticks(max((line.x for line in panel.lines), key=len))
+                axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
+        for spare in grid[len(self.panels) :]:
+            spare.remove()
+
+        entries = sorted(handles, key=lambda entry: list(self.styles).index(entry[0]))
+        names = [label(agent) + (marks and f"\n{fill(marks, 44)}") for agent, marks in entries]
+        longest = max(len(part) for name in names for part in name.splitlines())
+        width = _PANEL_INCHES[0] * columns
+        across = max(1, int(width * 12 // (9 + longest)))
+        figure.legend(
+            [handles[entry] for entry in entries],
+            names,
+            loc="outside lower center",
+            ncols=across,
+            frameon=False,
+            fontsize="small",
+        )
+        legend_lines = math.ceil(len(names) / across) + sum(name.count("\n") for name in names)
+        figure.set_size_inches(width, _PANEL_INCHES[1] * rows + 0.18 * legend_lines)
+        return figure
 
 
-def _chart(found: Comparison, title: str, x: str, y: str, panels: Sequence[_Panel]) -> Chart:
-    if not panels:
-        return None
-    shown = {line.agent for panel in panels for line in panel.lines}
-    agents, columns = [agent for agent in found.agents if agent in shown], min(3, len(panels))
-    figure, grid = new_figure(math.ceil(len(panels) / columns), columns, 3.4 + (len(panels) < 4))
-    handles, rows = {}, []
-    for axes, panel in zip(grid, panels, strict=False):
-        for agent, xs, band in panel.lines:
-            band.plot(axes, xs, "", **_style(found, agent, agents.index(agent), len(xs)))
-            handles[agent] = axes.get_lines()[-1]
-            points = zip(xs, *(part.tolist() for part in band), strict=True)
-            rows += [(panel.title, agent, *point) for point in points]
-        axes.set(title=label(panel.title), xlabel=label(panel.x_label), ylabel=y)
-    for spare in grid[len(panels) :]:
-        spare.remove()
-    figure.legend(
-        [handles[agent] for agent in agents],
-        list(map(label, agents)),
-        loc="outside lower center",
-        ncols=max(1, int(figure.get_figwidth() * 10 // (8 + max(len(label(a)) for a in agents)))),
-        frameon=False,
-    )
-    return figure, Table(title, ("panel", "agent", x, y, "low", "high"), rows)
+def _learning_curves(found: Comparison) -> list[Panel]:
+    """The test score after each budget that all of an agent's runs have, a panel for each task."""
+    panels = []
+    for task in found.tasks:
+        lines = []
+        for agent in found.drawn([task]):
+            runs = found.done[task, agent]
+            steps = min((run.budgets for run in runs), key=len)
+            curves = np.array([run.scaled_curve[-len(steps) :] for run in runs]).T
+            band = statistics.iqm_band([curves])
+            lines.append(Line(agent, found.marks(agent, [task]), steps, band))
+        panels.append(Panel(task, _STEPS, lines))
+    return panels
 
 
-def _curve(found: Comparison, agent: str, task: str) -> _Line:
-    run = found.done[task, agent][0]
-    budget = run.task_settings["budget"]
-    if not found.has_curve(agent, task):
-        return _Line(agent, [budget], Band(*np.array(found.score(agent, [task]))[:, None]))
-    steps = run.budgets or ((np.arange(20) + 0.5) / 20 * budget).tolist()
-    return _Line(agent, steps, statistics.iqm_band(found.samples(agent, [task], "scaled_curve")))
-
-
-def learning_curves(found: Comparison) -> Chart:
-    """The test score after each budget, a panel for each task."""
-    panels = [
-        _Panel(task, "training steps", [_curve(found, a, task) for a in found.drawn([task])])
-        for task in found.tasks
-    ]
-    tested = max(found.formats) > 1
-    score = "test score" if tested else "score in training"
-    chart = _chart(found, "Learning curves", "steps", score, panels)
-    for axes, panel in zip(chart[0].axes if chart else (), panels, strict=True):
-        if tested:
-            steps = max((line.x for line in panel.lines), key=len)
-            axes.set_xscale("log")
-            axes.set_xticks(steps, [f"{each:,}" for each in steps])
-            axes.xaxis.set_minor_locator(NullLocator())
-        else:
-            axes.ticklabel_format(axis="x", scilimits=(0, 4))
-    return chart
-
-
-def profiles(found: Comparison) -> Chart:
+def _profiles(found: Comparison) -> list[Panel]:
     """The share of runs above each score, a panel for each group of tasks."""
-    thresholds, panels = np.linspace(-0.25, 1.05, 131), []
+    thresholds = np.linspace(-0.25, 1.05, 131)
+    panels = []
     for tasks in found.groups:
-        bands = {
-            a: statistics.profile(found.samples(a, tasks), thresholds) for a in found.drawn(tasks)
-        }
-        lines = [_Line(agent, thresholds.tolist(), band) for agent, band in bands.items()]
-        panels.append(_Panel(found.title(tasks), "final score", lines))
-    return _chart(found, "Performance profiles", "score", "share of runs above", panels)
+        lines = []
+        for agent in found.drawn(tasks):
+            band = statistics.profile(found.samples(agent, tasks), thresholds)
+            lines.append(Line(agent, found.marks(agent, tasks), thresholds.tolist(), band))
+        panels.append(Panel(found.title(tasks), "final score", lines))
+    return panels
 
 
-def dials(found: Comparison) -> Chart:
+def _dials(found: Comparison) -> list[Panel]:
     """Final scores along the dial of each task that was played at several of its values."""
     positions: dict[tuple[str, str], dict[float, str]] = {}
     for task in found.tasks:
-        name, _, value = task.rpartition("@")
-        if name and (dial := found.examples[task].task_settings.get("dial")):
-            positions.setdefault((name, dial), {})[float(value)] = task
+        run = found.examples[task]
+        name, _, value = run.task.rpartition("@")
+        if name and (dial := run.task_settings.get("dial")):
+            positions.setdefault((task.replace(run.task, name), dial), {})[float(value)] = task
     panels = []
     for (name, dial), tasks in positions.items():
         lines = []
         for agent in dict.fromkeys(a for task in tasks.values() for a in found.drawn([task])):
             values = sorted(value for value, task in tasks.items() if (task, agent) in found.done)
             scores = np.array([found.score(agent, [tasks[value]]) for value in values])
-            lines.append(_Line(agent, values, Band(*scores.T)))
-        panels += [_Panel(name, dial, lines)] * (len(tasks) > 1)
-    return _chart(found, "Scores along each dial of difficulty", "dial", "final score", panels)
+            marks = found.marks(agent, list(tasks.values()))
+            lines.append(Line(agent, marks, values, Band(*scores.T)))
+        if len(tasks) > 1:
+            panels.append(Panel(name, dial, lines))
+    return panels
 
 
-FIGURES = {"learning-curves": learning_curves, "profiles": profiles, "dials": dials}
+def _style(found: Comparison, agent: str, place: int) -> dict[str, Any]:
+    style = {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
+    if agent in found.standing_out:
+        return style | {"linewidth": 3.0, "markersize": 7, "zorder": 3}
+    dashes = "--" if found.standing_out else "-"
+    return style | {"linewidth": 1.3, "markersize": 5, "linestyle": dashes}
+
+
+def charts(found: Comparison) -> dict[str, Chart]:
+    """Every chart that has something to draw, by the stem of its files."""
+    curves, profiles, dials = (
+        [panel for panel in panels(found) if panel.lines]
+        for panels in (_learning_curves, _profiles, _dials)
+    )
+    drawn = {line.agent for panel in (*curves, *profiles, *dials) for line in panel.lines}
+    agents = [agent for agent in found.agents if agent in drawn]
+    styles = {agent: _style(found, agent, place) for place, agent in enumerate(agents)}
+    every = {
+        "learning-curves": Chart("Learning curves", "steps", "test score", curves, styles),
+        "profiles": Chart("Performance profiles", "score", "share of runs above", profiles, styles),
+        "dials": Chart(
+            "Scores along each dial of difficulty", "dial", "final score", dials, styles
+        ),
+    }
+    return {name: chart for name, chart in every.items() if chart.panels}

@@ -1,18 +1,33 @@
 """Which runs a report compares, under which names, and which few of them it draws."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.formats import Run
-from radarjam_bench.scoring.reports import statistics
+from radarjam_bench.scoring.reports import marks, statistics
 from radarjam_bench.scoring.reports.statistics import Interval
 from radarjam_bench.scoring.tasks import TASKS
 from radarjam_envs.core.arrays import Array
 
 MOST_LINES, MOST_BASELINE_LINES, MOST_COLUMNS = 6, 4, 8
+_DEV, _SHIPPED = " (dev)", " *"
+
+
+def labels(run: Run) -> tuple[str, str]:
+    """What a report calls the task and the agent of one of the user's runs.
+
+    A name that could pass for a baseline's, or for that of a dev run, is put in quotes.
+    """
+    task, agent = (
+        (f'"{name}"' if name.rstrip().endswith(("*", '"', _DEV)) else name) + _DEV * run.dev
+        for name in run.names()
+    )
+    return task, agent
 
 
 class Comparison:
@@ -28,35 +43,66 @@ class Comparison:
         agents_chosen: bool = False,
         baselines_chosen: bool = False,
     ) -> None:
-        self._agents_chosen, self._baselines_chosen = agents_chosen, baselines_chosen
-        beside = shipped.beside(runs, baselines)
-        self.formats = {run.format for run in (*runs, *beside)}
-        self.own_runs = [self._named(run, "") for run in runs]
-        self.own = list(dict.fromkeys(run.agent for run in self.own_runs))
-        names = {run.task for run in runs}
-        finished = {run.task: run for run in runs if run.status == "done"}
-        played = [run for run in baselines if run.task in finished]
-        matched = {run.task for run in played if shipped.comparable(run, finished[run.task])}
-        self.without_baselines = sorted({run.task for run in played} - matched)
-        """The tasks that differ from those that the shipped baselines played."""
+        self._agents_chosen = agents_chosen
+        self._baselines_chosen = baselines_chosen
+        self.own_runs = runs
+        self.own = list(dict.fromkeys(labels(run)[1] for run in runs))
+        self._failures = Counter(labels(run) for run in runs if run.status == "failed")
+        self.notes: list[str] = []
+        """Why baselines are missing, or are not shown whole."""
 
         self.done: dict[tuple[str, str], list[Run]] = {}
-        for run in (*self.own_runs, *(self._named(run, " *") for run in beside)):
+        """The finished runs, by the labels of their task and agent."""
+        by_task: dict[str, list[Run]] = {}
+        for run in sorted(runs, key=lambda run: (run.agent, run.seed)):
+            by_task.setdefault(labels(run)[0], []).append(run)
             if run.status == "done":
-                self.done.setdefault((run.task, run.agent), []).append(run)
+                self.done.setdefault(labels(run), []).append(run)
+        for task, own in by_task.items():
+            for run in self._baselines_for(own, baselines):
+                self.done.setdefault((task, run.agent + _SHIPPED), []).append(run)
+
         self.agents = list(dict.fromkeys(agent for _, agent in self.done))
         self.standing_out = self.own if set(self.agents) - set(self.own) else []
         self.examples = {task: found[0] for (task, _), found in reversed(self.done.items())}
         """A finished run of each task."""
-        ordered = [name for name in TASKS if name in names] + sorted(names - TASKS.keys())
-        unscaled = {run.task for found in self.done.values() for run in found if not run.has_scale}
-        self.tasks = [name for name in ordered if name in self.examples.keys() - unscaled]
+        played = self.examples.keys()
+        ordered = [name for name in TASKS if name in played] + sorted(played - TASKS.keys())
+        unscaled = {
+            key[0] for key, found in self.done.items() if not all(r.has_scale for r in found)
+        }
+        self.tasks = [name for name in ordered if name not in unscaled]
         self.unscaled = [name for name in ordered if name in unscaled]
         self._scores: dict[tuple[str, tuple[str, ...]], Interval] = {}
 
-    def _named(self, run: Run, mark: str) -> Run:
-        older = f" (format {run.format})" if run.format < max(self.formats) else ""
-        return run.model_copy(update={"agent": run.agent + mark + older})
+    def _baselines_for(self, own: list[Run], baselines: Sequence[Run]) -> list[Run]:
+        """Those to show beside the runs of one task: at its budget, and on its radars."""
+        run = max(own, key=lambda run: run.status == "done")
+        budget = run.task_settings["budget"]
+        played = [each for each in baselines if each.task == run.task]
+        if run.dev or not played:
+            return []
+        same_task = shipped.of_the_same_task(run, played)
+        same_budget = [
+            shipped.at_budget(each, budget) for each in same_task if budget in each.budgets
+        ]
+        seeds = {each.seed for each in own}
+        shown = [each for each in same_budget if each.seed in seeds or not run.radar_per_seed]
+        missing = f"No shipped baselines are shown for {run.task}"
+        if not same_task:
+            self.notes.append(
+                f"{missing}: they played another version, or a simulator that behaved differently."
+            )
+        elif not same_budget:
+            points = ", ".join(f"{each:,}" for each in same_task[0].budgets)
+            self.notes.append(f"{missing}: they were scored only at budgets of {points}.")
+        elif not shown:
+            self.notes.append(
+                f"{missing}: each seed is another radar, and they played other seeds."
+            )
+        elif budget != same_task[0].budgets[-1]:
+            self.notes.append(f"On {run.task}, baselines show their scores after {budget:,} steps.")
+        return shown
 
     def title(self, tasks: Sequence[str]) -> str:
         """A short name for some of the tasks."""
@@ -64,6 +110,50 @@ class Comparison:
         if len(tasks) <= max(3, len(others)):
             return ", ".join(tasks)
         return f"all but {', '.join(others)}" if others else f"all {len(tasks)} tasks"
+
+    def runs(self, agent: str, tasks: Sequence[str]) -> list[Run]:
+        """An agent's finished runs on some tasks."""
+        return [run for task in tasks for run in self.done.get((task, agent), ())]
+
+    def marks(self, agent: str, tasks: Sequence[str], paired: bool = False) -> str:
+        """The warnings that go with an agent's figures on some tasks, in a few words.
+
+        Figures that are `paired` are of shared radars, so it does not matter who played more.
+        """
+        failures = sum(self._failures[task, agent] for task in tasks)
+        found = marks.of_runs(self.runs(agent, tasks), failures)
+        per_seed = [t for t in tasks if (t, agent) in self.done and self.examples[t].radar_per_seed]
+        radars = {(t, run.seed) for t in per_seed for a in self.agents for run in self.runs(a, [t])}
+        if not paired and (played := len(self.runs(agent, per_seed))) < len(radars):
+            found.append(f"played {played} of {len(radars)} radars")
+        return ", ".join(found)
+
+    def named_marks(self, agents: Sequence[str], tasks: Sequence[str], paired: bool = False) -> str:
+        """The `marks` of several agents, such as "mine, yours: privileged; ours: 1 seed failed"."""
+        by_marks: dict[str, list[str]] = {}
+        for agent in agents:
+            by_marks.setdefault(self.marks(agent, tasks, paired), []).append(agent)
+        return "; ".join(f"{', '.join(who)}: {text}" for text, who in by_marks.items() if text)
+
+    def contests(self) -> list[tuple[str, str]]:
+        """Each of the user's agents with every other agent, each pair once."""
+        return [pair for pair in combinations(self.agents, 2) if pair[0] in self.own]
+
+    def differences(self, agent: str, other: str, tasks: Sequence[str]) -> dict[str, Array]:
+        """By task, one agent's result less another's on each radar that both played.
+
+        It leaves out the tasks whose seeds all play the same radars.
+        """
+        found = {}
+        for task in (task for task in tasks if self.examples[task].radar_per_seed):
+            figure = "measure" if task in self.unscaled else "score"
+            first, second = (
+                {run.seed: getattr(run, figure) for run in self.runs(each, [task])}
+                for each in (agent, other)
+            )
+            if shared := sorted(first.keys() & second.keys()):
+                found[task] = np.array([first[seed] - second[seed] for seed in shared])
+        return found
 
     def samples(self, agent: str, tasks: Sequence[str], figure: str = "score") -> list[Array]:
         """One array for each task, with the runs along its last axis."""
@@ -77,15 +167,11 @@ class Comparison:
             self._scores[key] = statistics.iqm(self.samples(agent, tasks))
         return self._scores[key]
 
-    def has_curve(self, agent: str, task: str) -> bool:
-        """Beside format 2, a format-1 curve would mislead: it was of training reward."""
-        return self.done[task, agent][0].format == max(self.formats)
-
     def is_reference(self, agent: str, task: str) -> bool:
-        """Whether an agent scores 0 or 1 on a task by definition."""
-        settings = self.examples[task].task_settings
-        name = agent.removesuffix(" (format 1)").removesuffix(" *")
-        return name in (settings.get("best"), settings.get("floor", "random"))
+        """Whether an agent scores 0 or 1 on a task by definition, whatever its label."""
+        run = self.done[task, agent][0]
+        references = run.task_settings.get("best"), run.task_settings.get("floor", "random")
+        return (run.agent_target or run.agent) in references
 
     def tasks_of(self, agent: str) -> tuple[str, ...]:
         """The tasks with a scale on which an agent has finished runs."""
@@ -95,15 +181,15 @@ class Comparison:
         """The agents that played all of `tasks`, best first. Area settles a tie."""
 
         def standing(agent: str) -> tuple[float, float]:
-            area = np.mean([each.mean() for each in self.samples(agent, tasks, "area")])
-            return -round(self.score(agent, tasks).value, 3), -area
+            area = np.mean([run.scaled_curve.mean() for run in self.runs(agent, tasks)])
+            return -round(self.score(agent, tasks).value, 3), -float(area)
 
         played = [agent for agent in self.agents if set(tasks) <= set(self.tasks_of(agent))]
         return sorted(played, key=standing)
 
     @cached_property
     def groups(self) -> list[tuple[str, ...]]:
-        """The tasks that each agent of the folder played, and those of them with baselines."""
+        """The tasks that each of the user's agents played, and those of them with baselines."""
         with_baselines = {task for task, agent in self.done if agent not in self.own}
         sets = [self.tasks_of(agent) for agent in self.agents if agent in self.own]
         sets += [tuple(task for task in tasks if task in with_baselines) for tasks in sets]

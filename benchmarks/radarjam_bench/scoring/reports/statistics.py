@@ -38,7 +38,10 @@ def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> Ban
 
 
 def iqm(samples: Sequence[Array]) -> Interval:
-    """The interquartile mean of all runs. Each task weighs the same, however many runs it has."""
+    """The interquartile mean of all runs, which is rliable's: `trim_mean(scores, 0.25)`.
+
+    rliable needs as many runs on each task. Where their numbers differ, each task weighs the same.
+    """
     return Interval(*map(float, iqm_band(samples)))
 
 
@@ -46,12 +49,14 @@ def iqm_band(samples: Sequence[Array]) -> Band:
     """`iqm` at each point of a curve. A sample has a row for each point."""
     counts = [each.shape[-1] for each in samples]
     weights = np.concatenate([np.full(count, 1 / count / len(counts)) for count in counts])
+    cut = len(weights) // 4 / len(weights)  # Whole runs are dropped from each end.
 
     def statistic(*resampled: Array, axis: int) -> Array:
         scores = np.concatenate(resampled, axis=axis)
         order = scores.argsort(axis=axis)
-        inside = np.diff(weights[order].cumsum(axis=axis).clip(0.25, 0.75), prepend=0.25, axis=axis)
-        return np.asarray(2 * (inside * np.take_along_axis(scores, order, axis)).sum(axis=axis))
+        below = weights[order].cumsum(axis=axis).clip(cut, 1 - cut)
+        inside = np.diff(below, prepend=cut, axis=axis) / (1 - 2 * cut)
+        return np.asarray((inside * np.take_along_axis(scores, order, axis)).sum(axis=axis))
 
     return _bootstrap(statistic, samples)
 
@@ -62,15 +67,28 @@ def mean(sample: Array) -> Interval:
     return Interval(centre, low, high) if len(sample) > 1 else Interval(centre, np.nan, np.nan)
 
 
-def improvement(first: Sequence[Array], second: Sequence[Array]) -> Interval:
-    """The chance that a run of `first` tops a run of `second` on a random task. A tie is half."""
+def wins(differences: Array) -> Array:
+    """1 where a difference is positive, 0 where it is negative, and a half for a tie."""
+    return np.asarray((1 + np.sign(differences.round(9))) / 2)
+
+
+def improvement(
+    first: Sequence[Array], second: Sequence[Array], paired: Sequence[Array] = ()
+) -> Interval:
+    """The chance that one agent's run tops another's, on a random task. A tie is half.
+
+    On the tasks of `first` and `second`, every run meets every run. `paired` has further tasks, on
+    which only runs of one seed meet: each is an array of the first's scores less the second's.
+    """
+    count = len(first)
 
     def statistic(*resampled: Array, axis: int) -> Array:
-        pairs = zip(resampled[: len(first)], resampled[len(first) :], strict=True)
-        signs = [np.sign((a[..., :, None] - b[..., None, :]).round(9)) for a, b in pairs]
-        return np.asarray(np.mean([(1 + each.mean(axis=(-2, -1))) / 2 for each in signs], axis=0))
+        tasks = zip(resampled[:count], resampled[count : 2 * count], strict=True)
+        shares = [wins(a[..., :, None] - b[..., None, :]).mean(axis=(-2, -1)) for a, b in tasks]
+        shares += [wins(differences).mean(axis=-1) for differences in resampled[2 * count :]]
+        return np.asarray(np.mean(shares, axis=0))
 
-    return Interval(*map(float, _bootstrap(statistic, [*first, *second])))
+    return Interval(*map(float, _bootstrap(statistic, [*first, *second, *paired])))
 
 
 def profile(samples: Sequence[Array], thresholds: Array) -> Band:

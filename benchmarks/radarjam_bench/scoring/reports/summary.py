@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from radarjam_bench.output import Table
+from radarjam_bench.scoring.records.formats import FORMAT_1_MARK
 from radarjam_bench.scoring.reports import statistics
-from radarjam_bench.scoring.reports.comparison import Comparison
+from radarjam_bench.scoring.reports.comparison import Comparison, labels
 from radarjam_bench.scoring.reports.statistics import ENOUGH_SEEDS, Interval
 
 NONE = "–"
@@ -23,7 +23,7 @@ class _Brief(Interval):
 class Summary:
     """What `report` returns. Each of `TABLES` is an attribute."""
 
-    TABLES = "leaderboard", "overall", "scores", "returns", "improvement", "gaps"
+    TABLES = "leaderboard", "overall", "scores", "returns", "improvement", "pairs", "gaps"
 
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
@@ -31,28 +31,28 @@ class Summary:
     def _budget(self, task: str) -> int:
         return int(self.comparison.examples[task].task_settings["budget"])
 
-    def _score_and_area(self, agent: str, tasks: Sequence[str]) -> tuple[Any, Any]:
+    def _score_and_area(self, agent: str, tasks: Sequence[str]) -> tuple[Interval, Interval | str]:
         found = self.comparison
-        if not found.has_curve(agent, tasks[0]):
-            return found.score(agent, tasks), NONE
-        return found.score(agent, tasks), statistics.iqm(found.samples(agent, tasks, "area"))
+        has_area = all(run.has_curve for run in found.runs(agent, tasks))
+        area = statistics.iqm(found.samples(agent, tasks, "area")) if has_area else NONE
+        return found.score(agent, tasks), area
 
     @cached_property
     def leaderboard(self) -> Table:
         """Tasks by agents. The best on each task is bold, the references apart."""
-        found, agents = self.comparison, self.comparison.tabled()
+        found = self.comparison
+        agents = found.tabled()
         rows, bold = [], set[tuple[int, int]]()
         for number, task in enumerate(found.tasks):
             scores = {a: _Brief(*found.score(a, [task])) for a in agents if (task, a) in found.done}
             rows.append((task, self._budget(task), *(scores.get(agent, NONE) for agent in agents)))
-            rivals = {
-                a: round(s.value, 2) for a, s in scores.items() if not found.is_reference(a, task)
-            }
+            rivals = {a: round(scores[a].value, 2) for a in found.rivals([task]) if a in scores}
             best = [agent for agent, score in rivals.items() if score == max(rivals.values())]
             bold |= {(number, 2 + agents.index(agent)) for agent in best}
-        return Table(
+        table = Table(
             "Final scores (IQM) within each budget", ("task", "steps", *agents), rows, bold
         )
+        return table.with_marks([found.named_marks(agents, [task]) for task in found.tasks])
 
     @cached_property
     def scores(self) -> Table:
@@ -64,19 +64,21 @@ class Summary:
             for agent in found.ranking([task])
         ]
         columns = "task", "agent", "seeds", "final score", "area under curve"
-        return Table("Scores by task: IQM [95% interval]", columns, rows)
+        return self._marked(Table("Scores by task: IQM [95% interval]", columns, rows))
+
+    def _marked(self, table: Table) -> Table:
+        """A table whose rows start with a task and an agent, with that agent's marks there."""
+        return table.with_marks([self.comparison.marks(row[1], row[:1]) for row in table.rows])
 
     @cached_property
     def overall(self) -> Table:
         """IQM across each group of tasks."""
         found = self.comparison
-        rows = [
-            (found.title(tasks), agent, *self._score_and_area(agent, tasks))
-            for tasks in found.groups
-            if len(tasks) > 1
-            for agent in found.ranking(tasks)
-        ]
-        return Table("Across tasks", ("tasks", "agent", "final score", "area under curve"), rows)
+        groups = [tasks for tasks in found.groups if len(tasks) > 1]
+        entries = [(agent, tasks) for tasks in groups for agent in found.ranking(tasks)]
+        rows = [(found.title(tasks), a, *self._score_and_area(a, tasks)) for a, tasks in entries]
+        table = Table("Across tasks", ("tasks", "agent", "final score", "area under curve"), rows)
+        return table.with_marks([found.marks(*entry) for entry in entries])
 
     @cached_property
     def returns(self) -> Table:
@@ -88,24 +90,51 @@ class Summary:
             if task in found.unscaled
         ]
         title = "Tasks without a scale: IQM [95% interval]"
-        return Table(title, ("task", "agent", "seeds", "test return"), rows)
+        return self._marked(Table(title, ("task", "agent", "seeds", "test return"), rows))
 
     @cached_property
     def improvement(self) -> Table:
-        """Each of the folder's own agents against every other, on the tasks that both played."""
-        found, rows = self.comparison, []
-        for place, agent in enumerate(found.agents):
-            for other in found.agents[place + 1 :] if agent in found.own else ():
-                if shared := [t for t in found.tasks_of(agent) if t in found.tasks_of(other)]:
-                    samples = found.samples(agent, shared), found.samples(other, shared)
-                    rows.append((agent, other, len(shared), statistics.improvement(*samples)))
-        return Table("Probability of improvement", ("agent", "over", "tasks", "probability"), rows)
+        """Each of the user's agents against every other, on the tasks that both played."""
+        found = self.comparison
+        rows, marks = [], []
+        for agent, other in found.contests():
+            shared = [task for task in found.tasks_of(agent) if (task, other) in found.done]
+            unpaired = [task for task in shared if not found.examples[task].radar_per_seed]
+            paired = found.differences(agent, other, shared)
+            if tasks := [*unpaired, *paired]:
+                samples = found.samples(agent, unpaired), found.samples(other, unpaired)
+                chance = statistics.improvement(*samples, list(paired.values()))
+                rows.append((agent, other, len(tasks), chance))
+                marks.append(found.named_marks([agent, other], tasks, paired=True))
+        columns = "agent", "over", "tasks", "probability"
+        return Table("Probability of improvement", columns, rows).with_marks(marks)
+
+    @cached_property
+    def pairs(self) -> Table:
+        """Where each seed is another radar: one agent's result less another's, radar by radar."""
+        found = self.comparison
+        rows = [
+            (
+                task,
+                agent,
+                other,
+                len(gains),
+                float(statistics.wins(gains).sum()),
+                statistics.mean(gains),
+            )
+            for task in (*found.tasks, *found.unscaled)
+            for agent, other in found.contests()
+            for gains in found.differences(agent, other, [task]).values()
+        ]
+        marks = [found.named_marks(row[1:3], row[:1], paired=True) for row in rows]
+        columns = "task", "agent", "over", "shared radars", "wins", "difference"
+        return Table("On the same radars: mean [95% interval]", columns, rows).with_marks(marks)
 
     @cached_property
     def gaps(self) -> Table:
         """The pairings that cannot work, and the runs that failed."""
         counts = Counter(
-            (run.task, run.agent, run.status, run.message.strip().rpartition("\n")[2])
+            (*labels(run), run.status, run.message.strip().rpartition("\n")[2])
             for run in self.comparison.own_runs
             if run.status != "done"
         )
@@ -123,13 +152,14 @@ class Summary:
             (
                 *(task, run.task_version, agent, run.seed, run.steps, run.cut_off, run.measure),
                 run.score if run.has_scale else "",
-                run.area if run.has_scale and found.has_curve(agent, task) else "",
+                run.area if run.has_scale and run.has_curve else "",
             )
             for (task, agent), runs in found.done.items()
             for run in runs
         ]
         columns = "task", "version", "agent", "seed", "steps", "cut off", "return", "score", "area"
-        return Table("Runs", columns, rows)
+        marks = {key: found.marks(key[1], key[:1]) for key in found.done}
+        return Table("Runs", columns, rows).with_marks([marks[row[0], row[2]] for row in rows])
 
     def _by_value(self, values: dict[str, str]) -> str:
         """Such as "10,000 on round; 800,000 on paper, escape"."""
@@ -147,6 +177,7 @@ class Summary:
         few = {agent for (_, agent), runs in found.done.items() if len(runs) < ENOUGH_SEEDS}
         finished = [run for run in found.own_runs if run.status == "done"]
         cut_off = {run.agent for run in finished if run.cut_off}
+        per_seed = [task for task in found.tasks if found.examples[task].radar_per_seed]
         notes = {
             f"The budget of training steps is {self._by_value(budgets)}.": budgets,
             f"Scores of 0 and 1 are those of {self._by_value(scales)}.": scales,
@@ -160,13 +191,15 @@ class Summary:
             f"Training was cut off at the budget for {', '.join(sorted(cut_off))}, "
             "which asked for more steps.": cut_off,
             "* marks baseline results that ship with radarjam.": found.standing_out,
-            f"No shipped baselines are shown for {', '.join(found.without_baselines)}: they played "
-            "another version or budget, or a simulator that behaved differently.": (
-                found.without_baselines
+            f"Each seed is another radar on {', '.join(per_seed)}. Baselines are shown on your "
+            "seeds alone, and agents are compared on the radars that both played.": (
+                per_seed and found.standing_out
             ),
-            "Results in format 1 took their curves and areas from training reward. They are never "
-            "averaged with format 2, and beside it they show only a final score.": 1
-            in found.formats,
+            "Dev runs are for tuning. They play other radars and episodes than final runs do, and "
+            "never meet the baselines.": any(run.dev for run in found.own_runs),
+            "Results in format 1 were scored in another way, so they stand apart.": any(
+                agent.endswith(FORMAT_1_MARK) for agent in found.own
+            ),
         }
         remarks = sorted({f"{run.agent}: {run.message}." for run in finished if run.message})
-        return [note for note, applies in notes.items() if applies] + remarks
+        return [note for note, applies in notes.items() if applies] + found.notes + remarks

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from radarjam_agents.duel.values import game_value
-from radarjam_bench.output import Table, label, new_figure
+from radarjam_bench.output import Table, label, new_figure, save_with_data
+from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.records.formats import Match
 from radarjam_bench.scoring.reports.equilibria import equilibrium
+from radarjam_bench.scoring.reports.marks import of_matches
 from radarjam_bench.scoring.reports.statistics import Interval, mean
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, SIDES
@@ -21,21 +26,36 @@ def _means(cells: list[list[Interval | str]]) -> list[list[float]]:
     return [[getattr(cell, "value", np.nan) for cell in row] for row in cells]
 
 
-def _value_note(settings: dict[str, Any]) -> str:
+def _notes_on_the_game(match: Match) -> list[str]:
+    """The game's value, if it can be worked out. Nothing else here depends on the game."""
+    if match.game != "duel":
+        return []
     try:
-        lower, upper = game_value(settings.get("scenario", "duel"))
+        lower, upper = game_value(match.game_settings.get("settings", {}).get("scenario", "duel"))
     except InputError as error:
-        return f"The game's value is not known: {error}."
+        return [f"The game's value is not known: {error}."]
     ends = dict.fromkeys(f"{-end:.3f}" for end in (upper, lower))
-    return f"The game's value to the radar is {' to '.join(ends)}."
+    return [f"The game's value to the radar is {' to '.join(ends)}."]
 
 
-class CrossPlay(NamedTuple):
+class CrossPlay:
     """A tournament's matches. Matrices have a row for each radar and a column for each jammer."""
 
-    radars: list[str]
-    jammers: list[str]
-    matches: list[Match]
+    def __init__(self, radars: list[str], jammers: list[str], matches: list[Match]) -> None:
+        self.radars = radars
+        self.jammers = jammers
+        self.matches = matches
+        self._played: dict[tuple[str, ...], dict[int, Match]] = defaultdict(dict)
+        for match in matches:
+            self._played[match.radar, match.jammer][match.seed] = match
+        self._labels = [
+            {name: self._label(side, name) for name in names}
+            for side, names in zip(SIDES, (radars, jammers), strict=True)
+        ]
+
+    def _label(self, side: str, name: str) -> str:
+        marks = of_matches([each for each in self.matches if getattr(each, side) == name], side)
+        return f"{name} ({', '.join(marks)})" if marks else name
 
     def matrix(self, side: str) -> list[list[Interval | str]]:
         """One side's mean return in each pairing, or why there is none."""
@@ -44,7 +64,7 @@ class CrossPlay(NamedTuple):
         ]
 
     def _cell(self, radar: str, jammer: str, side: str) -> Interval | str:
-        played = [each for each in self.matches if (each.radar, each.jammer) == (radar, jammer)]
+        played = self._played[radar, jammer].values()
         if not played:
             return "not played"
         # The seeds that happened to finish would give a biased mean.
@@ -54,46 +74,60 @@ class CrossPlay(NamedTuple):
 
     def table(self, side: str) -> Table:
         """The matrix as a table."""
-        rows = [
-            (radar, *cells) for radar, cells in zip(self.radars, self.matrix(side), strict=True)
-        ]
-        return Table(
-            f"The {side}'s return: mean [95% interval]", ("radar \\ jammer", *self.jammers), rows
-        )
+        radars, jammers = (each.values() for each in self._labels)
+        rows = [(radar, *cells) for radar, cells in zip(radars, self.matrix(side), strict=True)]
+        title = f"The {side}'s return: mean [95% interval]"
+        return Table(title, ("radar \\ jammer", *jammers), rows)
 
     def sides_to_show(self) -> tuple[str, ...]:
         """Both, unless the jammer's returns only negate the radar's."""
         sums = [each.radar_return + each.jammer_return for each in self.matches]
         return SIDES[:1] if np.allclose(sums, 0.0, atol=1e-9) else SIDES
 
-    def complete_part(self) -> tuple[list[list[str]], Array]:
-        """Each side's agents, less the fewest that leave no gaps, and `[side, radar, jammer]`."""
+    @cached_property
+    def _ranked(self) -> tuple[list[list[str]], Array]:
+        """Each side's agents, less the fewest that leave no gaps, and their returns.
+
+        The returns are by side, radar, jammer and seed, for the seeds that every pairing played.
+        """
         names = [list(self.radars), list(self.jammers)]
-        returns = np.array([_means(self.matrix(side)) for side in SIDES])
-        while returns.size and (gaps := np.isnan(returns[0])).any():
+        gaps = np.isnan(_means(self.matrix(SIDES[RADAR])))
+        while gaps.any():
             shares = gaps.mean(axis=1), gaps.mean(axis=0)
             role = int(shares[JAMMER].max() > shares[RADAR].max())
             del names[role][worst := shares[role].argmax()]
-            returns = np.delete(returns, worst, 1 + role)
-        return names, returns
+            gaps = np.delete(gaps, worst, role)
+        pairings = [self._played[pair] for pair in product(*names)]
+        seeds = sorted(set.intersection(*map(set, pairings))) if pairings else []
+        returns = [
+            getattr(pairing[seed], f"{side}_return")
+            for side, pairing, seed in product(SIDES, pairings, seeds)
+        ]
+        return names, np.reshape(returns, (len(SIDES), *gaps.shape, len(seeds)))
 
     def ranking(self) -> Table:
-        """Each side's agents by mean return, and the equilibrium of the game of choosing one."""
-        (names, returns), rows = self.complete_part(), []
-        mixes = equilibrium(*returns) if returns.size else ()
+        """Each side's agents by mean return, and the equilibrium of the game of choosing one.
+
+        Pairings share their seeds, so an interval is over seeds, each a mean over opponents.
+        """
+        names, returns = self._ranked
+        mixes = equilibrium(*returns.mean(axis=-1)) if returns.size else ()
+        rows = []
         for role, mix in enumerate(mixes):
-            own = returns[RADAR] if role == RADAR else returns[JAMMER].T
-            figures = np.column_stack([own.mean(1), own.min(1), own @ mixes[1 - role], mix])
-            for rank, agent in enumerate(np.argsort(-figures[:, 0], kind="stable"), 1):
-                rounded = (figures[agent].round(2) + 0.0).tolist()
-                rows.append((SIDES[role], names[role][agent], rank, *rounded))
-        columns = (
-            "mean return",
-            "worst return",
-            "against the equilibrium",
-            "share in the equilibrium",
+            own = returns[RADAR] if role == RADAR else returns[JAMMER].swapaxes(0, 1)
+            for rank, agent in enumerate(np.argsort(-own.mean(axis=(1, 2)), kind="stable"), 1):
+                earned = own[agent]  # By opponent and seed.
+                worst = earned[earned.mean(axis=1).argmin()]
+                intervals = map(mean, (earned.mean(axis=0), worst, mixes[1 - role] @ earned))
+                name = self._labels[role][names[role][agent]]
+                share = round(float(mix[agent]), 2) + 0.0  # No negative zero.
+                rows.append((SIDES[role], name, rank, *intervals, share))
+        columns = "mean return", "worst return", "against the equilibrium"
+        return Table(
+            "Ranking: mean [95% interval]",
+            ("side", "agent", "rank", *columns, "share in the equilibrium"),
+            rows,
         )
-        return Table("Ranking", ("side", "agent", "rank", *columns), rows)
 
     def tables(self) -> dict[str, Table]:
         """Those that are worth showing, by name."""
@@ -103,17 +137,22 @@ class CrossPlay(NamedTuple):
 
     def notes(self) -> list[str]:
         """What to know beside the tables."""
-        (names, returns), notes = self.complete_part(), []
+        names, returns = self._ranked
+        notes = []
         if len(self.sides_to_show()) == 1:
             notes.append("The jammer's return is the negative of the radar's.")
-        if self.matches[0].game == "duel":
-            notes.append(_value_note(self.matches[0].game_settings.get("settings", {})))
+        notes += _notes_on_the_game(self.matches[0])
         if returns.size:
-            radars, jammers = equilibrium(*returns)
-            earned = radars @ returns @ jammers
+            means = returns.mean(axis=-1)
+            radars, jammers = equilibrium(*means)
+            earned = radars @ means @ jammers
             notes.append(
                 f"At the equilibrium of this matrix the radar earns {earned[RADAR]:.2f} "
                 f"and the jammer {earned[JAMMER]:.2f}."
+            )
+        if (shared := returns.shape[-1]) < (seeds := len({each.seed for each in self.matches})):
+            notes.append(
+                f"The ranking is of the {shared} of {seeds} seeds that all pairings played."
             )
         for side, everyone, ranked in zip(SIDES, (self.radars, self.jammers), names, strict=True):
             if left_out := [name for name in everyone if name not in ranked]:
@@ -125,8 +164,8 @@ class CrossPlay(NamedTuple):
         radar_cells, jammer_cells = self.matrix("radar"), self.matrix("jammer")
         rows = [
             (radar, jammer, radar_cells[r][j], jammer_cells[r][j])
-            for r, radar in enumerate(self.radars)
-            for j, jammer in enumerate(self.jammers)
+            for r, radar in enumerate(self._labels[RADAR].values())
+            for j, jammer in enumerate(self._labels[JAMMER].values())
             if isinstance(radar_cells[r][j], Interval)
         ]
         return Table("Pairings", ("radar", "jammer", "radar return", "jammer return"), rows)
@@ -134,10 +173,11 @@ class CrossPlay(NamedTuple):
     def heat_map(self) -> Figure:
         """Each side's return, brighter where that side does better."""
         sides = self.sides_to_show()
+        radars, jammers = ([label(name) for name in each.values()] for each in self._labels)
         # Room in inches for the longest names, which slant under the columns.
-        radars, jammers = (0.08 * max(len(label(name)) for name in each) for each in self[:2])
-        figure, panels = new_figure(1, len(sides), 1.2 + jammers / 2 + 0.55 * len(self.radars))
-        figure.set_figwidth(len(sides) * (1.5 + max(radars, jammers) + 0.75 * len(self.jammers)))
+        left, below = (0.08 * max(map(len, names)) for names in (radars, jammers))
+        figure, panels = new_figure(1, len(sides), 1.2 + below / 2 + 0.55 * len(radars))
+        figure.set_figwidth(len(sides) * (1.5 + max(left, below) + 0.75 * len(jammers)))
         for axes, side in zip(panels, sides, strict=True):
             cells = self.matrix(side)
             values = _means(cells)
@@ -146,22 +186,19 @@ class CrossPlay(NamedTuple):
                 cell = cells[row][column]
                 text = cell if isinstance(cell, str) else f"{value:.1f}\n±{cell.high - value:.1f}"
                 colour = "white" if image.norm(value) < 0.55 else "black"
-                axes.text(
-                    column,
-                    row,
-                    text.removesuffix("\n±nan"),
-                    ha="center",
-                    va="center",
-                    color=colour,
-                    size=9,
-                )
-            axes.set_xticks(
-                range(len(self.jammers)), map(label, self.jammers), rotation=30, ha="right"
-            )
-            axes.set_yticks(range(len(self.radars)), map(label, self.radars))
+                text = text.removesuffix("\n±nan")
+                axes.text(column, row, text, ha="center", va="center", color=colour, size=9)
+            axes.set_xticks(range(len(jammers)), jammers, rotation=30, ha="right")
+            axes.set_yticks(range(len(radars)), radars)
             axes.set(title=f"The {side}'s return", xlabel="jammer", ylabel="radar")
             axes.grid(False)
         return figure
+
+    def write(self, folder: Path) -> None:
+        """Save the heat map with its data, and the ranking."""
+        with publishing(folder, "tournament") as draft:
+            save_with_data(draft / "cross-play", self.heat_map(), self.pairings())
+            self.ranking().write_csv(draft / "ranking.csv")
 
 
 class Tournaments:
