@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, NamedTuple
 
+import cloudpickle
 from pydantic import AfterValidator
 
 from radarjam_envs.adaptive.patterns import Magnitude
@@ -103,3 +104,11 @@ class Rules(Settings):
     def replaced(self) -> dict[str, Callable[..., Any]]:
         """The functions that were given, by name."""
         return {name: getattr(self, name) for name in RULE_NAMES if getattr(self, name) is not None}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain pickle would look for each function by its name, and a fixed one has none."""
+        return _unpickled, (cloudpickle.dumps(dict(self)),)
+
+
+def _unpickled(pickled: bytes) -> Rules:
+    return Rules(**cloudpickle.loads(pickled))

@@ -28,14 +28,15 @@ class Clairvoyant(Duellist):
         if not hasattr(ground_truth(env).world, "next_move_chances"):
             raise UnsupportedEnv("clairvoyant plays only against the compiled bots")
         self._stages = stages(self.arena.scenario)
+        peak = max(each.frequency.max() * each.time.max() for row in self._stages for each in row)
+        self._tie = 1e-7 * min(1.0, peak)
 
     def _jammers_gains(self, chances: Array, mode: int, held: int) -> Array:
         """For each of this side's choices, when the bot's action has these chances."""
         stage, theirs = self._stages[mode][held], self.arena.own_choices(1 - self.role, mode, held)
         mix = chances.take(theirs[0], 0).take(theirs[1], 1)
-        if self.role == RADAR:
-            return np.asarray(stage.frequency @ mix @ stage.time.T)
-        return np.asarray(stage.frequency.T @ mix @ stage.time - stage.energy_cost)
+        gains = stage.gains_against(1 - self.role, mix)
+        return gains if self.role == RADAR else gains - stage.energy_cost
 
     def act(self, observation: Any) -> Array:
         world = ground_truth(self.env).world
@@ -46,6 +47,6 @@ class Clairvoyant(Duellist):
             gains = {j: self._jammers_gains(chances.sum(axis=0), mode, j) for j in modes}
         else:
             gains = {0: -np.sum([self._jammers_gains(chances[j], mode, j) for j in modes], axis=0)}
-        enough = max(each.max() for each in gains.values()) - 1e-7
+        enough = max(each.max() for each in gains.values()) - self._tie
         best = next(j for j, each in gains.items() if each.max() >= enough)
         return self.express(mode, best, int(np.argmax(gains[best] >= enough)))

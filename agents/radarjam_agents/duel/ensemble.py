@@ -10,8 +10,8 @@ from radarjam_agents.duel.stage import Stage, stages
 from radarjam_envs.adaptive.observation import FIELDS, NONE, checked_observation
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role
-from radarjam_envs.core.settings import InputError, Positive, Settings, Share
-from radarjam_envs.duel.pulse_game import MAX_PAYOFFS, best_jamming_mode
+from radarjam_envs.core.settings import Positive, Settings, Share
+from radarjam_envs.duel.pulse_game import best_jamming_mode
 
 _THEIRS = [FIELDS.index("scored_carrier_mhz"), FIELDS.index("scored_pri_us")]
 _MISSED = FIELDS.index("missed")
@@ -33,9 +33,7 @@ class _Game:
     """A stage from one side, with a row for each own choice and a column for each rival's."""
 
     def __init__(self, stage: Stage, role: Role) -> None:
-        if stage.frequency.size * stage.time.size > MAX_PAYOFFS:
-            raise InputError(f"the two sides' choices are past the limit of {MAX_PAYOFFS:,} pairs")
-        payoffs, (value, *mixes) = np.kron(stage.frequency, stage.time), stage.solution
+        payoffs, (value, *mixes) = stage.payoffs, stage.solution
         self.gains = value - payoffs if role == RADAR else payoffs.T - value
         self.safe, rivals = mixes[role].ravel(), mixes[1 - role].ravel()
         self.prior = 0.9 * rivals + 0.1 / len(rivals)

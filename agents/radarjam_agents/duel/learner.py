@@ -131,10 +131,9 @@ class Learner(Duellist):
 
     def _gains(self, stage: Stage, carrier: Array, time: Array) -> Array:
         if self.role == RADAR:
-            return np.asarray(
-                1.0 - np.outer(stage.frequency[:, carrier], stage.time[:, time]).ravel()
-            )
-        return np.outer(stage.frequency[carrier], stage.time[time]).ravel()
+            fractions = np.outer(stage.frequency[:, carrier], stage.time[:, time])
+            return np.asarray(1.0 - stage.paid(fractions.ravel()))
+        return stage.paid(np.outer(stage.frequency[carrier], stage.time[time]).ravel())
 
     def average_strategy(self, radar_mode: int, jamming_mode: int) -> Array:
         """Its average strategy so far in one situation, as `Stage.exploitability` takes it."""

@@ -11,8 +11,6 @@ from radarjam_envs.adaptive.model.radar import round_outcome
 from radarjam_envs.adaptive.model.tables import Tables, chances_of
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role
-from radarjam_envs.core.settings import InputError
-from radarjam_envs.duel.pulse_game import MAX_PAYOFFS
 
 MAX_SUMS = 600
 """How finely the sum is followed up to the threshold for a retreat."""
@@ -43,12 +41,10 @@ class RoundGame:
     """
 
     def __init__(self, tables: Tables, stage: Stage, radar_mode: int, jamming_mode: int) -> None:
-        if stage.frequency.size * stage.time.size > MAX_PAYOFFS:
-            raise InputError(f"the two sides' choices are past the limit of {MAX_PAYOFFS:,} pairs")
-        mode, fractions = tables.modes[radar_mode], np.kron(stage.frequency, stage.time)
+        mode, fractions = tables.modes[radar_mode], stage.fractions
         self.stage, self.pulses = stage, int(tables.rows[mode.first_row].pulses) - 1
         costs = mode.threat_cost + stage.energy_cost
-        self.rewards = (np.minimum(1.0, fractions) - costs) / self.pulses
+        self.rewards = (stage.payoffs - costs) / self.pulses
 
         to_jsr = stage.full_jsr / self.pulses
         enough = max(mode.retreat_above_jsr, mode.escalate_below_jsr) / to_jsr
@@ -89,8 +85,11 @@ class RoundGame:
         """`replies` to the equilibria for when more JSR helps the jammer, and for when it harms."""
         stage = self.stage
         contrary = solve_matrix(-stage.frequency), solve_matrix(-stage.time)
-        pairs = stage.axis_solutions, contrary
-        return [self.replies(role, np.kron(f.strategy(role), t.strategy(role))) for f, t in pairs]
+        pairs = stage.jsr_solutions, contrary
+        strategies = [np.kron(f.strategy(role), t.strategy(role)) for f, t in pairs]
+        if stage.capped:  # The JSR moves the radar on, but it is then not what is paid.
+            strategies.append(stage.solution.strategy(role).ravel())
+        return [self.replies(role, strategy) for strategy in strategies]
 
     def first_pulse(
         self,

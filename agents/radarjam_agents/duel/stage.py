@@ -7,7 +7,7 @@ import numpy as np
 
 from radarjam_envs.adaptive.scenario import Scenario
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.game import JAMMER, RADAR, Role
+from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.duel.matrix_game import Solution, solve_matrix
 from radarjam_envs.duel.pulse_game import PulseGame
@@ -16,7 +16,7 @@ __all__ = ["Solution", "Stage", "solve_matrix", "stages"]
 
 
 class Stage(PulseGame):
-    """Payoffs are a pulse's JSR as a share of the full JSR; a hop cost is not included.
+    """Payoffs are a pulse's JSR as a share of the full JSR, up to 1. Costs are not included.
 
     A strategy is a matrix of probabilities over a side's own carriers × PRIs, or carriers × delays.
     """
@@ -26,8 +26,7 @@ class Stage(PulseGame):
         mix = np.asarray(strategy, np.float64)
         if mix.shape != self.shape(role) or not ((mix >= 0).all() and np.isclose(mix.sum(), 1)):
             raise InputError(f"a strategy must be probabilities of shape {self.shape(role)}")
-        f, t = (self.frequency, self.time) if role == JAMMER else (self.frequency.T, self.time.T)
-        return np.asarray(f @ mix @ t.T)
+        return self.gains_against(role, mix)
 
     def exploitability(self, role: Role, strategy: Any) -> float:
         """What a best response to this memoryless strategy gains over the game's value."""

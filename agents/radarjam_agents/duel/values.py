@@ -1,16 +1,21 @@
 """Whole episodes of the duel, solved by backward induction over rounds and pulses."""
 
+import os
+import re
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
+from zipfile import is_zipfile
 
 import gymnasium as gym
 import numpy as np
 
+from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.duel.rounds import Replies, RoundGame
 from radarjam_agents.duel.stage import solve_matrix, stages
 from radarjam_envs.adaptive.equipment import nearest
 from radarjam_envs.adaptive.observation import NONE
+from radarjam_envs.adaptive.scenario import Scenario
 from radarjam_envs.core.agent_protocol import find_factory
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR, Role, role_of
@@ -18,6 +23,7 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.duel.arena import Arena, DuelOptions, compile_arena
 
 VIEWS = "RadarJam/DuelRadar-v0", "RadarJam/DuelJammer-v0"
+_SIDES = "radar", "jammer"
 MAX_WORK = 5 * 10**10
 
 Strategy: TypeAlias = Callable[[int, int, int], Any]
@@ -131,6 +137,30 @@ def _against_best_reply(options: DuelOptions, role: Role, strategy: Strategy) ->
     return Bounds(*(_over_rounds(options, partial(round_value, upper)) for upper in (False, True)))
 
 
+def _require_its_own(agent: Any, role: Role, options: DuelOptions) -> None:
+    """Refuse an agent whose `env`, or own `role` and `arena`, show another seat or game."""
+    name = type(agent).__name__
+    for holder in (agent, getattr(getattr(agent, "env", None), "unwrapped", None)):
+        if not isinstance(arena := getattr(holder, "arena", None), Arena):
+            continue
+        if (own := getattr(holder, "role", None)) is not None and role_of(own) != role:
+            raise InputError(f"{name} was made for the other seat, not the {_SIDES[role]}'s")
+        if arena.scenario != options.scenario:
+            raise InputError(f"{name} was made for another scenario: pass that one as scenario=")
+        for rule in arena.equipment.scoring.replaced:
+            raise InputError(f"{name} was made for a game with rules.{rule}, which is not solved")
+
+
+def _require_saved_for(policy: Any, options: DuelOptions) -> None:
+    """`load` lets a checkpoint play any scenario with the same grids. This does not."""
+    path = (
+        re.sub(r"\(.*\)$", "", os.fspath(policy)) if isinstance(policy, str | os.PathLike) else ""
+    )
+    saved = Checkpoint.read(path)[0].env.get("scenario") if is_zipfile(path) else None
+    if saved and Scenario.parse(saved) != options.scenario:
+        raise InputError(f"{path} was saved for another scenario: pass that one as scenario=")
+
+
 def exploitability(
     policy: Any, role: Role | str, scenario: Any = "duel", rounds: int = 20, *, start_mode: Any = 0
 ) -> Bounds:
@@ -139,11 +169,14 @@ def exploitability(
     `policy` is an agent, or an agent's name, checkpoint or factory. It needs the method
     `strategy(radar_mode, jamming_mode, pulse)`, which gives the chance of each action of the
     shared space. On pulse 1, the first that is scored, the jamming mode is -1.
+
+    An agent that was made for another seat or scenario is refused.
     """
     options, role = _options(scenario, rounds, start_mode), role_of(role)
     agent = policy
     if isinstance(policy, type) or not hasattr(policy, "strategy"):
         if not hasattr(policy, "act") or isinstance(policy, type):
+            _require_saved_for(policy, options)
             view = gym.make(VIEWS[role], scenario=options.scenario, rounds=rounds)
             agent = find_factory("policy", policy)(view, 0)
         if not hasattr(agent, "strategy"):
@@ -151,6 +184,7 @@ def exploitability(
                 f"{type(agent).__name__} has no strategy(radar_mode, jamming_mode, pulse). "
                 "For a policy with memory, use trained_response"
             )
+    _require_its_own(agent, role, options)
     value, reached = _game_value(options), _against_best_reply(options, role, agent.strategy)
     high, low = (reached, value) if role == RADAR else (value, reached)
     return Bounds(max(0.0, high.lower - low.upper), max(0.0, high.upper - low.lower))

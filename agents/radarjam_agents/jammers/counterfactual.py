@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.forecast import Clues, Forecaster, forecast, pick, revise
-from radarjam_agents.jammers.scoring import finest_index, mode_strength
+from radarjam_agents.jammers.scoring import finest_index, result_of
 from radarjam_agents.jammers.table import Table, open_row
 from radarjam_envs.adaptive.equipment import JammerArrays, flat_action
 from radarjam_envs.adaptive.indexing import TableIndex, state_index
@@ -44,10 +44,10 @@ class AgentArrays(NamedTuple):
 
 @rule
 def _result(agent: AgentArrays, mode: int, frequency: Array, time: Array) -> float:
-    """What a mode's best-looking action is best_value, by these scores or forecasts."""
+    """What a mode's best-looking action is worth, by these scores or forecasts."""
     f = pick(agent.frequency.outlook, agent.jammer.frequency, mode)
     t = pick(agent.time.outlook, agent.jammer.time, mode)
-    return mode_strength(agent.jammer, mode) * double(frequency[f]) * double(time[t])
+    return result_of(agent.jammer, mode, double(frequency[f]), double(time[t]))
 
 
 @rule

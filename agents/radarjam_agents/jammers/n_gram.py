@@ -7,7 +7,7 @@ import numpy as np
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.follower import best_choice
-from radarjam_agents.jammers.scoring import finest_index, mode_strength, note_action
+from radarjam_agents.jammers.scoring import finest_index, note_action, result_of
 from radarjam_envs.adaptive.equipment import JammerArrays, flat_action
 from radarjam_envs.adaptive.experts import fold
 from radarjam_envs.adaptive.indexing import Digit, checked_digits, state_index
@@ -92,7 +92,7 @@ def _note_results(agent: AgentArrays, pulse: Pulse) -> None:
             best_choice(jammer.time, mode, in_time(pulse))[1],
         )
         step = 1.0 if results[mode] < 0.0 else _RESULT_STEP
-        results[mode] += step * (mode_strength(jammer, mode) * x_f * x_t - results[mode])
+        results[mode] += step * (result_of(jammer, mode, x_f, x_t) - results[mode])
 
 
 @rule

@@ -7,7 +7,7 @@ import numpy as np
 from radarjam_agents.jammers.compiled import compile_jammer
 from radarjam_agents.jammers.dql import choose, jamming_mode, learn_outer_level, update
 from radarjam_agents.jammers.q_table import best_value
-from radarjam_agents.jammers.scoring import mode_strength, reward_score, scores_earned
+from radarjam_agents.jammers.scoring import result_of, reward_score, scores_earned
 from radarjam_agents.jammers.table import find_row, last_choice
 from radarjam_agents.jammers.tabular import PRINTED, Tabular, TabularArrays, TabularSettings
 from radarjam_envs.adaptive.equipment import JammerArrays, choice_count
@@ -85,7 +85,7 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
         target = reward_score(scalars, reward)
     else:
         x_f, x_t = scores_earned(jammer, scalars, seen, frequency, time)
-        target = mode_strength(jammer, scalars.mode) * x_f * x_t
+        target = result_of(jammer, scalars.mode, x_f, x_t)
     if scalars.inner.discount > 0.0 and seen.round_start:
         target += scalars.inner.discount * _best_mode(agent, observation)[1]
     elif scalars.inner.discount > 0.0:

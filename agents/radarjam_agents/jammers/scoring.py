@@ -5,7 +5,14 @@ import numpy as np
 from radarjam_agents.jammers.compiled import Scalars
 from radarjam_envs.adaptive.equipment import ChoiceGrid, Equipment, JammerArrays
 from radarjam_envs.adaptive.indexing import TableIndex
-from radarjam_envs.adaptive.model.link import Extent, dilution, in_frequency, in_time, share_landed
+from radarjam_envs.adaptive.model.link import (
+    Extent,
+    dilution,
+    in_frequency,
+    in_time,
+    paid_share,
+    share_landed,
+)
 from radarjam_envs.adaptive.observation import Seen, physical_pulse, whole
 from radarjam_envs.adaptive.pulses import store_pulse
 from radarjam_envs.core.compiling.inlining import rule
@@ -29,6 +36,12 @@ def mode_strength(jammer: JammerArrays, mode: int) -> float:
     """The mode's best JSR as a share of the full JSR. Times two scores, it gives a pulse's."""
     diluted = _least_dilution(jammer.frequency, mode) * _least_dilution(jammer.time, mode)
     return float(jammer.strengths[mode] / diluted)
+
+
+@rule
+def result_of(jammer: JammerArrays, mode: int, x_f: float, x_t: float) -> float:
+    """What a pulse with these two scores is paid, before costs."""
+    return paid_share(mode_strength(jammer, mode) * x_f * x_t)
 
 
 @rule

@@ -2,7 +2,7 @@
 
 from radarjam_envs.adaptive.effectiveness import tally
 from radarjam_envs.adaptive.model.jamming import Transmission, hold
-from radarjam_envs.adaptive.model.link import Effect
+from radarjam_envs.adaptive.model.link import Effect, paid_share
 from radarjam_envs.adaptive.model.reward import effect_of
 from radarjam_envs.adaptive.model.state import Sim, State
 from radarjam_envs.adaptive.model.tables import Tables
@@ -111,7 +111,7 @@ def hear_scored_pulse(sim: Sim, i: int, pulse: Pulse, sent: Transmission, effect
         elif constants.noisy:
             pulse = _measure(constants.receiver, state, pulse)
             effect = effect_of(sim, i, sent, pulse)
-    state.heard_result_sum += min(1.0, effect.jsr_fraction)
+    state.heard_result_sum += paid_share(effect.jsr_fraction)
     seen.round_start, seen.round_result = 0.0, state.heard_result_sum / seen.pulses
     seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap
     store_pulse(seen.scored, pulse)

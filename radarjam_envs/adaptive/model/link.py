@@ -92,6 +92,12 @@ def jamming_effect(jamming: JammingPulse, strength_kw: float, pulse: Pulse) -> E
 
 
 @rule
+def paid_share(jsr_fraction: float) -> float:
+    """JSR past the full JSR earns nothing more."""
+    return min(1.0, jsr_fraction)
+
+
+@rule
 def decibels(jsr: float) -> float:
     """A linear JSR in dB, no lower than the floor."""
     return max(FLOOR_DB, 10.0 * math.log10(jsr)) if jsr > 0.0 else FLOOR_DB

@@ -2,7 +2,7 @@
 
 from radarjam_envs.adaptive.model import user_rules
 from radarjam_envs.adaptive.model.jamming import Transmission
-from radarjam_envs.adaptive.model.link import Effect, jamming_effect
+from radarjam_envs.adaptive.model.link import Effect, jamming_effect, paid_share
 from radarjam_envs.adaptive.model.state import Sim
 from radarjam_envs.adaptive.model.tables import ModeRow
 from radarjam_envs.adaptive.pulses import Pulse
@@ -30,7 +30,7 @@ def jamming_reward(
     mode: ModeRow, sent: Transmission, effect: Effect, scored_pulses: float
 ) -> float:
     """JSR less threat and energy. The division gives the rounds of all levels one worth."""
-    return (min(1.0, effect.jsr_fraction) - mode.threat_cost - sent.energy_cost) / scored_pulses
+    return (paid_share(effect.jsr_fraction) - mode.threat_cost - sent.energy_cost) / scored_pulses
 
 
 @rule

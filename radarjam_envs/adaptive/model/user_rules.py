@@ -145,6 +145,11 @@ def compile_rules(rules: Rules | None, plain: bool) -> CompiledRules:
     )
 
 
+def fixed_rules(rules: Rules, compiled: CompiledRules) -> Rules:
+    """`rules` with the values that they had when they were `compiled`, whatever changes later."""
+    return rules.model_copy(update={name: getattr(compiled, name) for name in rules.replaced()})
+
+
 @rule
 def replaced_effect(
     sim: Sim, i: int, jamming: JammingPulse, pulse: Pulse, effect: Effect

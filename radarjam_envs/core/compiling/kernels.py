@@ -50,10 +50,10 @@ def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
     ]
 
 
-def _layout(value: Any) -> Any:
+def layout(value: Any) -> Any:
     """Values with the same layout have the same `type_of`, which takes far longer to find."""
     if isinstance(value, tuple):
-        return type(value), *map(_layout, value)
+        return type(value), *map(layout, value)
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.f_contiguous
     return numba.typeof(value)
@@ -66,10 +66,10 @@ def _type_checked(
     passed = set[Any]()
 
     def checked(*arguments: Any) -> Any:
-        if (layout := _layout(arguments)) not in passed:
+        if (given := layout(arguments)) not in passed:
             if (found := tuple(map(type_of, arguments))) != signature:
                 raise TypeError(f"{entry_point.__name__} takes {signature}, not {found}")
-            passed.add(layout)
+            passed.add(given)
         return entry_point(*arguments)
 
     return checked

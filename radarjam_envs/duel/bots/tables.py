@@ -16,7 +16,7 @@ from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 from radarjam_envs.duel.arena import Arena
-from radarjam_envs.duel.bots.catalogue import Bot, Forecast
+from radarjam_envs.duel.bots.catalogue import EQUILIBRIUM, Bot, Forecast
 from radarjam_envs.duel.bots.state import (
     AVOID,
     DECK_SIZE,
@@ -97,14 +97,15 @@ class _Builder:
         games, situation = _pulse_games(self.arena.scenario)[mode], self.situations[mode, held]
         situation.jamming_modes[0] = best_jamming_mode(games), 0
         game, role = games[held], self.role
-        mixes = [solution.strategy(role) for solution in game.axis_solutions]
+        axis_games = game.axis_games()
+        mixes = [solution.strategy(role) for _, solution in axis_games]
         deck = _dealt(mixes, (2 * mode + role) * len(games) + held)
-        for axis, payoffs in enumerate((game.frequency, game.time)):
+        for axis, (payoffs, solution) in enumerate(axis_games):
             own, theirs = (self.arena.own_choices(r, mode, held)[axis] for r in (role, 1 - role))
             met = (payoffs if role == RADAR else payoffs.T) / (payoffs.max() or 1.0)
             won = 1.0 - met if role == RADAR else met
             # Only the equilibrium's own choices are played, or expected: the rest are poor ones.
-            mine, sound = mixes[axis] > 0, game.axis_solutions[axis].strategy(1 - role) > 0
+            mine, sound = mixes[axis] > 0, solution.strategy(1 - role) > 0
             their_scores = np.where(sound, 1.0 - won, -1.0)
             replies = own[_first_best(np.where(mine, won.T, -1.0))]
             situation.mixes[0, axis] = self._draw(own, mixes[axis])
@@ -140,11 +141,22 @@ class _Builder:
         return np.array(rows, BotRow.dtype), np.array(states, StateRow.dtype)
 
 
+def _require_split(arena: Arena, role: Role) -> None:
+    """A bot draws its carrier and its time apart, which under a cap may be no equilibrium."""
+    if not all(game.splits_by_axis(role) for row in _pulse_games(arena.scenario) for game in row):
+        raise InputError(
+            "under this full_jsr_db the equilibrium ties the carrier to the time, "
+            "which the bot equilibrium cannot play"
+        )
+
+
 def new_bots(
     arena: Arena, role: Role, bots: Sequence[Bot], cumulative_chances: Array, size: int
 ) -> Bots:
     """A population on one side of `size` episodes, which await their first restart."""
     solved, forecasts = not all(bot.even for bot in bots), any(bot.forecast for bot in bots)
+    if EQUILIBRIUM in bots:
+        _require_split(arena, role)
     built = _Builder(arena, role, solved, forecasts)
     rows, states = built.machines(bots, cumulative_chances)
     tables = built.draws.array(), built.situations, built.midpoints, built.scores, built.replies

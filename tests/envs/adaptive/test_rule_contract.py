@@ -4,6 +4,7 @@
 
 import ctypes
 import enum
+import pickle
 import random as python_random
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from numpy.random import normal
 
 import radarjam_agents as agents
 from radarjam_envs import Rules
+from radarjam_envs.adaptive.model.user_rules import compile_rules, fixed_rules
 from radarjam_envs.core.compiling import cache, fingerprint
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.compiling.user_functions import user_rule
@@ -110,9 +112,11 @@ def test_a_users_overload_is_part_of_the_fingerprint(monkeypatch):
 
 def test_an_array_in_a_tuple_is_fixed_when_the_env_is_made_and_a_copy_keeps_it():
     config, double = Config(np.array([1.0])), numba.vectorize(["float64(float64)"])(lambda x: 2 * x)
-    env = make("Pulse", rules=Rules(reward=lambda step, k=5: k * double(config.table[0])))
+    rules = Rules(reward=lambda step, k=5: k * double(config.table[0]))
+    env, compiled = make("Pulse", rules=rules), compile_rules(rules, False)
     config.table[0] = 9.0
-    for each in (env, cloudpickle.loads(cloudpickle.dumps(env))):
+    fixed = pickle.loads(pickle.dumps(fixed_rules(rules, compiled)))
+    for each in (env, cloudpickle.loads(cloudpickle.dumps(env)), make("Pulse", rules=fixed)):
         each.reset(seed=0)
         assert each.step(HIT)[1] == 10
 
