@@ -23,7 +23,6 @@ from radarjam_envs.adaptive.scenario import Scenario, load_scenario
 from radarjam_envs.core.arrays import Array
 
 _PULSES_DRAWN, _MODES_DRAWN, _NEXT_MODES_LISTED = 24, 32, 4
-_MOST_SECONDS = 8.0
 _RADAR, _JAMMER, _REACTING = "#0072b2", "#e69f00", "#d55e00"
 
 
@@ -37,7 +36,7 @@ def _likeliest(chances: Array) -> str:
 
 
 def _plain_results(options: Options, tables: Tables) -> tuple[Array, list[str]]:
-    jsr = oracle_plan(options, most_seconds=_MOST_SECONDS).jsr
+    jsr = oracle_plan(options).jsr
     draws = (
         tables.switches[n, 0, round_outcome(tables.modes[n], each.max())]
         for n, each in enumerate(jsr)
@@ -47,9 +46,7 @@ def _plain_results(options: Options, tables: Tables) -> tuple[Array, list[str]]:
 
 def _played_results(options: Options) -> tuple[Array, list[str]]:
     """The JSR of each jamming mode's best goal, and where the best choice of all leads."""
-    model = round_model(
-        options, new_sim(options, 1, False), 0, steers=True, most_seconds=_MOST_SECONDS
-    )
+    model = round_model(options, new_sim(options, 1, False), 0, steers=True)
     values = model.values(options.rounds)[-1].round(9)
     jsr = np.take_along_axis(model.jsr, values.argmax(axis=2)[..., None], axis=2)[..., 0]
     best = (np.unravel_index(each.argmax(), each.shape) for each in values)

@@ -25,17 +25,10 @@ def test_the_longest_cycle_against_the_finest_grid_gets_its_table():
     assert len(scenario_check.oracle_table(scenario).rows) == 16
 
 
-@pytest.mark.parametrize(
-    "data",
-    [
-        one_mode(10_000, carrier_mhz=SLIDE, pri_us=1000),
-        machine([{"name": "a", "if_jammed": "a"}, {"name": "b"}], 10_000),
-    ],
-)
-def test_a_plan_that_would_take_long_is_given_up(data, monkeypatch):
-    monkeypatch.setattr(scenario_check, "_MOST_SECONDS", 0.05)
-    with pytest.raises(CannotPlan, match=r"over 0\.05 seconds"):
-        scenario_check.oracle_table(large(data, 16, 16, 2))
+def test_a_plan_past_the_oracles_limit_is_refused():
+    states = [{"name": str(n), "if_jammed": "0"} for n in range(1000)]
+    with pytest.raises(CannotPlan, match="past the limit"):
+        scenario_check.oracle_table(large(machine(states), 1, 1, 4096))
 
 
 @pytest.mark.parametrize("seed", range(20))
