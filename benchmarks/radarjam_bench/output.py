@@ -26,6 +26,9 @@ from radarjam_envs.core.arrays import Array
 
 Result = TypeVar("Result")
 
+MARKS = "marks"
+"""Heads the last column of a table whose figures need a warning."""
+
 _LOG_EVERY_S = 10.0
 _LONGEST_LABEL = 40
 _FALLBACK_FONTS = (
@@ -84,7 +87,7 @@ class Table(NamedTuple):
         if not any(marks):
             return self
         rows = [(*row, mark) for row, mark in zip(self.rows, marks, strict=True)]
-        return self._replace(columns=(*self.columns, "marks"), rows=rows)
+        return self._replace(columns=(*self.columns, MARKS), rows=rows)
 
     def cells(self, escaped: Callable[[str], str] = str, bold: str = "{}") -> list[list[str]]:
         """The rows as text, with floats at four significant digits. `bold` formats those cells."""
@@ -134,13 +137,22 @@ class Table(NamedTuple):
         return tabulate(body, list(header), "github", disable_numparse=True) + "\n"
 
     def latex(self) -> str:
-        """The table as a `tabular`, which needs the booktabs package."""
-        header, *body = (
-            " & ".join(row) + r" \\"
-            for row in (map(escape, self.columns), *self.cells(escape, r"\textbf{{{}}}"))
-        )
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
-        lines = begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"
+        """The table as a `tabular`, which needs the booktabs package. Marks become footnotes."""
+        body = self.cells(escape, r"\textbf{{{}}}")
+        numbers: dict[str, int] = {}
+        for row in body if self.columns[-1] == MARKS else ():
+            row[-1] = row[-1] and f"({numbers.setdefault(row[-1], len(numbers) + 1)})"
+        across = rf"\multicolumn{{{len(self.columns)}}}{{p{{0.8\linewidth}}}}"
+        lines = [
+            rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}",
+            r"\toprule",
+            " & ".join(map(escape, self.columns)) + r" \\",
+            r"\midrule",
+            *(" & ".join(row) + r" \\" for row in body),
+            r"\bottomrule",
+            *(rf"{across}{{\footnotesize ({n}) {text}}} \\" for text, n in numbers.items()),
+            r"\end{tabular}",
+        ]
         return "\n".join(lines) + "\n"
 
 

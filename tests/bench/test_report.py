@@ -124,7 +124,10 @@ def test_agents_meet_in_pairs_on_the_radars_that_they_share(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "mark"),
     [
-        ({"pretrained": True, "trained_elsewhere": True}, "checkpoint, trained on another radar"),
+        (
+            {"pretrained": True, "trained_elsewhere": True},
+            "checkpoint, not known to have trained on",
+        ),
         ({"status": "failed"}, "seeds failed"),
         ({"versions": {"numpy": "3"}}, "mixed library versions"),
         ({"repeatable": False}, "unrepeatable"),
@@ -147,6 +150,16 @@ def test_a_mark_is_in_every_table_and_on_its_agent_alone(fields, mark, tmp_path)
         table.write_csv(tmp_path / "table.csv")
         for text in (table.latex(), table.markdown(), (tmp_path / "table.csv").read_text("utf-8")):
             assert mark in text
+
+
+def test_figures_across_tasks_say_that_an_agent_failed_on_one(tmp_path):
+    for task, status in (("t", "done"), ("u", "done"), ("v", "failed")):
+        write(tmp_path, task, "odd", [0.5], status=status)
+        write(tmp_path, task, "clean", [0.4])
+    summary = Summary(Comparison(read_all(Run, tmp_path)))
+    assert [row[-1] for row in summary.overall.rows if row[1] == "odd"] == ["failed on v"]
+    assert summary.improvement.rows[0][-1] == "odd: failed on v"
+    assert [row[-1] for row in summary.leaderboard.rows] == ["", "", "odd: 1 of 1 seeds failed"]
 
 
 def test_dev_runs_stand_apart_from_final_ones_and_from_the_baselines(tmp_path):

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from textwrap import fill
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
 
 from radarjam_bench.output import Band, Table, label, new_figure
 from radarjam_bench.scoring.reports import statistics
@@ -36,6 +38,11 @@ class Panel(NamedTuple):
     x_label: str
     lines: list[Line]
 
+    def caption(self) -> list[str]:
+        """The marks of its agents, in lines that fit under it."""
+        marks = (f"{label(line.agent)}: {line.marks}" for line in self.lines if line.marks)
+        return [part for text in marks for part in wrap(text, 64)]
+
 
 class Chart(NamedTuple):
     """Panels that show the same thing. `x` and `y` name the columns of their data."""
@@ -60,42 +67,52 @@ class Chart(NamedTuple):
         return table.with_marks([line.marks for _, line, _ in points])
 
     def figure(self) -> Figure:
-        """The panels, over one legend."""
+        """The panels, each over its agents' marks, and one legend."""
         columns = min(3, len(self.panels))
         rows = math.ceil(len(self.panels) / columns)
         figure, grid = new_figure(rows, columns)
-        handles = {}
+        handles: dict[str, Line2D] = {}
         for axes, panel in zip(grid, self.panels, strict=False):
-            for agent, marks, x, band in panel.lines:
-                style = self.styles[agent] | ({"marker": ""} if len(x) > 9 else {})
-                band.plot(axes, x, "", **style)
-                if len(x) == 1:  # A band needs two points.
-                    axes.vlines(x, band.low, band.high, style["color"], alpha=0.4, linewidth=4)
-                handles[agent, marks] = axes.get_lines()[-1]
-            axes.set(title=label(panel.title), xlabel=label(panel.x_label), ylabel=self.y)
-            if panel.x_label == _STEPS:
-                axes.set_xscale("log")
-                axes.set_xticks(max((line.x for line in panel.lines), key=len))
-                axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
+            handles |= self._draw(axes, panel)
         for spare in grid[len(self.panels) :]:
             spare.remove()
 
-        entries = sorted(handles, key=lambda entry: list(self.styles).index(entry[0]))
-        names = [label(agent) + (marks and f"\n{fill(marks, 44)}") for agent, marks in entries]
-        longest = max(len(part) for name in names for part in name.splitlines())
+        agents = [agent for agent in self.styles if agent in handles]
+        names = [label(agent) for agent in agents]
         width = _PANEL_INCHES[0] * columns
-        across = max(1, int(width * 12 // (9 + longest)))
+        across = max(1, int(width * 14 // (8 + max(map(len, names)))))
         figure.legend(
-            [handles[entry] for entry in entries],
+            [handles[agent] for agent in agents],
             names,
             loc="outside lower center",
             ncols=across,
             frameon=False,
             fontsize="small",
         )
-        legend_lines = math.ceil(len(names) / across) + sum(name.count("\n") for name in names)
-        figure.set_size_inches(width, _PANEL_INCHES[1] * rows + 0.18 * legend_lines)
+        captions = rows * max(len(panel.caption()) for panel in self.panels)
+        text_inches = 0.15 * (math.ceil(len(names) / across) + captions)
+        figure.set_size_inches(width, _PANEL_INCHES[1] * rows + text_inches)
         return figure
+
+    def _draw(self, axes: Axes, panel: Panel) -> dict[str, Line2D]:
+        handles = {}
+        for agent, _, x, band in panel.lines:
+            style = self.styles[agent] | ({"marker": ""} if len(x) > 9 else {})
+            band.plot(axes, x, "", **style)
+            if len(x) == 1:  # A band needs two points.
+                axes.vlines(x, band.low, band.high, style["color"], alpha=0.4, linewidth=4)
+            handles[agent] = axes.get_lines()[-1]
+        axes.set(title=label(panel.title), xlabel=label(panel.x_label), ylabel=self.y)
+        if panel.x_label == _STEPS:
+            axes.set_xscale("log")
+            axes.set_xticks(max((line.x for line in panel.lines), key=len))
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.xaxis.set_minor_locator(NullLocator())
+        caption = "\n".join(panel.caption())
+        axes.annotate(
+            caption, (0.5, -0.3), xycoords=axes.xaxis.label, ha="center", va="top", size=8
+        )
+        return handles
 
 
 def _learning_curves(found: Comparison) -> list[Panel]:

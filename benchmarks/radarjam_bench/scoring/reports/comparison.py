@@ -73,6 +73,9 @@ class Comparison:
         }
         self.tasks = [name for name in ordered if name not in unscaled]
         self.unscaled = [name for name in ordered if name in unscaled]
+        self._seeds: dict[str, set[int]] = {task: set() for task in played}
+        for (task, _), found in self.done.items():
+            self._seeds[task].update(run.seed for run in found)
         self._scores: dict[tuple[str, tuple[str, ...]], Interval] = {}
 
     def _baselines_for(self, own: list[Run], baselines: Sequence[Run]) -> list[Run]:
@@ -122,10 +125,13 @@ class Comparison:
         """
         failures = sum(self._failures[task, agent] for task in tasks)
         found = marks.of_runs(self.runs(agent, tasks), failures)
+        if paired or len(tasks) > 1:  # A figure across tasks would hide those that are missing.
+            lost = [t for t, a in self._failures if a == agent and (t, a) not in self.done]
+            found += [f"failed on {task}" for task in lost if task not in tasks]
         per_seed = [t for t in tasks if (t, agent) in self.done and self.examples[t].radar_per_seed]
-        radars = {(t, run.seed) for t in per_seed for a in self.agents for run in self.runs(a, [t])}
-        if not paired and (played := len(self.runs(agent, per_seed))) < len(radars):
-            found.append(f"played {played} of {len(radars)} radars")
+        radars = sum(len(self._seeds[task]) for task in per_seed)
+        if not paired and (played := len(self.runs(agent, per_seed))) < radars:
+            found.append(f"played {played} of {radars} radars")
         return ", ".join(found)
 
     def named_marks(self, agents: Sequence[str], tasks: Sequence[str], paired: bool = False) -> str:

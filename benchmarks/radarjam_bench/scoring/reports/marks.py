@@ -13,9 +13,10 @@ def _mixed_versions(records: Sequence[Saved]) -> list[str]:
 def of_runs(runs: Sequence[Run], failures: int) -> list[str]:
     """The marks of one agent's finished runs, beside which so many others failed."""
     elsewhere = sum(run.trained_elsewhere for run in runs)
+    radars = sum(run.radar_per_seed for run in runs)
     marks = {
         "checkpoint": any(run.pretrained for run in runs),
-        f"trained on another radar in {elsewhere} of {len(runs)} seeds": elsewhere,
+        f"not known to have trained on {elsewhere} of its {radars} radars": elsewhere,
         f"{failures} of {len(runs) + failures} seeds failed": failures,
         "privileged": any(run.privileged for run in runs),
         "unrepeatable": not all(run.repeatable for run in runs),
