@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds
+from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds, varies
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
@@ -36,16 +36,33 @@ def check(probes: Any, answers: Any, coupling: float = 0.5) -> Consistency:
     alpha, beta = checked_rounds(probes, answers, MAX_ROUNDS)
     if not 0 < coupling < np.inf:
         raise InputError(f"coupling must be positive, got {coupling}")
-    values, sizes = alpha @ beta.T, np.abs(alpha) @ np.abs(beta.T)
+    varying = varies(alpha, beta)
+    alpha, beta = alpha[:, varying], beta[:, varying]
+    values = alpha @ beta.T
     gains = values - values.diagonal()[:, None]  # To round t, from taking round s's answer.
-    beyond_rounding = gains - ROUNDING * (sizes + sizes.diagonal()[:, None])
-    np.fill_diagonal(beyond_rounding, 0.0)
+    if not _gaining_cycles(gains):
+        return Consistency(True, 0.0, 0.0, [], [])
+    gains, beyond_rounding = _exact_gains(alpha, beta)
     if not (cycles := _gaining_cycles(beyond_rounding)):
         return Consistency(True, 0.0, 0.0, [], [])
     worst = _worst_cycle(gains, cycles)
     gain = _mean_gain(gains, worst)
-    relative = float(gain / typical) if (typical := sizes.diagonal().mean()) else np.inf
+    typical = np.abs(alpha * beta).sum(axis=1).mean()
+    relative = float(gain / typical) if typical else np.inf
     return Consistency(False, coupling * gain, relative, worst, _rounds_to_drop(beyond_rounding))
+
+
+def _exact_gains(alpha: Array, beta: Array) -> tuple[Array, Array]:
+    """The gains from differences of answers, and the same less what rounding can add to a cycle.
+
+    An error in a probe acts on a difference of answers, and one in an answer on one of probes.
+    """
+    gains, allowances = np.empty((2, len(alpha), len(alpha)))
+    for t, (probe, answer) in enumerate(zip(alpha, beta, strict=True)):
+        changes = beta - answer
+        gains[t] = changes @ probe
+        allowances[t] = np.abs(changes) @ np.abs(probe) + np.abs(beta * (alpha - probe)).sum(axis=1)
+    return gains, gains - ROUNDING * allowances
 
 
 def _mean_gain(gains: Array, cycle: list[int]) -> float:

@@ -235,3 +235,13 @@ def test_the_detector_without_noise_and_with_zeros():
     assert detect(np.zeros((3, 2)), np.zeros((3, 2)), 0.1).p_value == 1
     with pytest.raises(ValueError, match="false_alarm"):
         detect(probes, answers, 0.1, false_alarm=5)
+
+
+def test_features_may_work_in_place():
+    def features(beta):
+        beta *= -beta
+        return beta
+
+    _, probes, answers = data(0)
+    found = afriat.bounds(probes, answers, features=features)
+    assert found == pytest.approx(afriat.bounds(probes, answers))

@@ -91,3 +91,22 @@ def test_empty_constant_and_bad_data():
         nonparametric.check([[1.0]], [[np.nan]])
     with pytest.raises(ValueError, match="coupling"):
         nonparametric.check([[1]], [[1]], coupling=0)
+
+
+@pytest.mark.parametrize("size", [1e4, 1e12])
+def test_a_channel_that_never_or_seldom_changes_excuses_nothing(size):
+    probes, answers = np.random.default_rng(0).uniform(0, 0.5, (2, 40, 4))
+    plain, constant = nonparametric.check(probes, answers), np.full(40, size)
+    assert nonparametric.check(np.c_[probes, constant], np.c_[answers, constant]) == plain
+    assert not afriat.is_feasible(np.c_[probes, constant], np.c_[answers, constant])
+    assert afriat.is_feasible(np.c_[probes, constant], np.c_[probes, constant])
+    constant[20:] = 0
+    assert not nonparametric.check(np.c_[probes, constant], np.c_[answers, constant]).consistent
+
+
+def test_rounding_on_the_balls_surface_is_forgiven():
+    """The first channel of the answer rounds to 1, and the second is what moves."""
+    random = np.random.default_rng(0)
+    probes = np.c_[random.uniform(0.5, 1, 60), random.uniform(0, 1e-4, 60)]
+    answers = probes / np.linalg.norm(probes, axis=1, keepdims=True)
+    assert nonparametric.check(probes.astype("f4"), answers.astype("f4")).consistent

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from radarjam_agents.revealed.programme import ACCURACY, Programme
-from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds
+from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds, varies
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
@@ -54,8 +54,8 @@ class Inequalities:
         features: Features = quadratic_cost,
     ) -> None:
         alpha, self._answers = checked_rounds(probes, answers)
-        self._prices = coupling * alpha
-        self._terms = np.array(features(self._answers), np.float64)
+        self._prices = coupling * alpha * varies(alpha, self._answers)
+        self._terms = np.array(features(self._answers.copy()), np.float64)
         if self._terms.ndim != 2 or len(self._terms) != len(alpha):
             raise InputError(f"features must return a row for each round, got {self._terms.shape}")
         size = self._terms.shape[1]
@@ -65,6 +65,7 @@ class Inequalities:
         given = self._prices, self._terms, self.low, self.high
         if not all(np.isfinite(each).all() for each in given) or (self.low > self.high).any():
             raise InputError("coupling, features and box must be finite, with box's low end first")
+        self._terms *= varies(self._terms)
 
         first_round: dict[bytes, int] = {}  # Adding 0.0 makes -0.0 the same answer as 0.0.
         rows = enumerate(self._answers + 0.0)

@@ -32,3 +32,11 @@ def checked_rounds(probes: Any, answers: Any, limit: int = MAX_ROUNDS) -> tuple[
     if not ((np.abs(alpha) <= _LARGEST).all() and (np.abs(beta) <= _LARGEST).all()):
         raise InputError(f"probes and answers must be finite, and at most {_LARGEST:g} in size")
     return alpha, beta
+
+
+def varies(*tables: Array) -> Array:
+    """For each column, whether it differs between rounds in any of these tables.
+
+    One that never does cancels in every comparison, so its size must not excuse a violation.
+    """
+    return np.asarray(np.any([(each != each[:1]).any(axis=0) for each in tables], axis=0))

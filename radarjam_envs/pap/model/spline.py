@@ -4,8 +4,11 @@ The spline has the slopes that a plain function lacks, and one compiled kernel s
 """
 
 import math
+import pickle
+import random
 import reprlib
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +17,10 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.pap.model.costs import Knot
 
 ACCURACY = 1e-9
-"""Knots are added until the spline is this near to the function, as a share of its range."""
+"""Knots are added until the spline is this near to the function, as a share of its range.
+
+A steep part counts towards the range only from where it begins: see `_scales`.
+"""
 
 _FIRST_ANSWERS = np.linspace(0.0, 1.0, 257) ** 2
 _PASSES, _MOST_POINTS, _LARGEST = 40, 20_000, 1e100
@@ -25,11 +31,16 @@ _SPLIT = 0.3
 
 def fit_spline(utility: Callable[[float], float], name: str) -> Records[Knot]:
     """The knots of the cost `-utility(β)` on [0, 1], or an error if that is not convex."""
-    answers, costs = _FIRST_ANSWERS, _sample(utility, name, _FIRST_ANSWERS)
-    tolerance = ACCURACY * np.ptp(costs) + 1e-14 * np.abs(costs).max()
+    answers, costs = _FIRST_ANSWERS, _repeatable_sample(utility, name)
+    first_ranges = _scales(np.maximum.accumulate(costs) - np.minimum.accumulate(costs))
+    first_sizes = _scales(np.maximum.accumulate(np.abs(costs)))
     for _ in range(_PASSES):
-        _require_convex(answers, costs, name)
-        knots, widths = _through(answers, costs), np.diff(answers)
+        interval = _FIRST_ANSWERS.searchsorted(answers[1:]) - 1
+        ranges, sizes = first_ranges[interval], first_sizes[interval]
+        tolerance = ACCURACY * ranges + 1e-14 * sizes
+        _require_convex(answers, costs, sizes, name)
+        rises = bool((costs[0] - costs[1:] > 1e-13 * sizes).any())
+        knots, widths = _through(answers, costs, ranges[0], rises), np.diff(answers)
         between = answers[:-1] + _SPLIT * widths
         exact = _sample(utility, name, between)
         piece = knots[knots["answer"].searchsorted(between) - 1]
@@ -41,6 +52,33 @@ def fit_spline(utility: Callable[[float], float], name: str) -> Records[Knot]:
         answers = np.insert(answers, coarse + 1, between[coarse])
         costs = np.insert(costs, coarse + 1, exact[coarse])
     return read_only(knots)
+
+
+def _scales(reached: Array) -> Array:
+    """For each first interval, the magnitude that its errors are measured against.
+
+    `reached` is a magnitude from 0 up to each first answer. Its last value serves a utility that
+    grows no faster than β⁵. A steeper part, such as a wall, must not drown what comes before it.
+    """
+    extended = reached[1:] / _FIRST_ANSWERS[1:] ** 5
+    least_from_here = np.minimum.accumulate(extended[::-1])[::-1]
+    return np.append(least_from_here[1:], least_from_here[-1])  # A kink's foot needs its slope.
+
+
+def _global_generators() -> dict[str, Any]:
+    numpys = np.random.get_state()  # noqa: NPY002
+    return {"NumPy's np.random": pickle.dumps(numpys), "Python's module random": random.getstate()}
+
+
+def _repeatable_sample(utility: Callable[[float], float], name: str) -> Array:
+    """The costs at the first answers. One draw of a random utility would become the whole game."""
+    before = _global_generators()
+    costs, again = (_sample(utility, name, _FIRST_ANSWERS) for _ in range(2))
+    if (costs != again).any():
+        used = [each for each, state in _global_generators().items() if state != before[each]]
+        cause = f"draws from {used[0]}" if used else "returns different values for one β"
+        raise InputError(f"utility: {name} {cause}, and must depend on β alone")
+    return costs
 
 
 def _sample(utility: Callable[[float], float], name: str, answers: Array) -> Array:
@@ -65,9 +103,9 @@ def _sample(utility: Callable[[float], float], name: str, answers: Array) -> Arr
     return np.array(costs)
 
 
-def _require_convex(answers: Array, costs: Array, name: str) -> None:
+def _require_convex(answers: Array, costs: Array, sizes: Array, name: str) -> None:
     widths = np.diff(answers)
-    slopes, rounding = np.diff(costs) / widths, 1e-13 * np.abs(costs).max() / widths
+    slopes, rounding = np.diff(costs) / widths, 1e-13 * sizes / widths
     falls = np.maximum.accumulate(slopes - rounding) > slopes + rounding
     if falls.any():
         raise InputError(
@@ -76,17 +114,20 @@ def _require_convex(answers: Array, costs: Array, name: str) -> None:
         )
 
 
-def _chord_slopes(answers: Array, costs: Array) -> tuple[Array, bool]:
-    """Slopes that rounding cannot make fall, and whether the first is as good as 0."""
+def _chord_slopes(answers: Array, costs: Array, scale: float, rises: bool) -> tuple[Array, bool]:
+    """Slopes that rounding cannot make fall, and whether the first is as good as 0.
+
+    `rises` says that the utility gets above its value at 0 by more than rounding.
+    """
     rounding = 1e-15 * np.abs(costs[1:])
     slopes = np.maximum.accumulate((np.diff(costs) - rounding) / np.diff(answers))
-    flat_start = bool(-1e-6 <= slopes[0] / (np.ptp(costs) or 1.0) <= 0.01)
+    flat_start = not rises and bool(-1e-6 <= slopes[0] / (scale or 1.0) <= 0.01)
     return np.maximum(slopes, 0.0) if flat_start else slopes, flat_start
 
 
-def _through(answers: Array, costs: Array) -> Records[Knot]:
+def _through(answers: Array, costs: Array, scale: float, rises: bool) -> Records[Knot]:
     """Schumaker's spline: one more knot in each interval keeps it both exact and convex."""
-    widths, (chords, flat_start) = np.diff(answers), _chord_slopes(answers, costs)
+    widths, (chords, flat_start) = np.diff(answers), _chord_slopes(answers, costs, scale, rises)
     inner = chords[:-1] + np.diff(chords) * widths[:-1] / (widths[:-1] + widths[1:])
     inner = inner.clip(chords[:-1], chords[1:])
     first = 0.0 if flat_start else 2 * chords[0] - inner[0]

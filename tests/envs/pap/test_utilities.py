@@ -2,6 +2,7 @@ import copy
 import math
 import os
 import pickle
+from random import random as pythons_random
 
 import cvxpy as cp
 import numpy as np
@@ -215,3 +216,46 @@ def test_the_rules_give_the_same_results_as_plain_python():
         for flag in "01"
     )
     np.testing.assert_allclose(np.array(plain, float), np.array(compiled, float), rtol=1e-12)
+
+
+@pytest.mark.parametrize("steepness", [1e3, 1e6, 1e12, 1e30])
+@pytest.mark.parametrize("wall", [0.03, 0.22, 0.5, 0.9])
+def test_a_steep_wall_changes_nothing_before_it(wall, steepness):
+    """Off the kink at 0.21, β = 0.2 + α / 2, and on it β stays until that is 0.31."""
+
+    def utility(beta):
+        return 0.4 * beta - beta**2 - 0.2 * max(0, beta - 0.21) - steepness * max(0, beta - wall)
+
+    answer = best_response([0.3, 0.1, 0.01, 0], [0.5] * 4, utility=utility)
+    assert answer == pytest.approx(np.minimum([0.25, 0.21, 0.205, 0.2], wall), abs=1e-5)
+    with pytest.raises(ValueError, match="not concave"):
+        load_utility(lambda beta: beta**2 - steepness * max(0, beta - wall))
+
+
+@pytest.mark.parametrize(
+    "utility",
+    [
+        lambda b: -max(0, 3 * b - 1),
+        lambda b: -(max(0, 7 * b - 6.9) ** 2),
+        lambda b: -(b**20),
+        lambda b: 1 - math.cosh(b),
+        lambda b: 1 + b + b * b / 2 - math.exp(b),
+        lambda b: -math.exp(40 * b),
+    ],
+)
+def test_rounding_in_a_flat_or_steep_utility_is_no_fault(utility):
+    beta = np.linspace(0, 1, 1001)
+    assert load_utility(utility)(beta) == pytest.approx(list(map(utility, beta)), 1e-4, 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("draw", "cause"),
+    [
+        (np.random.random, "NumPy's np.random"),
+        (pythons_random, "Python's module random"),
+        (np.random.default_rng(0).random, "different values"),
+    ],
+)
+def test_a_utility_that_draws_is_refused_by_name(draw, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_utility(lambda beta: -beta * beta * (1 + 1e-15 * draw()))
