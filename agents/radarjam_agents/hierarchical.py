@@ -73,13 +73,13 @@ class Hierarchical:
     def act(self, observation: Any) -> Any:
         """Ask `outer` if a round is starting, then `inner`."""
         if observation[ROUND_START]:
-            observation = self._holder.choose(self.outer.act(observation), observation)
+            observation = self._holder.choose(self.outer.act(np.array(observation)), observation)
         action = self.inner.act(observation)
         return self._holder.impose(action, np.ndim(action) == 0)
 
     def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
         """Tell `inner` of the pulse, and `outer` of the round's total once it has ended."""
-        optional(self.inner, "observe")(observation, reward, terminated, truncated)
+        optional(self.inner, "observe")(np.array(observation), reward, terminated, truncated)
         self._round_reward += reward
         if observation[ROUND_START] or terminated or truncated:
             optional(self.outer, "observe")(observation, self._round_reward, terminated, truncated)

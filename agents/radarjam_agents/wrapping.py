@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import vector
 
 from radarjam_agents.access import wrappers_of
+from radarjam_agents.wrapper_check import WrapperCheck, steps_its_own_way
 from radarjam_envs.adaptive.hierarchy import PulseLevel, RoundLevel
 
 Part: TypeAlias = Literal["observations", "actions"]
@@ -49,12 +50,29 @@ def changes(env: Any) -> Iterator[tuple[Any, Part]]:
 
 
 def misleading_wrapper(env: Any, parts: tuple[Part, ...] = BOTH) -> str:
-    """What would mislead an agent that knows the meaning of these parts, or "" if nothing would."""
+    """What would mislead an agent that knows the meaning of these parts, or "" if nothing yet.
+
+    In that case each wrapper of the user's own is checked from now on, and raises if it does.
+    """
     for wrapper, part in changes(env):
         # Clipping leaves a legal action as it is.
         if part in parts and not isinstance(wrapper, gym.wrappers.ClipAction):
-            return f"needs the default {part}, which {type(wrapper).__name__} changes"
+            return _cause(wrapper, part)
+    for wrapper, inner in list(wrappers_of(env)):
+        if not (parts and steps_its_own_way(wrapper)):
+            continue
+        if not isinstance(wrapper, gym.Wrapper):
+            return f"cannot check what {type(wrapper).__name__} changes: it is no gymnasium.Wrapper"
+        check = inner if isinstance(inner, WrapperCheck) else WrapperCheck(wrapper)
+        for part in parts:
+            if part in check.changed:
+                return _cause(wrapper, part)
+            check.refusals[part] = _cause(wrapper, part)
     return ""
+
+
+def _cause(wrapper: Any, part: Part) -> str:
+    return f"needs the default {part}, which {type(wrapper).__name__} changes"
 
 
 def describe_wrappers(env: Any) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ This file needs only torch, NumPy and Gymnasium. To start an agent of your own, 
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -19,6 +20,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from torch import Tensor, nn
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -312,18 +314,36 @@ class Collector:
         return Rollout(*map(in_sequences, steps))
 
 
+def is_patched(env: Any) -> bool:
+    """Whether a function has been put in the place of its `step` or `reset`."""
+    return "step" in vars(env) or "reset" in vars(env)
+
+
+def can_be_copied(env: Any) -> bool:
+    """Whether it is just what `gym.make` returns, with no wrapper or method of the user's."""
+    spec, limits = env.spec, 0
+    while type(env) in (TimeLimit, OrderEnforcing, PassiveEnvChecker) and not is_patched(env):
+        limits += type(env) is TimeLimit  # A spec shows only the outer of two.
+        env = env.env
+    bare = isinstance(env, gym.Env) and not isinstance(env, gym.Wrapper)
+    return spec is not None and limits < 2 and bare and not is_patched(env)
+
+
 @contextmanager
-def training_envs(env: gym.Env[Any, Any], count: int) -> Iterator[Envs]:
-    """`count` copies of `env`, or `env` alone if copies would lack its wrappers."""
-    same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
-    if env.spec is None or env.spec.additional_wrappers:
+def training_envs(env: Any, count: int) -> Iterator[Envs]:
+    """`count` copies of `env`, or `env` alone if copies would not be the same."""
+    # A radarjam env cannot be changed once it is made, so its spec describes it. Another may be.
+    native = type(env.unwrapped).__module__.startswith("radarjam_")
+    if not can_be_copied(env) or (env.render_mode and not native):
         yield SyncVectorEnv([lambda: env], autoreset_mode=AutoresetMode.SAME_STEP)
         return
-    quiet: dict[str, Any] = {"render_mode": None} if env.spec.kwargs.get("render_mode") else {}
-    try:
+    envs: Envs
+    if native and env.spec.vector_entry_point:
+        quiet: dict[str, Any] = {"render_mode": None} if env.spec.kwargs.get("render_mode") else {}
         envs = gym.make_vec(env.spec, count, autoreset_mode="SameStep", **quiet)
-    except TypeError:  # It has no vector env of its own that takes this argument.
-        envs = gym.make_vec(env.spec, count, "sync", same_step, **quiet)
+    else:
+        copies = [lambda: deepcopy(env)] * count
+        envs = SyncVectorEnv(copies, autoreset_mode=AutoresetMode.SAME_STEP)
     with closing(envs):
         yield envs
 
