@@ -1,6 +1,5 @@
 """The most JSR against cycles and jitters. Each domain is solved alone, so any grid is quick."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from radarjam_envs.adaptive.equipment import (
 )
 from radarjam_envs.adaptive.model.link import Extent, overlap
 from radarjam_envs.adaptive.model.tables import Tables, Variation
-from radarjam_envs.adaptive.planning.expectations import too_slow
 from radarjam_envs.adaptive.pulses import StoredPulse
 from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule
@@ -22,10 +20,6 @@ from radarjam_envs.core.compiling.kernels import Kernel
 _PLACES, _SPANS = 128, 8
 """Midpoint-rule nodes over a jittered carrier or PRI, and over a jittered bandwidth or width."""
 
-_SEARCH_TRIALS = 16
-"""What one bisection counts as, in trials of a choice against a pulse."""
-
-_TRIALS_A_SECOND = 2e8
 _ROUNDING = 1 + 1e-12
 
 
@@ -41,14 +35,13 @@ class _Target(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """A mode's best choice in one domain, its mean share, and the trials that found it."""
+    """A mode's best choice in one domain, and its mean share."""
 
     choice: int
     share: float
-    trials: int
 
 
-_NO_BEST = _Best(0, 0.0, 0)
+_NO_BEST = _Best(0, 0.0)
 
 
 @rule
@@ -104,7 +97,7 @@ def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> _Best:
     own, ratios = grid.choices[grid.starts[mode] : grid.starts[mode + 1]], 1
     while ratios < len(own) and own[ratios].place == own[0].place:
         ratios += 1
-    best, best_share, best_merit, trials = 0, 0.0, -np.inf, _SEARCH_TRIALS * ratios
+    best, best_share, best_merit = 0, 0.0, -np.inf
     for ratio in range(ratios):
         choices = own[ratio::ratios]
         centre = _first_past_centre(target, choices)
@@ -119,9 +112,8 @@ def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> _Best:
                 merit = share - penalty
                 if merit > best_merit or (merit == best_merit and index < best):
                     best, best_share, best_merit = index, share, merit
-                trials += 1 + _nodes(target)[0] * _nodes(target)[1]
                 at += step
-    return _Best(best, best_share, trials)
+    return _Best(best, best_share)
 
 
 @rule
@@ -136,14 +128,8 @@ def _targets(last: StoredPulse, mean: StoredPulse, variation: Variation) -> tupl
 
 @Kernel
 def _fill(
-    tables: Tables,
-    jammer: JammerArrays,
-    actions: Array,
-    jsr: Array,
-    fractions: Array,
-    trials_left: float,
-) -> bool:
-    """Return whether the trials sufficed."""
+    tables: Tables, jammer: JammerArrays, actions: Array, jsr: Array, fractions: Array
+) -> None:
     rows, full_jsr = tables.rows, tables.constants[0].full_jsr
     nothing, frequency, time = _Target(False, 0.0, 0.0, 0.0, 0.0, 0.0), _NO_BEST, _NO_BEST
     for index, mode in enumerate(tables.modes):
@@ -156,12 +142,8 @@ def _fill(
                 # One domain often stands still, or only jitters, while the other runs its cycle.
                 if targets[0] != before[0]:
                     frequency = _best_choice(targets[0], jammer.frequency, held)
-                    trials_left -= frequency.trials
                 if targets[1] != before[1]:
                     time = _best_choice(targets[1], jammer.time, held)
-                    trials_left -= time.trials
-                if trials_left < 0:
-                    return False
                 strength, before = jammer.strengths[held] * last.power_kw / coming.power_kw, targets
                 actions[row, held] = flat_action(jammer, held, frequency.choice, time.choice)
                 fractions[row] = strength * frequency.share * time.share
@@ -170,20 +152,14 @@ def _fill(
                 jsr[index, held] += (
                     full_jsr * fractions[mode.first_row + pulse % mode.rows] / scored
                 )
-    return True
 
 
-def plan_cycles(
-    tables: Tables, jammer: JammerArrays, most_seconds: float = math.inf
-) -> tuple[Array, Array]:
+def plan_cycles(tables: Tables, jammer: JammerArrays) -> tuple[Array, Array]:
     """The best flat action after each row, and each mode's expected JSR, by jamming mode."""
     rows, jamming_modes = len(tables.rows), len(jammer.strengths)
     actions, jsr = (
         np.zeros((rows, jamming_modes), np.int32),
         np.zeros((len(tables.modes), jamming_modes)),
     )
-    if not _fill.call(
-        tables, jammer, actions, jsr, np.zeros(rows), most_seconds * _TRIALS_A_SECOND
-    ):
-        raise too_slow(most_seconds)
+    _fill.call(tables, jammer, actions, jsr, np.zeros(rows))
     return actions, jsr

@@ -24,9 +24,6 @@ MAX_CELLS, MAX_WORK = 10_000_000, 1_000_000_000
 SIZES = [PARAMETERS.index(name) for name in ("bandwidth_mhz", "width_us", "power_kw")]
 """The parameters that the next jamming pulse is sized by."""
 
-_ROW_NS, _CALL_NS, _TRIAL_NS = 1_000, 15_000, 20
-"""The usual time to sort a node or an edge, to call `_expect`, and to try an action on a pulse."""
-
 _MAX_VARIANTS = 64
 _JITTER_NODES = (1, 128, 32, 10, 6, 4)
 """Midpoint-rule nodes over each jitter, by how many parameters jitter."""
@@ -36,24 +33,11 @@ class CannotPlan(InputError):
     """The oracle cannot work out its play in this world."""
 
 
-def too_slow(most_seconds: float) -> CannotPlan:
-    """The error for a caller who would not wait for the plan."""
-    return CannotPlan(
-        f"oracle: planning for this radar and jammer would take over {most_seconds:g} seconds"
-    )
-
-
 class Work:
     """Counts what planning is about to do, and refuses before it would take minutes."""
 
-    def __init__(self, most_seconds: float = math.inf) -> None:
-        self._spent, self._seconds, self._most_seconds = 0.0, 0.0, most_seconds
-
-    def wait(self, nanoseconds: float) -> None:
-        """Allow a part's usual time. No clock is read, so every machine refuses the same radars."""
-        self._seconds += nanoseconds / 1e9
-        if self._seconds > self._most_seconds:
-            raise too_slow(self._most_seconds)
+    def __init__(self) -> None:
+        self._spent = 0.0
 
     def spend(self, cells: float, repeats: float = 1) -> None:
         """Allow a table of `cells` entries, each worked on `repeats` times."""
@@ -124,7 +108,6 @@ def mode_process(sim: Sim, mode_index: int, work: Work) -> ModeProcess:
     actions = len(tables.flat_actions)
     work.spend(np.maximum(rows["next"]["count"][:, :reactions], 1).sum() * variants**2 * actions)
     sources, targets, chances = _edges(tables, mode_index, reactions, size_chances[variation_of])
-    work.wait(_ROW_NS * (len(pulses) + len(sources)))
     described = np.column_stack([pulses, np.repeat(variation_of, variants)])
     means_of, kind_of = np.unique(described, axis=0, return_inverse=True)
     last_sizes, size_of = np.unique(pulses[:, SIZES], axis=0, return_inverse=True)
@@ -138,8 +121,7 @@ def mode_process(sim: Sim, mode_index: int, work: Work) -> ModeProcess:
     ]
     counts = np.array([len(weights) for _, _, weights in spreads])[means_of[:, -1].astype(int)]
     work.spend(counts.sum())
-    work.spend(actions * len(pairs), samples := counts[pairs % len(means_of)].mean())
-    work.wait(len(pairs) * (_CALL_NS + _TRIAL_NS * actions * samples))
+    work.spend(actions * len(pairs), counts[pairs % len(means_of)].mean())
     kinds = []
     for *mean, variation in means_of:
         values, is_offset, weights = spreads[int(variation)]

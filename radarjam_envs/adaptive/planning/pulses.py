@@ -66,31 +66,27 @@ def is_plain(options: Options) -> bool:
     return bool(tables.constants[0].cyclic and not (priced or replaced))
 
 
-def oracle_plan(
-    options: Options, sim: Sim | None = None, steers: bool = False, most_seconds: float = math.inf
-) -> Plan:
+def oracle_plan(options: Options, sim: Sim | None = None, steers: bool = False) -> Plan:
     """The oracle's play, under the rules as `sim` has them. `steers` plans all three aims."""
     if options.rules and options.rules.next_pulse:
         raise CannotPlan("oracle cannot foresee rules.next_pulse; Round-v0 needs another inner=")
     if options.rules and options.rules.reward and options.reward == "effectiveness":
         raise CannotPlan("oracle cannot plan for rules.reward on top of the effectiveness reward")
     steers = steers and not is_plain(options)
-    return _plan(
-        options, (sim or new_sim(options, 1, False)).rules, 3 if steers else 1, most_seconds
-    )
+    return _plan(options, (sim or new_sim(options, 1, False)).rules, 3 if steers else 1)
 
 
 @lru_cache(maxsize=8)
-def _plan(options: Options, rules: Any, aims: int, most_seconds: float) -> Plan:
+def _plan(options: Options, rules: Any, aims: int) -> Plan:
     tables, equipment = compile_tables(options)
     modes = ModePlan.zeros(len(tables.modes))
     modes[:] = (0, 0, 1, aims, 1, 1, len(equipment.modes), math.inf)
     if is_plain(options):
-        actions, jsr = plan_cycles(tables, equipment.arrays, most_seconds)
+        actions, jsr = plan_cycles(tables, equipment.arrays)
         modes["first_action"] = tables.modes["first_row"].astype(np.int64) * len(equipment.modes)
         return read_only(Plan.nothing()._replace(modes=modes, actions=actions.ravel(), jsr=jsr))
 
-    sim, work = new_sim(options, 1, False)._replace(rules=rules), Work(most_seconds)
+    sim, work = new_sim(options, 1, False)._replace(rules=rules), Work()
     blocks, sizes, first_action, first_size = [], [Plan.nothing().sizes], 0, 0
     for index, mode in enumerate(tables.modes):
         process = mode_process(sim, index, work)
@@ -118,9 +114,6 @@ def _policies(
     stages = min(scored, MAX_LOOKAHEAD) if process.reactions > 1 else 1
     work.spend(len(process.moves) * reward.shape[1], aims * stages / 4)
     shape = len(process.pulses), aims, stages, process.reactions, len(flat_starts) - 1
-    # A stage takes a few NumPy calls, and then time for each edge and for each action along it.
-    for_an_edge = 70 * shape[-1] + 8 * reward.shape[1]
-    work.wait(aims * stages * (25_000 * shape[-1] + len(process.moves) * for_an_edge))
     policies = np.empty(shape, np.int32)
     for held in range(shape[-1]):
         own = slice(*flat_starts[held : held + 2])

@@ -13,7 +13,6 @@ from radarjam_envs.adaptive.model.radar import round_outcome
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.model.tables import chances_of
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.planning.expectations import Work
 from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
 from radarjam_envs.core.arrays import Array, Records, read_only
 from radarjam_envs.core.compiling.kernels import Kernel
@@ -21,7 +20,6 @@ from radarjam_envs.core.streams import scramble
 
 MAX_ROUNDS_AHEAD = 200
 _PULSES_PLAYED, _LEAST_ROUNDS, _MOST_ROUNDS = 20_000_000, 4, 2_000
-_PULSE_NS = 40
 
 
 class RoundModel(NamedTuple):
@@ -42,22 +40,18 @@ class RoundModel(NamedTuple):
         return np.array(values)
 
 
-def round_model(
-    options: Options, rules_of: Sim, first_mode: int, steers: bool, most_seconds: float = math.inf
-) -> RoundModel:
+def round_model(options: Options, rules_of: Sim, first_mode: int, steers: bool) -> RoundModel:
     """The model of the radar whose mode 0 is `tables.modes[first_mode]`.
 
     Each choice is played for up to 2,000 rounds, all with the same luck, which is no episode's.
     """
-    return _round_model(options, rules_of.rules, first_mode, steers, most_seconds)
+    return _round_model(options, rules_of.rules, first_mode, steers)
 
 
 @lru_cache(maxsize=8)
-def _round_model(
-    options: Options, rules: Any, first_mode: int, steers: bool, most_seconds: float
-) -> RoundModel:
+def _round_model(options: Options, rules: Any, first_mode: int, steers: bool) -> RoundModel:
     sim = new_sim(options, 1, False)._replace(rules=rules)
-    plan = oracle_plan(options, sim, steers, most_seconds)
+    plan = oracle_plan(options, sim, steers)
     tables, constants = sim.tables, sim.tables.constants[0]
     modes = tables.modes[first_mode : first_mode + constants.radar_modes]
     hold, retreat = (
@@ -68,7 +62,6 @@ def _round_model(
     shape = len(modes), len(tables.snapped), len(goals) if plan.modes[0].aims > 1 else 1
     pulses = tables.rows["pulses"][modes["first_row"]].sum() * shape[1] * shape[2]
     rounds = int(np.clip(_PULSES_PLAYED // pulses, _LEAST_ROUNDS, _MOST_ROUNDS))
-    Work(most_seconds).wait(_PULSE_NS * float(pulses) * rounds)
 
     reward, jsr, next_mode = np.zeros(shape), np.zeros(shape), np.zeros((*shape, len(modes)))
     play, infos = _play_rounds.variants[sim.rules.key], Info.zeros(1)
