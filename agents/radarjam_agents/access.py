@@ -1,18 +1,35 @@
 """What built-in agents may reach behind the env that they are given."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-
-from radarjam_agents.budget import BudgetedEnv, StepBudget, behind
+from typing import Any, NamedTuple, Protocol
 
 _NO_LIMIT = 2**62
+
+
+class Budget(Protocol):
+    """A benchmark's count of steps."""
+
+    limit: int
+    spent: int
+
+    def spend(self, steps: int) -> None:
+        """Count `steps`, or raise if they may not be taken."""
+
+
+class GuardedEnv(ABC):
+    """An env that a benchmark puts in front of the true one."""
+
+    @abstractmethod
+    def _behind(self) -> tuple[Any, Budget]:
+        """The true env that is being played now, and its budget. It is for this module alone."""
 
 
 class DirectAccess(NamedTuple):
     """A bare env whose world a compiled loop may step, and the budget that counts those steps."""
 
     env: Any
-    budget: StepBudget | None
+    budget: Budget | None
 
     def steps_left(self) -> int:
         """How many more steps may be taken."""
@@ -31,7 +48,7 @@ class DirectAccess(NamedTuple):
 
 def direct_access(env: Any) -> DirectAccess | None:
     """The way to step `env`'s world directly, or None if that would skip a wrapper."""
-    true_env, budget = behind(env) if type(env) is BudgetedEnv else (env, None)
+    true_env, budget = env._behind() if isinstance(env, GuardedEnv) else (env, None)
     ours = type(true_env).__module__.startswith("radarjam_envs.")
     if ours and true_env is true_env.unwrapped and "step" not in vars(true_env) | vars(env):
         return DirectAccess(true_env, budget)
@@ -40,21 +57,21 @@ def direct_access(env: Any) -> DirectAccess | None:
 
 def can_be_remade(env: Any) -> bool:
     """Whether `gym.make_vec(env.spec, n)` gives copies of this very env."""
-    plain = type(env) is BudgetedEnv or direct_access(env) is not None
+    plain = isinstance(env, GuardedEnv) or direct_access(env) is not None
     return plain and env.spec is not None
 
 
 def ground_truth(env: Any) -> Any:
     """The true env that is being played now. Only the agents that define a score of 1 call this."""
     bare = env.unwrapped
-    return behind(bare)[0] if isinstance(bare, BudgetedEnv) else bare
+    return bare._behind()[0] if isinstance(bare, GuardedEnv) else bare
 
 
 def wrappers_of(env: Any) -> Iterator[tuple[Any, Any]]:
     """Each wrapper and what it wraps, outermost first. A benchmark task's own are among them."""
     while env is not getattr(env, "unwrapped", env):
-        if isinstance(env, BudgetedEnv):
-            env = behind(env)[0]
+        if isinstance(env, GuardedEnv):
+            env = env._behind()[0]
         else:
             wrapper, env = env, vars(env).get("env", env.unwrapped)
             yield wrapper, env

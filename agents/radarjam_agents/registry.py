@@ -10,6 +10,7 @@ from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.checkpoint import Checkpoint, check_arrays
 from radarjam_agents.entry import Entry
 from radarjam_envs.core.agent_protocol import Factory
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, look_up
 
 AGENTS = {
@@ -43,13 +44,21 @@ def load(path: str | PathLike[str], env: Any) -> Any:
     """Restore a saved agent, to play `env`."""
     try:
         checkpoint, arrays = Checkpoint.read(path)
+    except InputError as error:
+        raise InputError(f"cannot load {path}: {error}") from error
+    return restore(checkpoint, arrays, env, path)
+
+
+def restore(
+    checkpoint: Checkpoint, arrays: dict[str, Array], env: Any, path: str | PathLike[str]
+) -> Any:
+    """The agent of a checkpoint that has been read from `path`."""
+    try:
         if cause := checkpoint.mismatch(env):
             raise UnsupportedEnv(cause)
         agent = make(checkpoint.agent, env, checkpoint.seed, **checkpoint.settings)
         check_arrays(arrays, agent.arrays(), agent.array_ranges())
         agent.restore(arrays)
-    except OSError:
-        raise
     except Exception as error:  # A header's settings reach libraries, which raise what they like.
         kind = UnsupportedEnv if isinstance(error, UnsupportedEnv) else InputError
         lacks = "it lacks " if isinstance(error, KeyError) else ""

@@ -34,7 +34,15 @@ Seeds = Annotated[int, Option(min=1, help="Runs of each pairing.")]
 Workers = Annotated[int | None, Option(min=1, help="Processes.  [default: all cores]")]
 Backend = Annotated[str, Option(help="local or ray.")]
 Gpus = Annotated[float, Option(min=0, help="GPUs that Ray reserves for each run.")]
-Timeout = Annotated[float, Option(help="Seconds after which a run fails.")]
+Timeout = Annotated[
+    float | None,
+    Option(help="Seconds after which a run fails.  [default: 3600, and 1 for each 100 steps]"),
+]
+FirstSeed = Annotated[int, Option(min=0, help="The seeds count up from this one.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Keep saved results: you vouch that your agents are unchanged.")
+]
+Dev = Annotated[bool, Option("--dev", help="Play the radars and episodes that are for tuning.")]
 
 
 @app.command()
@@ -81,19 +89,32 @@ def bench(
     agent: Annotated[list[str], Option(help=_AGENTS)],
     task: Annotated[list[str] | None, Option(help=f"{_TASK} Repeatable.  [default: all]")] = None,
     seeds: Seeds = 10,
+    first_seed: FirstSeed = 0,
     out: Out = Path("results/bench"),
     budget: Annotated[int | None, Option(min=1, help="Steps, in place of each task's own.")] = None,
+    dev: Dev = False,
+    final_only: Annotated[
+        bool, Option("--final-only", help="Skip the learning curve's smaller budgets.")
+    ] = False,
+    resume: Resume = False,
     workers: Workers = None,
     backend: Backend = "local",
     gpus: Gpus = 0.0,
-    timeout: Timeout = 3600.0,
+    timeout: Timeout = None,
 ) -> None:
-    """Train and score agents, then report. Run it again to resume. Exits 1 if a run failed."""
+    """Train and score agents, then report. Exits 1 if a run failed."""
     import radarjam_bench
 
-    schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
+    schedule: dict[str, Any] = {"seeds": seeds, "first_seed": first_seed, "resume": resume}
+    schedule |= {"workers": workers, "backend": backend, "gpus": gpus, "timeout_s": timeout}
     runs = radarjam_bench.bench(
-        agent, task or radarjam_bench.TASKS, out=out, budget=budget, gpus=gpus, **schedule
+        agent,
+        task or radarjam_bench.TASKS,
+        out=out,
+        budget=budget,
+        dev=dev,
+        final_only=final_only,
+        **schedule,
     )
     report([out])
     raise typer.Exit(any(run.status == "failed" for run in runs))
@@ -136,15 +157,16 @@ def watch(
     task: Annotated[str, Option(help="A task, TASK@DIAL or a scenario file.")] = "paper",
     out: Annotated[Path, Option(help="The GIF to write.", dir_okay=False)] = Path("film.gif"),
     seed: Annotated[int, Option(min=0, help="Which of bench's runs to repeat.")] = 0,
+    dev: Dev = False,
     budget: Annotated[int | None, Option(min=1, help="Steps, in place of the task's own.")] = None,
     start: Annotated[int, Option(min=0, help="Steps to play before filming.")] = 0,
     frames: Annotated[int, Option(min=1, max=2000, help="The most steps to film.")] = 200,
-    timeout: Timeout = 3600.0,
+    timeout: Timeout = None,
 ) -> None:
     """Train an agent as bench does, and film its first test episode."""
     import radarjam_bench
 
-    options = {"seed": seed, "start": start, "frames": frames}
+    options = {"seed": seed, "dev": dev, "start": start, "frames": frames}
     total = radarjam_bench.watch(agent, task, out=out, budget=budget, timeout_s=timeout, **options)
     print(f"The episode's return is {total:.4g}. The film is {out}")
 
@@ -164,20 +186,23 @@ def tournament(
     radar: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
     jammer: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
     seeds: Seeds = 10,
+    first_seed: FirstSeed = 0,
     out: Out = Path("results/tournament"),
     practice: Annotated[int | None, Option(min=0, help="Steps before a match.")] = None,
     scenario: Annotated[str | None, Option(help="The duel's scenario.")] = None,
+    resume: Resume = False,
     workers: Workers = None,
     backend: Backend = "local",
     gpus: Gpus = 0.0,
-    timeout: Timeout = 3600.0,
+    timeout: Timeout = None,
 ) -> None:
-    """Play every radar against every jammer. Run it again to resume. Exits 1 if a match failed."""
+    """Play every radar against every jammer. Exits 1 if a match failed."""
     import radarjam_bench
 
-    schedule = {"seeds": seeds, "workers": workers, "backend": backend, "timeout_s": timeout}
+    schedule: dict[str, Any] = {"seeds": seeds, "first_seed": first_seed, "resume": resume}
+    schedule |= {"workers": workers, "backend": backend, "gpus": gpus, "timeout_s": timeout}
     result = radarjam_bench.tournament(
-        game, radar, jammer, out=out, practice=practice, scenario=scenario, gpus=gpus, **schedule
+        game, radar, jammer, out=out, practice=practice, scenario=scenario, **schedule
     )
     _show(result)
     print(f"The heat map and its data are in {out / game.casefold()}")

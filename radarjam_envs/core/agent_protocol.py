@@ -2,15 +2,12 @@
 
 import os
 import pkgutil
-import re
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import entry_points
 from typing import Any, Protocol, TypeAlias
 
 from radarjam_envs.core.settings import InputError
-
-_MODULE_AND_CLASS = re.compile(r"[\w.]+:[\w.]+")
-_READS_NAMES = "radarjam_bench.opponents:factory_named"
-"""Imported only when a name is given, because it belongs to the packages that build on this one."""
 
 
 class Agent(Protocol):
@@ -61,12 +58,19 @@ def import_factory(role: str, given: str | Factory) -> Factory:
     return factory  # type: ignore[no-any-return]
 
 
+@cache
+def _name_reader() -> Callable[[str], Factory]:
+    """Names belong to the agents' package, which offers their reader as an entry point."""
+    for entry in entry_points(group="radarjam", name="agent_names"):
+        return entry.load()  # type: ignore[no-any-return]
+    raise InputError("an agent can be named only once radarjam is installed: run pip install -e .")
+
+
 def find_factory(role: str, given: Any) -> Factory:
     """A factory itself, or that of an agent named in any way that `radarjam bench` takes."""
-    text = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    if text is None or (_MODULE_AND_CLASS.fullmatch(text) and ".py:" not in text):
+    if not isinstance(given, str | os.PathLike):
         return import_factory(role, given)
     try:
-        return pkgutil.resolve_name(_READS_NAMES)(text)  # type: ignore[no-any-return]
+        return _name_reader()(os.fspath(given))
     except InputError as error:
         raise InputError(f"{role}: {error}") from None

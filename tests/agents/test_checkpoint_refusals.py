@@ -11,8 +11,8 @@ from gymnasium import wrappers
 import radarjam_agents as agents
 from playing import under_way
 from radarjam_agents import checkpoint
-from radarjam_agents.budget import BudgetedEnv, StepBudget
 from radarjam_agents.checkpoint import Checkpoint
+from radarjam_bench.scoring.running.budget import BudgetedEnv, StepBudget
 from radarjam_envs.adaptive.wrappers import TabularObservation
 from support import assert_same, make, short
 

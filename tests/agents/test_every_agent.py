@@ -11,8 +11,8 @@ from gymnasium import wrappers
 
 import radarjam_agents as agents
 from playing import env_for, steps, under_way
-from radarjam_agents.budget import BudgetedEnv, StepBudget
 from radarjam_agents.registry import agent_class
+from radarjam_bench.scoring.running.budget import BudgetedEnv, StepBudget
 from support import assert_same, episode, make, total
 
 NEURAL = [name for name, entry in agents.AGENTS.items() if entry.target[:3] in ("neu", "sb3")]

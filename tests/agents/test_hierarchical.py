@@ -3,7 +3,7 @@ import pytest
 
 import radarjam_agents as agents
 from radarjam_agents import Hierarchical
-from radarjam_agents.budget import BudgetedEnv, StepBudget
+from radarjam_bench.scoring.running.budget import BudgetedEnv, StepBudget
 from support import Constant, episode, make, physical, rounds, total
 
 

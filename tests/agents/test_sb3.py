@@ -9,8 +9,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import radarjam_agents as agents
-from radarjam_agents.budget import TASK_ID, BudgetedEnv, StepBudget, start_training
 from radarjam_agents.sb3 import NativeVecEnv
+from radarjam_bench.scoring.running.budget import TASK_ID, BudgetedEnv, StepBudget, start_training
 from support import assert_same, episode, make, make_vec, python, short, total
 
 torch.set_num_threads(1)

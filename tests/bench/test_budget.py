@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import radarjam_agents
-from radarjam_agents.budget import TASK_ID, BudgetSpent, StepBudget, start_training
+from radarjam_bench.scoring.running.budget import TASK_ID, BudgetSpent, StepBudget, start_training
 from support import assert_same, make, make_vec
 
 ROUND = {"rounds": 3, "start_mode": "random"}

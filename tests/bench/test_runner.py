@@ -18,7 +18,7 @@ import radarjam_agents
 from radarjam_bench import TASKS, Dial, Task, bench, report, watch
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
-from radarjam_bench.scoring.running.trial import episode_seeds
+from radarjam_bench.scoring.running.trial import episode_seed
 from support import PAPER, Constant, command, episode, interruptible, make, short, total
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
@@ -59,7 +59,7 @@ def is_running(pid):
 def constant_returns(action, count, **settings):
     """Test episodes of run 0, played without the harness."""
     env = make("Round", **ROUND.settings | settings)
-    return [total(episode(env, Constant(action), seed)) for seed in episode_seeds(0, count)]
+    return [total(episode(env, Constant(action), episode_seed(0, n))) for n in range(count)]
 
 
 @pytest.mark.parametrize("name", ["shifting", "pap"])

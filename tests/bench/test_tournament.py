@@ -8,7 +8,7 @@ import pytest
 from radarjam_bench import tournament
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Match
-from radarjam_bench.scoring.running.trial import episode_seeds
+from radarjam_bench.scoring.running.trial import episode_seed
 from support import command, make
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
@@ -36,8 +36,8 @@ def test_the_informed_radar_earns_its_closed_form_return(tmp_path):
     assert done.returncode == 0, done.stderr
     informed, sac = read_all(Match, tmp_path)
     env, costs = make("Probe"), []
-    for seed in episode_seeds(0, 10):
-        env.reset(seed=seed)
+    for episode in range(10):
+        env.reset(seed=episode_seed(0, episode))
         costs.append(env.theta.max())
     beta = np.minimum(1, 0.25 / np.array(costs))
     jammer = 0.5 * beta - costs * beta**2

@@ -74,6 +74,10 @@ def on_ray(workers: int | None, gpus: float) -> Iterator[tuple[Execute, int]]:
             stack.enter_context(local_ray(workers or -1) if private else _joined_ray(address))
         import ray
 
+        if gpus:
+            most = max(node["Resources"].get("GPU", 0) for node in ray.nodes() if node["Alive"])
+            if most < gpus:  # Ray would wait for such a node for ever.
+                raise InputError(f"each run asks for {gpus:g} GPUs, and no node has over {most:g}")
         # Ray would otherwise repeat a job that kills its worker, perhaps without end.
         remote: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0)(in_fresh_process)
 
@@ -91,4 +95,4 @@ def on_ray(workers: int | None, gpus: float) -> Iterator[tuple[Execute, int]]:
         yield execute, workers or _MOST_ON_A_CLUSTER
 
 
-BACKENDS = {"local": on_this_machine, "joblib": on_this_machine, "ray": on_ray}
+BACKENDS = {"local": on_this_machine, "ray": on_ray}

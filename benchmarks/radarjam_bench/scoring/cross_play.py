@@ -8,13 +8,11 @@ from typing import Any
 from radarjam_bench.scoring.records.digests import digest, readable
 from radarjam_bench.scoring.records.formats import Match
 from radarjam_bench.scoring.reports.tournaments import CrossPlay
-from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.running.agent_spec import AgentSpec, find_agents
 from radarjam_bench.scoring.running.behaviour import survey
 from radarjam_bench.scoring.running.match import Game, MatchJob
-from radarjam_bench.scoring.running.naming import find_agents
 from radarjam_bench.scoring.running.schedule import Schedule, complete
 from radarjam_envs.adaptive.scenario import load_scenario
-from radarjam_envs.core.game import SIDES
 from radarjam_envs.core.settings import InputError, look_up
 
 __all__ = ["GAMES", "CrossPlay", "tournament"]
@@ -48,23 +46,25 @@ GAMES = {
 
 
 def _jobs(
-    game: Game, radars: list[AgentSpec], jammers: list[AgentSpec], seeds: int, folder: Path
+    game: Game, radars: list[AgentSpec], jammers: list[AgentSpec], seeds: list[int], folder: Path
 ) -> list[MatchJob]:
     (found,), jobs = survey([game.as_task()]), []
     about = {"game_digest": digest(dict(game)), "game_settings": readable(game)}
-    for seed, radar, jammer in product(range(seeds), radars, jammers):
+    for seed, radar, jammer in product(seeds, radars, jammers):
         record = Match(
             seed=seed,
             game=game.name,
             game_behaviour=found.behaviour,
             radar=radar.name,
             radar_digest=radar.digest,
+            radar_inputs=radar.inputs,
             jammer=jammer.name,
             jammer_digest=jammer.digest,
+            jammer_inputs=jammer.inputs,
             **about,
         )
         own_folder = (folder / record.place()).with_suffix("").absolute()
-        jobs.append(MatchJob(record, game, found, radar, jammer, own_folder))
+        jobs.append(MatchJob(record, game, found, (radar, jammer), own_folder))
     return jobs
 
 
@@ -78,7 +78,7 @@ def tournament(
     scenario: str | PathLike[str] | None = None,
     **schedule: Any,
 ) -> CrossPlay:
-    """Play "duel" or "pap", and write `cross-play` as CSV, PNG and PDF. Calling it again resumes.
+    """Play "duel" or "pap", and write `cross-play` as CSV, PNG and PDF.
 
     Agents and `schedule` are as for `bench`. `practice` is each agent's steps before a match.
     """
@@ -89,17 +89,8 @@ def tournament(
             raise InputError("only the duel takes a scenario")
         changes["settings"] = {"scenario": load_scenario(scenario).model_dump(mode="json")}
     rules, plan = Game.parse(dict(rules) | changes), Schedule.from_keywords(schedule)
-    sides = [
-        plan.portable(find_agents(given or default))
-        for given, default in ((radars, default_radars), (jammers, default_jammers))
-    ]
-    folders = {
-        f"{rules.name} {side} {spec.name!r}": spec.folder
-        for side, specs in zip(SIDES, sides, strict=True)
-        for spec in specs
-    }
-    jobs = _jobs(rules, sides[0], sides[1], plan.seeds, Path(out))
-    matches = complete(jobs, Path(out), plan, folders)
+    sides = find_agents(radars or default_radars), find_agents(jammers or default_jammers)
+    matches = complete(_jobs(rules, *sides, plan.each_seed(), Path(out)), Path(out), plan)
     result = CrossPlay([each.name for each in sides[0]], [each.name for each in sides[1]], matches)
     result.write(Path(out, rules.name))
     return result

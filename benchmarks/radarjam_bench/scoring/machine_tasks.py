@@ -67,6 +67,7 @@ UNSEEN_WARY = WARY.changed(
     tests="Learning a new radar within each episode",
     settings={"scenario": "hopper", "generator": _UNSEEN | {"count": 1024}},
     test_settings={"generator": _UNSEEN | {"count": 256, "split": "test"}},
+    dev_settings={"generator": {"seed": 1}},
     run_settings=None,
     episodes=4,
     dial=_states(8, 16, 32, 64),

@@ -1,81 +1,116 @@
 """`bench`: train and test agents on tasks."""
 
 from collections.abc import Iterable, Mapping
-from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from radarjam_bench.scoring.records.digests import digest
-from radarjam_bench.scoring.records.formats import Run
-from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.records.formats import BUDGET_DIVISORS, Run, same_behaviour
+from radarjam_bench.scoring.running import trial
+from radarjam_bench.scoring.running.agent_spec import AgentSpec, find_agent, find_agents, listed
 from radarjam_bench.scoring.running.behaviour import Survey, survey
-from radarjam_bench.scoring.running.naming import find_agent, find_agents, listed
 from radarjam_bench.scoring.running.run import RunJob
 from radarjam_bench.scoring.running.schedule import Schedule, complete
 from radarjam_bench.scoring.tasks import TASKS, Task, find_tasks
 from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.streams import agent_seed
 
-NamedAgent: TypeAlias = str | PathLike[str] | Factory
-
-
-def _references(task: Task) -> list[AgentSpec]:
-    return [] if task.best is None else [find_agent(task.floor), find_agent(task.best)]
+GivenAgent: TypeAlias = str | PathLike[str] | Factory
 
 
-def _about(task: Task, found: Survey, references: list[AgentSpec]) -> dict[str, Any]:
+class _Plan(Schedule):
+    dev: bool
+    final_only: bool
+
+
+def _about(task: Task, found: Survey, references: list[AgentSpec], dev: bool) -> dict[str, Any]:
     """What a run's record says of its task."""
-    weights = [each.digest for each in references if each.kind == "checkpoint"]
+    more = [each.digest for each in references if each.checkpoint] + ["dev"] * dev
+    sources = {
+        f"{role}: {file}": each
+        for role, spec in zip(("floor", "best"), references, strict=False)
+        for file, each in (spec.inputs if spec.folder else {}).items()
+    }
     return {
         "task": task.name,
         "task_version": task.version,
-        "task_digest": digest([task.digest(), *weights]) if weights else task.digest(),
+        "task_digest": digest([task.digest(), *more]) if more else task.digest(),
         "task_settings": task.definition(),
         "task_behaviour": found.behaviour,
-        "task_inputs": found.inputs,
+        "task_inputs": found.inputs | sources,
+        "dev": dev,
+        "radar_per_seed": task.run_settings is not None,
     }
 
 
-def _jobs(agents: list[AgentSpec], tasks: list[Task], plan: Schedule, out: Path) -> list[RunJob]:
-    references = [plan.portable(_references(task)) for task in tasks]
-    worlds = [
-        (_about(task, found, own), found, tuple(own))
-        for task, found, own in zip(tasks, survey(tasks), references, strict=True)
-    ]
-    jobs = []
-    for seed, agent, (about, found, own) in product(range(plan.seeds), agents, worlds):
-        record = Run(
-            seed=seed,
-            agent=agent.name,
-            agent_target=agent.target,
-            agent_digest=agent.digest,
-            **about,
-        )
-        folder = (out / record.place()).with_suffix("").absolute()
-        jobs.append(RunJob(record, found, agent, own, folder))
-    return jobs
+def _trained_in(agent: AgentSpec, run: Run) -> bool:
+    """Whether a checkpoint was saved by a run of this task and seed, whose record is beside it."""
+    assert agent.checkpoint
+    path = Path(f"{agent.checkpoint.path.absolute().parent}.json")
+    seed = agent_seed(trial.draw_of(run.seed, run.dev), trial.AGENT)
+    if agent.checkpoint.header.seed != seed or not path.is_file():
+        return False
+    maker = Run.from_json(path.read_bytes(), path)
+    same_task = maker.task == run.task and same_behaviour(maker.task_behaviour, run.task_behaviour)
+    return same_task and not maker.trained_elsewhere
+
+
+def _jobs(
+    agents: list[AgentSpec], task: Task, found: Survey, plan: _Plan, out: Path
+) -> Iterable[RunJob]:
+    references = [] if task.best is None else [find_agent(task.floor), find_agent(task.best)]
+    about = _about(task, found, references, plan.dev)
+    divisors = BUDGET_DIVISORS[-1:] if plan.final_only else BUDGET_DIVISORS
+    budgets = [max(1, task.budget // divisor) for divisor in divisors]
+    for agent in agents:
+        for seed in plan.each_seed():
+            record = Run(
+                seed=seed,
+                agent=agent.name,
+                agent_target=agent.target,
+                agent_digest=agent.digest,
+                agent_inputs=agent.inputs,
+                pretrained=agent.checkpoint is not None,
+                **about,
+            )
+            if record.pretrained and record.radar_per_seed and not _trained_in(agent, record):
+                record = record.model_copy(update={"trained_elsewhere": True})
+            folder = (out / record.place()).with_suffix("").absolute()
+            yield RunJob(record, found, agent, tuple(references), budgets, folder)
 
 
 def bench(
-    agents: Mapping[str, NamedAgent] | Iterable[NamedAgent] | NamedAgent,
+    agents: Mapping[str, GivenAgent] | Iterable[GivenAgent] | GivenAgent,
     tasks: Iterable[str | Path | Task] | str | Path | Task = tuple(TASKS),
     *,
     out: str | PathLike[str],
     budget: int | None = None,
+    dev: bool = False,
+    final_only: bool = False,
     **schedule: Any,
 ) -> list[Run]:
-    """Train and test each agent on each task, and save the runs in `out`. Calling it again resumes.
+    """Train and test each agent on each task, and save the runs in `out`.
 
-    `agents` may be a dictionary whose keys label them.
-    `budget` replaces each task's own, for a quick look; the shipped baselines then do not apply.
-    `schedule` is `seeds=10`, `workers` (all cores), `backend="local"`, `timeout_s=3600` a run, and
-    on Ray `gpus=0` a run.
+    `agents` may be a dictionary whose keys label them. `budget` replaces each task's own.
+    `dev` plays other radars and episodes than any final seed does, for tuning, and `final_only`
+    skips the curve's smaller budgets.
+    `schedule` is `seeds=10` (a count or a list), `first_seed=0`, `resume=False` (keep the saved
+    runs of your own agents), `workers` (all cores), `backend="local"`, `timeout_s` for each run,
+    and on Ray `gpus=0` a run.
     """
-    plan = Schedule.from_keywords(schedule)
-    specs, found = plan.portable(find_agents(agents)), find_tasks(listed(tasks))
-    if not (specs and found):
+    plan = _Plan.from_keywords(schedule | {"dev": dev, "final_only": final_only})
+    specs, chosen = find_agents(agents), find_tasks(listed(tasks))
+    if not (specs and chosen):
         raise InputError("there is nothing to run: give at least one agent and one task")
-    chosen = [task if budget is None else task.changed(budget=budget) for task in found]
-    folders = {f"agent {spec.name!r}": spec.folder for spec in specs}
-    return complete(_jobs(specs, chosen, plan, Path(out)), Path(out), plan, folders)
+    chosen = [task if budget is None else task.changed(budget=budget) for task in chosen]
+    chosen = [task.for_dev() if plan.dev else task for task in chosen]
+    jobs = [
+        job
+        for task, found in zip(chosen, survey(chosen), strict=True)
+        for job in _jobs(specs, task, found, plan, Path(out))
+    ]
+    names = [spec.name for spec in specs]
+    jobs.sort(key=lambda job: (job.record.seed, names.index(job.agent.name)))
+    return complete(jobs, Path(out), plan)

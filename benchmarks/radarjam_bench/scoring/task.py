@@ -81,6 +81,8 @@ class Task(Settings):
     The default is their mean.
     """
     dial: Dial | None = None
+    dev_settings: dict[str, Any] = Field(default_factory=dict)
+    """What changes in dev runs, where a fixed set of radars would otherwise be the final one."""
 
     def changed(self, **fields: Any) -> Self:
         """This task with other values for some fields."""
@@ -90,10 +92,15 @@ class Task(Settings):
         """This task with its dial turned to `value`."""
         if self.dial is None:
             raise InputError(f"task {self.name!r} has no dial of difficulty")
-        changes = self.dial.settings(value)
+        return self._with(self.dial.settings(value)).changed(name=f"{self.name}@{value:g}")
+
+    def for_dev(self) -> Self:
+        """This task as dev runs play it."""
+        return self._with(self.dev_settings)
+
+    def _with(self, changes: dict[str, Any]) -> Self:
         in_tests = {key: each for key, each in changes.items() if key in self.test_settings}
         return self.changed(
-            name=f"{self.name}@{value:g}",
             settings=merged(self.settings, changes),
             test_settings=merged(self.test_settings, in_tests),
         )
@@ -139,7 +146,7 @@ class Task(Settings):
         fields = {
             name: value
             for name, value in self
-            if name not in ("tests", "dial")
+            if name not in ("tests", "dial", "dev_settings")
             and value != type(self).model_fields[name].default
             and not (name in ("measure", "run_settings") and _is_ours(value))
         }

@@ -62,6 +62,7 @@ CLASSIC = (
         tests="Adapting when the patterns change",
         settings={"shift": {"round": 10, "generator": {"split": "train"}}},
         test_settings={"shift": {"round": 10, "generator": {"split": "test"}}},
+        dev_settings={"shift": {"generator": {"seed": 1}}},
         episodes=8,
     ),
     Task(
@@ -70,6 +71,7 @@ CLASSIC = (
         tests="Generalising to new radars",
         settings={"generator": {"split": "train"}},
         test_settings={"generator": {"split": "test"}},
+        dev_settings={"generator": {"seed": 1}},
         episodes=8,
     ),
     PAP,

@@ -8,30 +8,33 @@ from typing import Annotated, Any
 from PIL import Image
 from pydantic import Field
 
-from radarjam_agents.budget import RunInfo
 from radarjam_agents.files import atomic_write
 from radarjam_bench.scoring.running import trial
-from radarjam_bench.scoring.running.agent_spec import AgentSpec
+from radarjam_bench.scoring.running.agent_spec import AgentSpec, find_agent
+from radarjam_bench.scoring.running.budget import RunInfo
 from radarjam_bench.scoring.running.by_value import pack, unpack
-from radarjam_bench.scoring.running.naming import find_agent
 from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_bench.scoring.running.schedule import Timeout, default_timeout_s
 from radarjam_bench.scoring.tasks import Task, find_tasks
-from radarjam_envs.core.settings import Count, Index, InputError, Positive, Settings
+from radarjam_envs.core.settings import Count, Index, InputError, Settings
 
 
 class _Options(Settings):
     seed: Index = 0
+    dev: bool = False
     start: Index = 0
     frames: Annotated[Count, Field(le=2000)] = 200
-    timeout_s: Annotated[Positive, Field(le=1e8)] = 3600.0
+    timeout_s: Timeout = None
 
 
 def _film(agent: AgentSpec, packed: bytes, options: _Options, out: Path, scratch: Path) -> Outcome:
-    task = unpack(packed)
-    trial.prepare_process(options.seed)
+    trial.prepare_process(trial.draw_of(options.seed, options.dev))
+    factory, task = agent.load(as_script=True), unpack(packed)
     run = RunInfo(task.name, options.seed, task.budget, scratch / "agent")
-    trained = trial.train_within_budget(agent.load(), task, run)
-    env, steps = next(trial.episodes_of_test(trained, task, run.seed, render_mode="rgb_array"))
+    with trial.showing_progress(f"{agent.name} on {task.name}"):
+        trained = trial.train_within_budget(factory, task, run, dev=options.dev)
+    env = task.make(trained.env_id, True, trained.draw, render_mode="rgb_array")
+    steps = trial.episode_of_test(trained, task, 0, env)
     rewards, images = [], []
     for number, step in enumerate(steps):
         rewards.append(step[1])
@@ -56,7 +59,7 @@ def watch(
 ) -> float:
     """Train an agent as `bench` does, film its first test episode as a GIF, and give its return.
 
-    `options` are `seed=0`, `start=0` steps before filming, `frames=200` and `timeout_s=3600`.
+    `options` are `seed=0`, `dev=False`, `start=0` steps to skip, `frames=200` and `timeout_s`.
     """
     chosen, spec, tasks = _Options.from_keywords(options), find_agent(agent), find_tasks([task])
     if len(tasks) != 1:
@@ -64,8 +67,9 @@ def watch(
     if Path(out).suffix.casefold() != ".gif":
         raise InputError(f"the film is a GIF, so {out} should end in .gif")
     one = tasks[0].changed(dial=None, budget=tasks[0].budget if budget is None else budget)
+    one = one.for_dev() if chosen.dev else one
     work = partial(_film, spec, pack(one, f"task {one.name!r}"), chosen, Path(out).absolute())
-    outcome = in_fresh_process(Call.of(work, chosen.timeout_s))
+    outcome = in_fresh_process(Call.of(work, chosen.timeout_s or default_timeout_s(one.budget)))
     if outcome["status"] != "done":
         raise InputError(f"cannot film {spec.name} on {one.name}: {outcome['message']}")
     return float(outcome["return"])

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 import radarjam_bench
-from radarjam_agents.budget import TASK_ID, StepBudget, start_training
+from radarjam_bench.scoring.running.budget import TASK_ID, StepBudget, start_training
 from radarjam_bench.speed import timing
 from radarjam_bench.speed.timing import Case, Side, Work
 

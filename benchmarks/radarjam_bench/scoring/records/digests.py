@@ -1,37 +1,22 @@
-"""Digests of files and of Python objects, which stay the same from one process to the next."""
+"""Digests of settings, and of the classes and functions among them, the same in every process."""
 
-import hashlib
 import inspect
 import random
 import re
 import reprlib
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from functools import partial
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-import radarjam_agents
-import radarjam_bench
-import radarjam_envs
-from radarjam_envs.core.compiling.fingerprint import globals_used
+from radarjam_agents.user_code import OUR_PACKAGES, holds_libraries, import_folder, short_digest
+from radarjam_envs.core.compiling.fingerprint import fingerprint, globals_used
 
-_LIBRARY_FOLDERS = [
-    Path(folder).resolve()
-    for folder in (
-        *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        *(package.__path__[0] for package in (radarjam_envs, radarjam_agents, radarjam_bench)),
-    )
-]
 _BOOKKEEPING = re.compile(
     r"__(annotations|dict|doc|firstlineno|signature|slotnames|weakref|pydantic_(?!fields).*)__"
 )
@@ -39,65 +24,47 @@ _BOOKKEEPING = re.compile(
 _RANDOM_STATE = random.Random, np.random.Generator, np.random.RandomState
 
 
-def short_digest(data: str | bytes) -> str:
-    """Sixteen hexadecimal digits that stand for `data`."""
-    encoded = data.encode(errors="surrogatepass") if isinstance(data, str) else data
-    return hashlib.sha256(encoded).hexdigest()[:16]
-
-
-@cache
-def in_a_library(file: str) -> bool:
-    """Whether a file belongs to Python, to an installed package or to radarjam."""
-    return any(map(Path(file).resolve().is_relative_to, _LIBRARY_FOLDERS))
-
-
-def is_users_module(name: str | None) -> bool:
-    """Whether a module is a script, a notebook or another file of the user's own."""
-    if name == "__main__" or (name and name not in sys.modules):
-        return True
-    file = getattr(sys.modules.get(name or ""), "__dict__", {}).get("__file__")
-    return isinstance(file, str) and Path(file).is_absolute() and not in_a_library(file)
-
-
-def cell_contents(cell: Any) -> list[Any]:
-    """A list of what a closure's cell holds, which may be nothing yet."""
-    with suppress(ValueError):
-        return [cell.cell_contents]
-    return []
+def is_library(module: str | None) -> bool:
+    """Whether a module is Python's, radarjam's or an installed package's."""
+    top = str(module).partition(".")[0]
+    if top == "__main__" or top not in sys.modules:
+        return False
+    folder = import_folder(str(module)) or import_folder(top)
+    known = top in sys.stdlib_module_names or top in OUR_PACKAGES
+    return known or (holds_libraries(folder) if folder else top == module)
 
 
 def _parts(value: Any) -> Any:
-    """What decides an object's behaviour. It leaves out addresses, file names and line numbers."""
+    """What decides an object's behaviour. A library's classes and functions count by name."""
     if isinstance(value, FunctionType | type):
-        cells = [cell_contents(cell) for cell in getattr(value, "__closure__", None) or ()]
-        if not is_users_module(value.__module__):
-            package = str(value.__module__).partition(".")[0]
-            return package, value.__name__, cells if "<locals>" in value.__qualname__ else None
+        cells = getattr(value, "__closure__", None) or ()
+        closure = [[each.cell_contents] for each in cells if each != CellType()]
+        if is_library(value.__module__):
+            package = value.__module__.partition(".")[0]
+            return package, value.__name__, closure if "<locals>" in value.__qualname__ else None
         if isinstance(value, type):
             members = vars(value).items()
             return value.__bases__, {k: v for k, v in members if not _BOOKKEEPING.fullmatch(k)}
         used = {name: each for name, each in globals_used(value).items() if name != "__file__"}
-        return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_consts, value.co_names, value.co_varnames
+        return fingerprint(value.__code__), value.__defaults__, value.__kwdefaults__, closure, used
     if isinstance(value, ModuleType):
-        own = vars(value) if is_users_module(value.__name__) else {}
+        own = {} if is_library(value.__name__) else vars(value)
         return value.__name__, {name: each for name, each in own.items() if name[:2] != "__"}
     if isinstance(value, BaseModel):
         given = {name: getattr(value, name) for name in value.model_fields_set}
-        return (type(value), given) if is_users_module(type(value).__module__) else given
+        return given if is_library(type(value).__module__) else (type(value), given)
     if isinstance(value, property):
         return value.fget, value.fset
     if inspect.ismethod(value):
         return value.__func__, value.__self__
-    if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):  # Cached or compiled.
-        return wrapped
     if isinstance(value, staticmethod | classmethod):
         return value.__func__
+    if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):  # Cached or compiled.
+        return wrapped
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         return value.detach().cpu().double().numpy()
     if not isinstance(value, _RANDOM_STATE):  # A run seeds those itself.
-        with suppress(Exception):  # An open file or a lock counts by its type alone.
+        with suppress(TypeError):  # What `pickle` cannot take apart, such as a lock, is no setting.
             reduced = value.__reduce_ex__(4)
             return [list(part) if isinstance(part, Iterator) else part for part in reduced]
     return type(value).__name__

@@ -1,26 +1,21 @@
-"""A results folder: one JSON file a job, written once, in which a name has one meaning."""
+"""A results folder: one JSON file a job, in which a name has one meaning."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from radarjam_agents.files import atomic_write
+from radarjam_agents.user_code import short_digest
 from radarjam_bench.scoring.records.formats import FORMAT_1_MARK, Identity, Saved, same_behaviour
 from radarjam_envs.core.settings import InputError
 
 AnySaved = TypeVar("AnySaved", bound=Saved)
-
-
-def mixture(folder: Path, name: str, cause: str) -> InputError:
-    """The error for results that must not be put with those that a folder has."""
-    return InputError(
-        f"{folder} holds results of {name} from other code or settings: {cause}. "
-        "They are kept as they are: choose another folder or label, or move them away"
-    )
 
 
 class Meanings:
@@ -36,10 +31,17 @@ class Meanings:
         """Take in a record, or raise if one of its names means something else already."""
         identities = record.identities()
         for name, new in identities.items():
-            if cause := _difference(self.known.get(name, new), new):
-                raise mixture(self._folder, name, cause)
+            self.check(name, new)
         for name, new in identities.items():
             self.known[name] = new._replace(inputs=self.known.get(name, new).inputs | new.inputs)
+
+    def check(self, name: str, new: Identity) -> None:
+        """Raise if `name` means something other than `new` already."""
+        if cause := _difference(self.known.get(name, new), new):
+            raise InputError(
+                f"{self._folder} holds results of {name} from other code or settings: {cause}. "
+                "They are kept as they are: choose another folder or label, or move them away"
+            )
 
 
 def _difference(old: Identity, new: Identity) -> str:
@@ -65,7 +67,17 @@ def read_all(kind: type[AnySaved], *folders: Path) -> list[AnySaved]:
         other = records.setdefault(record.place(), record)
         if other.status != "done":
             records[record.place()] = record
+        elif record.status == "done" and record != other:
+            records[record.place()] = _one_of(other, record, path)
     return list(records.values())
+
+
+def _one_of(first: AnySaved, second: AnySaved, path: Path) -> AnySaved:
+    """Two folders hold one job. Its results must agree, though one may have more of the curve."""
+    results = {"returns", "radar_return", "jammer_return"}
+    if first.model_dump(include=results) != second.model_dump(include=results):
+        raise InputError(f"{path} disagrees with another result of {first.title()}")
+    return max(first, second, key=lambda record: len(getattr(record, "curve", ())))
 
 
 def _check_place(record: Saved, path: Path) -> None:
@@ -77,26 +89,93 @@ def _check_place(record: Saved, path: Path) -> None:
         raise InputError(f"{path} does not match its place: it belongs at {place}")
 
 
-def save(record: Saved, folder: Path) -> None:
-    """Write the record of a job that had not finished before. A failure goes beside its place."""
+def _files(record: Saved, folder: Path) -> dict[str, Path]:
+    """Where a job's record goes, by its status."""
     path = folder / record.place()
-    failure = path.with_name(f"{path.stem}.failed.json")
-    with atomic_write(failure if record.status == "failed" else path) as file:
+    beside = {status: path.with_suffix(f".{status}.json") for status in ("unfinished", "failed")}
+    return {"done": path, "unsupported": path} | beside
+
+
+def save(record: Saved, folder: Path) -> None:
+    """Write a job's record, in place of those of its earlier attempts. A finished one stays."""
+    files = _files(record, folder)
+    with atomic_write(files[record.status]) as file:
         file.write(record.model_dump_json(indent=1).encode())
-    (path if record.status == "failed" else failure).unlink(missing_ok=True)
+    for path in set(files.values()) - {files[record.status]}:
+        if path.exists() and record.from_json(path.read_bytes(), path).status != "done":
+            path.unlink()
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Let one command at a time add to a folder. The system frees the lock if it is killed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        print(f"Waiting for another command that is writing to {folder}", file=sys.stderr)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+class ResultsFolder:
+    """A folder to which several threads and several commands may add at once."""
+
+    def __init__(self, path: Path, kind: type[Saved]) -> None:
+        self.path, self._kind = path, kind
+        self.meanings = Meanings(path)
+        self._pairings: set[Path] = set()
+        """The folders, each of one task and agent, of which `meanings` has a finished record."""
+        self._by_seed: dict[tuple[str, int], Saved] = {}
+        self._threads = threading.Lock()
+        for record in read_all(kind, path):
+            self._take_in(record)
+
+    def _take_in(self, record: Saved) -> None:
+        if record.status == "done":
+            self.meanings.add(record)
+            self._pairings.add(self.path / record.place().parent)
+            self._by_seed[record.place().parts[0], record.seed] = record
+
+    def _read(self, path: Path) -> list[Saved]:
+        with suppress(FileNotFoundError):
+            return [self._kind.from_json(path.read_bytes(), path)]
+        return []
+
+    def same_seed(self, record: Saved) -> Saved | None:
+        """A finished record of the same task and seed."""
+        return self._by_seed.get((record.place().parts[0], record.seed))
+
+    def attempts(self, record: Saved) -> list[Saved]:
+        """The saved records that hold some of a job's results, the furthest first."""
+        files = _files(record, self.path)
+        found = [self._read(files[status]) for status in ("done", "unfinished", "failed")]
+        records = [each for some in found for each in some if each.has_results()]
+        return sorted(records, key=lambda each: -len(getattr(each, "curve", ())))
+
+    def _lock(self, name: str) -> FileLock:
+        """The system frees it if the command is killed."""
+        (self.path / ".locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.path / ".locks" / name)
+
+    def save(self, record: Saved) -> None:
+        """Write a record, unless another command has given one of its names another meaning."""
+        with self._threads, self._lock("folder"):
+            if record.status == "done":
+                self._catch_up()
+                self._take_in(record)
+            save(record, self.path)
+
+    def _catch_up(self) -> None:
+        """Take in other commands' work. One record stands for all of its task and agent."""
+        folders, _, name = self._kind.pattern.rpartition("/")
+        for pairing in set(self.path.glob(folders)) - self._pairings:
+            for other in (each for path in pairing.glob(name) for each in self._read(path)):
+                if other.status == "done":
+                    self._take_in(other)
+                    break
+
+    @contextmanager
+    def claim(self, record: Saved, stop: threading.Event) -> Iterator[None]:
+        """Let one command at a time do a job."""
+        lock = self._lock(short_digest(record.place().as_posix()))
+        for tries in count():
+            with suppress(Timeout):
+                lock.acquire(timeout=0.5)
+                break
+            if stop.is_set():
+                raise InterruptedError
+            if not tries:
+                print(f"Waiting for another command that has {record.title()}", file=sys.stderr)
+        try:
+            yield
+        finally:
+            lock.release()

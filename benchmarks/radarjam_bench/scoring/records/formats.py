@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from radarjam_bench.scoring.records.digests import short_digest
+from radarjam_agents.user_code import short_digest
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
 
@@ -57,7 +57,7 @@ class Identity(NamedTuple):
 
 
 class Saved(Settings):
-    """The outcome of one job. A failure is kept beside its place, and tried again next time."""
+    """The outcome of one job. Until it has finished, it is kept beside its place."""
 
     pattern: ClassVar[str]
     """Matches every file of this kind in a results folder."""
@@ -81,6 +81,15 @@ class Saved(Settings):
     def summary(self) -> str:
         """A finished job's outcome in a few words."""
         raise NotImplementedError
+
+    def title(self) -> str:
+        """How a line of progress names the job."""
+        world, *agents = self.names()
+        return f"{' against '.join(agents)} on {world}, seed {self.seed}"
+
+    def has_results(self) -> bool:
+        """Whether any of the job's work is in it."""
+        return self.status == "done"
 
     def place(self) -> Path:
         """Its file, within a results folder."""
@@ -151,6 +160,9 @@ class Run(Saved):
 
     def names(self) -> tuple[str, ...]:
         return self.task, self.agent
+
+    def has_results(self) -> bool:
+        return bool(self.curve)
 
     def place(self) -> Path:
         task = folder_name(self.task) + (".dev" if self.dev else "")
@@ -245,6 +257,8 @@ class Match(Saved):
     """The sides that asked for more practice than they were allowed."""
     unrepeatable: list[str] = Field(default_factory=list)
     """The sides whose class says `repeatable = False`."""
+    privileged: list[str] = Field(default_factory=list)
+    """The sides whose class says `privileged = True`."""
     radar_return: float = 0.0
     jammer_return: float = 0.0
 

@@ -1,120 +1,139 @@
-"""An agent in a form that can be sent to a run's process, and loaded there."""
+"""An agent, given by name or as an object, in a form that can be sent to a run's process."""
 
-import ast
+import os
 import sys
-import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
-from functools import partial
-from importlib.util import module_from_spec, spec_from_file_location
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.checkpoint import Checkpoint
-from radarjam_agents.registry import agent_class, load
-from radarjam_bench.scoring.records.digests import in_a_library, short_digest
-from radarjam_bench.scoring.running.by_value import unpack
+import radarjam_agents
+from radarjam_agents.naming import NamedAgent, StoredAgent, read_name
+from radarjam_agents.user_code import UserCode, import_folder, short_digest
+from radarjam_bench.scoring.records.digests import digest, name_of, readable
+from radarjam_bench.scoring.running.by_value import pack, script_folder, unpack, users_modules
 from radarjam_envs.core.agent_protocol import Factory, import_factory
+from radarjam_envs.core.settings import InputError, composed, look_up
+
+_OWN, _BUILT_IN = "<agent>/", "<radarjam_agents>/"
+"""A source file's key starts with one of these, so it stays the same when a project is moved."""
 
 
 class AgentSpec(NamedTuple):
     """Which agent, with which settings, under which name."""
 
     name: str
-    digest: str
-    """Of everything here that decides how it plays. The files that it reads are recorded apart."""
-    kind: Literal["built-in", "source", "checkpoint", "object"]
     target: str
-    """What it is, without its label: `dql`, `mine.py:Agent`, `mine:Agent` or `radar.npz`."""
-    settings: Mapping[str, Any] = {}
-    folder: str = ""
-    """Where the user's code is imported from."""
-    content: bytes = b""
-    """The checkpoint, or the packed object."""
-    package: str = ""
-    """The top-level package that defines it, whose modules count even if it is installed."""
-    sources: tuple[tuple[str, bytes], ...] = ()
-    """Its modules, for a machine that does not have them."""
+    settings: dict[str, Any]
+    digest: str
+    """Of its settings, and of a checkpoint's content or an object's code and variables."""
+    inputs: dict[str, str]
+    """A digest of each of its source files."""
+    source: NamedAgent | bytes
+    """What its name says, or the packed object."""
+    folder: Path | None = None
+    """Where its code is, if that is the user's."""
 
-    def with_sources(self) -> "AgentSpec":
-        """This spec, carrying its file and all that it imports from its own folder."""
-        if self.kind != "source" or in_a_library(self.folder):
-            return self
-        root, place = Path(self.folder), self.target.rpartition(":")[0]
-        waiting = [root / place] if place.endswith(".py") else _files_of(root, place)
-        sources: dict[Path, bytes] = {}
-        for file in waiting:
-            if file not in sources:
-                sources[file] = file.read_bytes()
-                waiting += _imported_by(file, sources[file], root)
-        found = [(file.relative_to(root).as_posix(), text) for file, text in sources.items()]
-        return self._replace(sources=tuple(found))
+    @property
+    def checkpoint(self) -> StoredAgent | None:
+        """The checkpoint that it is, if it is one."""
+        return None if isinstance(self.source, bytes) else self.source.checkpoint
 
-    def placed(self, scratch: Path) -> "AgentSpec":
-        """This spec with a folder that exists here. In its own, it finds its data files too."""
-        with suppress(OSError):
-            if all(Path(self.folder, path).read_bytes() == text for path, text in self.sources):
-                return self
-        root = Path(tempfile.mkdtemp(dir=scratch))
-        for path, text in self.sources:
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_bytes(text)
-        return self._replace(folder=str(root))
-
-    def load(self) -> Factory:
+    def load(self, as_script: bool = False) -> Factory:
         """Its factory. This runs the user's code, so call it only in a run's process."""
-        if self.kind == "object":
-            return unpack(self.content)  # type: ignore[no-any-return]
-        if self.kind == "checkpoint":
-            return partial(_from_checkpoint, self)
-        factory = agent_class(self.target) if self.kind == "built-in" else self._imported()
-        return partial(factory, **self.settings) if self.settings else factory
+        if isinstance(self.source, bytes):
+            return unpack(self.source)  # type: ignore[no-any-return]
+        return self.source.load(as_script)
 
-    def _imported(self) -> Factory:
-        if not in_a_library(self.folder):
-            sys.path.insert(0, self.folder)
-        place, _, attribute = self.target.rpartition(":")
-        if place.endswith(".py"):
-            file, place = Path(self.folder, place), place.removesuffix(".py")
-            if place in sys.modules or not place.isidentifier():
-                place = f"agent_{short_digest(str(file))}"
-            spec = spec_from_file_location(place, file)
-            assert spec and spec.loader
-            sys.modules[place] = module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[place])
-        return import_factory("agent", f"{place}:{attribute}")
+    def inputs_imported(self) -> dict[str, str]:
+        """`inputs`, and the modules of its folder that this process has imported in other ways."""
+        if self.folder is None:
+            return self.inputs
+        names = users_modules({self.folder})
+        files = [Path(str(sys.modules[name].__file__)).absolute() for name in names]
+        keys = [_OWN + file.relative_to(self.folder).as_posix() for file in files]
+        return self.inputs_now(keys) | self.inputs
 
-
-def _from_checkpoint(spec: AgentSpec, env: Any, seed: int) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, Path(spec.target).name)).write_bytes(spec.content)
-        header, arrays = Checkpoint.read(path)
-        if cause := header.mismatch(env):
-            raise UnsupportedEnv(cause)
-        if spec.settings:
-            settings = header.settings | dict(spec.settings)
-            header.model_copy(update={"settings": settings}).write(path, arrays)
-        agent = load(path, env)
-    agent.gains_from_practice = False  # A checkpoint is scored as it is.
-    return agent
+    def inputs_now(self, keys: Iterable[str]) -> dict[str, str]:
+        """The digest that each of these files of its folder has now."""
+        own = [key for key in keys if key.startswith(_OWN)]
+        files = {key: self.folder / key.removeprefix(_OWN) for key in own} if self.folder else {}
+        return {
+            key: short_digest(file.read_bytes()) if file.is_file() else "absent"
+            for key, file in files.items()
+        }
 
 
-def _files_of(folder: Path, module: str) -> list[Path]:
-    """The files under `folder` that importing `module` runs."""
-    parts = module.split(".")
-    stems = [folder.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
-    files = [file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py"))]
-    return [file for file in files if file.is_file()]
+@cache
+def _built_in_inputs(name: str) -> dict[str, str]:
+    """The modules that a built-in agent imports from its package, and the settings beside them."""
+    package = Path(radarjam_agents.__path__[0])
+    module = (
+        look_up("agent", name, radarjam_agents.AGENTS).target.partition(":")[0].replace(".", "/")
+    )
+    code = UserCode.of_file(package / f"{module}.py", package.parent)
+    files = [package.parent / path for path in code.sources]
+    files += [each for file in files for each in file.parent.glob("*.toml")]
+    return {
+        _BUILT_IN + file.relative_to(package).as_posix(): short_digest(file.read_bytes())
+        for file in files
+    }
 
 
-def _imported_by(file: Path, source: bytes, root: Path) -> list[Path]:
-    found: list[Path] = []
-    with suppress(SyntaxError, ValueError):  # The run will report it, if it imports that file.
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                level, module = getattr(node, "level", 0), getattr(node, "module", None)
-                for alias in node.names:
-                    name = f"{module}.{alias.name}" if module else alias.name
-                    found += _files_of(file.parents[level - 1] if level else root, name)
-    return [each for each in found if each.is_relative_to(root)]
+def _from_name(given: str) -> AgentSpec:
+    named = read_name(given)
+    identity, folder = named.target, None
+    if named.code:
+        inputs = {_OWN + path: each for path, each in named.code.digests().items()}
+        folder = named.code.folder
+    elif named.checkpoint:
+        identity, inputs = named.checkpoint.digest, _built_in_inputs(named.checkpoint.header.agent)
+    else:
+        inputs = _built_in_inputs(named.target)
+    settings = named.settings
+    return AgentSpec(
+        named.name, named.target, settings, digest((identity, settings)), inputs, named, folder
+    )
+
+
+def _from_object(factory: Any) -> AgentSpec:
+    name, settings = name_of(factory), readable(getattr(factory, "keywords", {}))
+    packed = pack(import_factory("agent", factory), f"agent {name!r}")
+    made = getattr(factory, "func", factory)
+    module = str(getattr(made, "__module__", ""))
+    folder: Path | None = import_folder(module) or script_folder()
+    inputs = {}
+    if module.startswith("radarjam_agents.") and name_of(made) in radarjam_agents.AGENTS:
+        folder, inputs = None, _built_in_inputs(name_of(made))
+    return AgentSpec(name, name, settings, digest(factory), inputs, packed, folder)
+
+
+def find_agent(given: Any, label: Any = None) -> AgentSpec:
+    """A name such as `small=mine.py:Agent(size=8)`, a checkpoint's path, or any factory."""
+    named = isinstance(given, str | os.PathLike)
+    spec = _from_name(os.fspath(given)) if named else _from_object(given)
+    name = composed(spec.name if label is None else str(label))
+    if not name.strip():
+        raise InputError(f"agent {spec.name!r}: its label is empty")
+    return spec._replace(name=name)
+
+
+def listed(given: Any) -> list[Any]:
+    """One item, or several, as a list."""
+    one = isinstance(given, str) or hasattr(given, "model_fields_set")
+    return list(given) if isinstance(given, Iterable) and not one else [given]
+
+
+def find_agents(given: Any) -> list[AgentSpec]:
+    """The distinct agents among those given. A dictionary's keys are their labels."""
+    pairs = given.items() if isinstance(given, Mapping) else [(None, a) for a in listed(given)]
+    specs: dict[str, AgentSpec] = {}
+    for label, each in pairs:
+        spec = find_agent(each, label)
+        other = specs.setdefault(spec.name, spec)
+        if (other.digest, other.folder) != (spec.digest, spec.folder):
+            raise InputError(
+                f"two different agents have the same name, {spec.name!r}: "
+                "give one a label, as in new=mine.py:Agent"
+            )
+    return list(specs.values())

@@ -3,6 +3,7 @@
 It changes with any rule that those episodes meet, and not when code is only rearranged.
 """
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,12 +15,14 @@ import numpy as np
 from gymnasium import spaces
 
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.budget import RunInfo
+from radarjam_agents.naming import FILES_READ
 from radarjam_agents.registry import AGENTS, agent_class
 from radarjam_agents.training import episode_steps
+from radarjam_agents.user_code import short_digest
+from radarjam_bench.scoring.records.formats import same_behaviour
 from radarjam_bench.scoring.running import trial
-from radarjam_bench.scoring.running.by_value import pack, unpack
-from radarjam_bench.scoring.running.inputs import InputRecorder
+from radarjam_bench.scoring.running.budget import RunInfo
+from radarjam_bench.scoring.running.by_value import leaves, pack, unpack
 from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.settings import InputError
@@ -75,7 +78,8 @@ def _behaviour_under_good_play(task: Task, scratch: Path) -> list[float]:
         with suppress(UnsupportedEnv):
             run = RunInfo(task.name, 0, 0, scratch / "reference")
             reference = trial.train_within_budget(agent_class(name), task, run)
-            return _sums(*next(trial.episodes_of_test(reference, task, 0)))
+            env = task.make(reference.env_id, True)
+            return _sums(env, trial.episode_of_test(reference, task, 0, env))
     return []
 
 
@@ -85,24 +89,50 @@ class Survey(NamedTuple):
     packed: bytes
     behaviour: list[float]
     inputs: dict[str, str]
+    plays_users_agents: bool = False
+    """Whether an opponent or an inner agent in it is the user's own."""
+
+
+def task_inputs(task: Task) -> dict[str, str]:
+    """A digest of each file that a task's settings name, and of the agents that it has loaded."""
+    given = leaves([task.env_settings(), task.test_settings, task.episode_settings])
+    names = [each for each in given if isinstance(each, str | os.PathLike)]
+    files = [Path(name).absolute() for name in names if os.path.isfile(name)]  # noqa: PTH113
+    found = {file: short_digest(file.read_bytes()) for file in files} | FILES_READ
+    here = Path.cwd()
+    return {
+        (file.relative_to(here) if file.is_relative_to(here) else file).as_posix(): each
+        for file, each in found.items()
+    }
 
 
 def _survey_here(tasks: dict[str, bytes], scratch: Path) -> Outcome:
-    recorder, surveys = InputRecorder(scratch / "reference"), []
+    surveys = []
     for name, packed in tasks.items():
-        inputs: dict[str, str] = {}
+        FILES_READ.clear()
         try:
-            with recorder.recording(inputs):
-                task = unpack(packed)
-                behaviour = behaviour_under_fixed_actions(task)
+            task = unpack(packed)
+            behaviour = behaviour_under_fixed_actions(task)
             behaviour += _behaviour_under_good_play(task, scratch)
         except InputError as error:
             return {"status": "failed", "message": f"task {name!r}: {error}"}
         if not np.isfinite(behaviour).all():
             return {"status": "failed", "message": f"task {name!r} gives NaN or infinity"}
-        own = {key: each for key, each in inputs.items() if "<radarjam_agents>" not in key}
-        surveys.append(Survey(packed, behaviour, own))
+        plays_users = any(file.suffix == ".py" for file in FILES_READ)
+        surveys.append(Survey(packed, behaviour, task_inputs(task), plays_users))
     return {"surveys": surveys}
+
+
+def checked_task(survey: Survey) -> Task:
+    """The task, if it behaves in this process as it did when the command began."""
+    task: Task = unpack(survey.packed)
+    here = behaviour_under_fixed_actions(task, quick=True)
+    if not same_behaviour(here, survey.behaviour[: len(here)]):
+        raise InputError(
+            f"task {task.name!r} does not behave as it did when the command began. It was edited, "
+            "this machine has another radarjam, or it draws random numbers that no seed decides"
+        )
+    return task
 
 
 def survey(tasks: Sequence[Task]) -> list[Survey]:

@@ -4,62 +4,89 @@ import importlib
 import io
 import pickle
 import sys
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import cloudpickle
+from pydantic import BaseModel
 
-from radarjam_bench.scoring.records.digests import is_users_module
+from radarjam_agents.user_code import import_folder
+from radarjam_bench.scoring.records.digests import is_library
 from radarjam_envs.core.settings import InputError
 
-DEFINITIONS: list[Any] = []
-"""The classes and functions that this process has received."""
+
+def script_folder() -> Path:
+    """The folder of the user's script, or the working folder of a notebook."""
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    return Path(script).absolute().parent if script else Path.cwd()
+
+
+def users_modules(folders: set[Path | None]) -> list[str]:
+    """The loaded modules that were imported from any of these folders, but for libraries."""
+    names = [name for name in list(sys.modules) if not is_library(name)]
+    return [name for name in names if import_folder(name) in folders - {None}]
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The values inside some settings, at any depth."""
+    if isinstance(value, partial):
+        value = value.func, value.args, value.keywords
+    if isinstance(value, Mapping | BaseModel):
+        value = list(dict(value).items())
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from leaves(each)
+    else:
+        yield value
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO) -> None:
+    """cloudpickle, with a list of the classes and functions that it has sent from `modules`."""
+
+    def __init__(self, file: io.BytesIO, modules: set[str]) -> None:
         super().__init__(file)
+        self._modules = modules
         self.definitions: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type | FunctionType) and is_users_module(value.__module__):
+        if isinstance(value, type | FunctionType) and value.__module__ in self._modules:
             self.definitions.append(value)
         return super().reducer_override(value)
 
 
-def _packed(value: Any, modules: list[str]) -> bytes:
-    with ExitStack() as undo:
-        for name in set(modules) - cloudpickle.list_registry_pickle_by_value():
-            if getattr(module := sys.modules.get(name), "__name__", None) == name:
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        packer = _Packer(file := io.BytesIO())
-        packer.dump(value)
-        packer.dump(packer.definitions[:])
-        return file.getvalue()
-
-
 def pack(value: Any, what: str) -> bytes:
-    """The user's modules go by value, so that `config.rate = 0.1` in a script takes effect."""
-    with suppress(Exception):  # A module holds an open file, say. The run can import it instead.
-        return _packed(value, [name for name in list(sys.modules) if is_users_module(name)])
-    try:
-        return _packed(value, [])
-    except Exception as error:
-        raise InputError(
-            f"{what} cannot be sent to a run's process: {error}. Create such things in the "
-            "agent's __init__, or put it in a file and name it as file.py:Class"
-        ) from error
+    """The user's modules go by value, so that `config.rate = 0.1` in a script takes effect.
+
+    They are those of the script's folder, and of the folders that define what is in `value`.
+    """
+    homes = {str(getattr(each, "__module__", "")) for each in leaves(value)}
+    names = users_modules({script_folder(), *map(import_folder, homes)})
+    packer = _Packer(file := io.BytesIO(), {"__main__", *names})
+    with ExitStack() as undo:
+        for name in set(names) - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        try:
+            packer.dump(value)
+            packer.dump(packer.definitions[:])
+        except Exception as error:
+            raise InputError(
+                f"{what} cannot be sent to a run's process: {error}. Create such things in the "
+                "agent's __init__, or put it in a file and name it as file.py:Class"
+            ) from error
+    return file.getvalue()
 
 
 def unpack(packed: bytes) -> Any:
     """What `pack` was given. Its classes go back in their modules, where `pickle` finds them."""
     loader = pickle.Unpickler(io.BytesIO(packed))
-    value, definitions = loader.load(), loader.load()
-    for each in definitions:
+    value = loader.load()
+    for each in loader.load():
         if each.__qualname__.isidentifier():
-            with suppress(Exception):  # Its module need not be importable here.
+            with suppress(ModuleNotFoundError):  # Another machine need not have it.
                 setattr(importlib.import_module(each.__module__), each.__qualname__, each)
-    DEFINITIONS.extend(definitions)
     return value

@@ -1,107 +1,104 @@
-"""Deep copies that share whatever cannot be copied, such as an open log or a thread pool."""
+"""`copy.deepcopy` of an agent, with its handles shared and its random generators reseeded."""
 
-import enum
+import copy
 import io
-import pickle
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import BuiltinMethodType, CellType, FunctionType, ModuleType
+from typing import Any, TypeAlias
+from unittest.mock import patch
 
 import numpy as np
 
-from radarjam_agents.budget import BudgetedEnv, BudgetedVectorEnv
-from radarjam_bench.scoring.records.digests import cell_contents, is_users_module
+from radarjam_bench.scoring.running.budget import Budgeted
+from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed
 
-_LIVE_RESOURCES = {
-    *("asyncio", "concurrent", "logging", "multiprocessing", "queue"),
-    *("socket", "subprocess", "tempfile", "threading"),
+Memo: TypeAlias = dict[int, Any]
+
+_HANDLES = {
+    *("_csv", "_io", "logging", "mmap", "sqlite3", "tempfile"),
+    *("_queue", "_thread", "asyncio", "concurrent", "queue", "threading"),
+    *("_socket", "multiprocessing", "subprocess"),
 }
-"""Modules whose objects are shared whole. Half of a thread pool would be of no use."""
+"""The modules of files, of locks and threads, and of processes and sockets."""
 
 _NEVER_COLLECTED: list[Any] = []
 """Copies with a `__del__`, which could close what they share with the original."""
 
 
-def _shared(index: int) -> Any:
-    """Stands for a shared object in a pickle. `Snapshot.copy` supplies the real function."""
+def _is_shared(kind: type) -> bool:
+    modules = {each.__module__.partition(".")[0] for each in kind.__mro__}
+    handle = modules & _HANDLES and not issubclass(kind, io.StringIO | io.BytesIO)
+    return bool(handle) or kind is object or issubclass(kind, ModuleType | Budgeted)
 
 
-def _closure(original: FunctionType, cells: tuple[CellType, ...], defaults: Any) -> FunctionType:
-    function = FunctionType(original.__code__, original.__globals__, None, defaults, cells)
-    function.__kwdefaults__, function.__dict__ = original.__kwdefaults__, original.__dict__
-    return function
+def _closure(function: Any, memo: Memo) -> Any:
+    """A lambda that closes over the agent must close over the copy."""
+    if "<locals>" not in function.__qualname__:
+        return function
+    cells = tuple(memo.setdefault(id(each), CellType()) for each in function.__closure__ or ())
+    twin = FunctionType(function.__code__, function.__globals__, None, None, cells)
+    memo[id(function)] = twin
+    vars(twin).update(vars(function))
+    defaults = function.__defaults__, function.__kwdefaults__
+    twin.__defaults__, twin.__kwdefaults__ = copy.deepcopy(defaults, memo)
+    for original, cell in zip(function.__closure__ or (), cells, strict=True):
+        if original != CellType():  # A variable that has no value yet leaves its cell empty.
+            cell.cell_contents = copy.deepcopy(original.cell_contents, memo)
+    return twin
 
 
-def _fill(cell: CellType, contents: list[Any]) -> None:
-    for value in contents:
-        cell.cell_contents = value
+def _built_in_method(method: Any, memo: Memo) -> Any:
+    """`history.append` must append to the copy's history."""
+    owner, name = method.__self__, method.__name__
+    bound = not isinstance(owner, ModuleType) and getattr(owner, name, None) == method
+    return getattr(copy.deepcopy(owner, memo), name) if bound else method
 
 
-def _set_attributes(value: Any, attributes: dict[str, Any]) -> None:
-    vars(value).update(attributes)
+def _tensor(tensor: Any, memo: Memo) -> Any:
+    """torch refuses one that is the result of a calculation, such as a last hidden state."""
+    if tensor.is_leaf:
+        return tensor.__deepcopy__(memo)
+    return copy.deepcopy(tensor.detach(), memo).requires_grad_()
 
 
-class _Original:
-    """Holds an object that is to be shared, though others of its type are copied."""
+class _Copiers(dict[type, Any]):
+    """`deepcopy`'s table of how to copy each type, with ours added."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def get(self, kind: type, default: Any = None) -> Any:
+        if kind not in self:
+            self[kind] = (lambda value, memo: value) if _is_shared(kind) else None
+        return self[kind]
 
 
-class _Copier(pickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, protocol=4)
-        self.shared: list[Any] = []
-        self.generators: list[Any] = []
-        self.finalised: list[Any] = []
-        torch_generator = getattr(sys.modules.get("torch"), "Generator", random.Random)
-        self._random = random.Random, np.random.Generator, np.random.RandomState, torch_generator
+def _deepcopy(value: Any, memo: Memo) -> Any:
+    # Only the private table reaches functions, which would otherwise act on the original agent.
+    ours: dict[type, Callable[..., Any]] = {
+        FunctionType: _closure,
+        BuiltinMethodType: _built_in_method,
+    }
+    if torch := sys.modules.get("torch"):
+        ours[torch.Tensor] = _tensor
+    copiers = _Copiers(vars(copy)["_deepcopy_dispatch"] | ours)
+    atomic = frozenset(vars(copy).get("_atomic_types", ())).difference(ours)  # From Python 3.14.
+    with patch.dict(vars(copy), _deepcopy_dispatch=copiers, _atomic_types=atomic):
+        return copy.deepcopy(value, memo)
 
-    def reducer_override(self, value: Any) -> Any:
-        if value is _shared:
-            return NotImplemented
+
+def _culprit(value: Any, path: str, parents: tuple[Any, ...] = ()) -> str:
+    """The attribute, at most four levels into `value`, that keeps it from being copied."""
+    attributes: dict[str, Any] = {}
+    with suppress(TypeError):
+        attributes = vars(value) if len(parents) < 4 else {}
+    for name, each in attributes.items():
         try:
-            reduced = self._reduced(value)
+            _deepcopy(each, {id(parent): parent for parent in (*parents, value)})
         except Exception:
-            reduced = None
-        if not isinstance(reduced, tuple):
-            self.shared.append(value.value if isinstance(value, _Original) else value)
-            return _shared, (len(self.shared) - 1,)
-        if isinstance(value, self._random):
-            self.generators.append(value)
-        elif hasattr(type(value), "__del__"):
-            self.finalised.append(value)
-        return reduced
-
-    def _reduced(self, value: Any) -> Any:
-        """How to rebuild `value`, or None to share it."""
-        if isinstance(value, FunctionType):
-            # A lambda that closes over the agent must close over the copy.
-            local = "<locals>" in value.__qualname__
-            parts = _Original(value), value.__closure__ or (), value.__defaults__
-            return (_closure, parts) if local else None
-        if isinstance(value, CellType):
-            return CellType, (), cell_contents(value), None, None, _fill
-        if isinstance(value, MethodType):
-            return MethodType, (value.__func__, value.__self__)
-        if isinstance(value, BuiltinMethodType):
-            owner, name = value.__self__, value.__name__
-            bound = not isinstance(owner, ModuleType) and getattr(owner, name, None) == value
-            return (getattr, (owner, name)) if bound else None
-        unique = type | ModuleType | BudgetedEnv | BudgetedVectorEnv | _Original
-        modules = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
-        if isinstance(value, unique) or type(value) is object or modules & _LIVE_RESOURCES:
-            return None
-        reduced = value.__reduce_ex__(4)
-        if hasattr(type(value), "__getattr__") and not hasattr(type(value), "__setstate__"):
-            # Loading would ask the empty copy for `__setstate__`, which a proxy cannot answer.
-            plain = isinstance(reduced, tuple) and len(reduced) == 5 and type(reduced[2]) is dict
-            return (*reduced, _set_attributes) if plain else reduced
-        return reduced
+            return _culprit(each, f"{path}.{name}", (*parents, value))
+    return f"{path} (a {type(value).__name__})"
 
 
 def _reseed(generator: Any, seed: int) -> None:
@@ -111,60 +108,24 @@ def _reseed(generator: Any, seed: int) -> None:
         getattr(generator, "manual_seed", generator.seed)(seed)
 
 
-def _namespaces(definitions: Iterable[Any]) -> list[Any]:
-    """The user's classes, and the globals of the user's modules and functions."""
-    found = list(definitions)
-    for name, module in list(sys.modules.items()):
-        if name not in ("__main__", "__mp_main__") and is_users_module(name):
-            classes = [each for each in vars(module).values() if isinstance(each, type)]
-            found += [vars(module), *(each for each in classes if each.__module__ == name)]
-    found = [each.__globals__ if isinstance(each, FunctionType) else each for each in found]
-    return list({id(each): each for each in found if not isinstance(each, enum.EnumType)}.values())
-
-
-def _variables(namespace: Any) -> dict[str, Any]:
-    items = (namespace if isinstance(namespace, dict) else vars(namespace)).items()
-    return {name: value for name, value in items if not name.startswith("__")}
-
-
-class Snapshot:
-    """`value` as it is now, with the variables of the user's modules and classes.
-
-    `definitions` are the classes and functions that belong to no module, as a notebook's do.
-    """
-
-    def __init__(self, value: Any, definitions: Iterable[Any] = ()) -> None:
-        self._namespaces, self._file = _namespaces(definitions), io.BytesIO()
-        copier = _Copier(self._file)
-        copier.dump((value, list(map(_variables, self._namespaces))))
-        copier.dump((copier.generators[:], copier.finalised[:]))
-        self._shared = copier.shared
-
-    def copy(self, seed: int | None = None) -> Any:
-        """Put the variables back, and return a new copy. `seed` seeds its random generators."""
-        shared = self._shared
-
-        class Loader(pickle.Unpickler):
-            def find_class(self, module: str, name: str) -> Any:
-                return shared.__getitem__
-
-        self._file.seek(0)
-        loader = Loader(self._file)
-        (value, saved), (generators, finalised) = loader.load(), loader.load()
-        _NEVER_COLLECTED.extend(finalised)
-        for place, generator in enumerate(generators if seed is not None else ()):
-            _reseed(generator, agent_seed(seed, place))
-        for namespace, variables in zip(self._namespaces, saved, strict=True):
-            _restore(namespace, variables)
-        return value
-
-
-def _restore(namespace: Any, variables: dict[str, Any]) -> None:
-    now, is_class = _variables(namespace), isinstance(namespace, type)
-    for name in now.keys() - variables.keys():
-        if not isinstance(now[name], ModuleType):
-            delattr(namespace, name) if is_class else namespace.pop(name)
-    for name, value in variables.items():
-        if name not in now or now[name] is not value:
-            with suppress(TypeError):  # A class from a compiled extension cannot change anyway.
-                setattr(namespace, name, value) if is_class else namespace.update({name: value})
+def fresh_copies(agents: list[Any], seed: int) -> list[Any]:
+    """A copy of each agent for one test episode. No two generators among them draw alike."""
+    twins = []
+    parts: list[Any] = []
+    for agent in agents:
+        memo: Memo = {}
+        try:
+            twins.append(_deepcopy(agent, memo))
+        except Exception as error:
+            raise InputError(
+                f"each test episode plays a deep copy of the agent, and {_culprit(agent, 'agent')} "
+                f"cannot be copied: {error!r}. Hold it in another form, or leave it out in "
+                "__getstate__"
+            ) from None
+        parts += {id(each): each for each in memo.values()}.values()
+    torch_generator = getattr(sys.modules.get("torch"), "Generator", random.Random)
+    kinds = random.Random, np.random.Generator, np.random.RandomState, torch_generator
+    for place, generator in enumerate(each for each in parts if isinstance(each, kinds)):
+        _reseed(generator, agent_seed(seed, place))
+    _NEVER_COLLECTED.extend(each for each in parts if hasattr(type(each), "__del__"))
+    return twins

@@ -4,30 +4,21 @@ Each first practises on its own view against a new copy of the other, which lear
 it can. Then the two practised agents meet, each episode from the same starting knowledge.
 """
 
-import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from radarjam_agents.budget import BudgetedEnv, RunInfo, StepBudget
 from radarjam_agents.training import episode_steps
 from radarjam_bench.scoring.records.formats import Match, versions
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
-from radarjam_bench.scoring.running.behaviour import Survey
-from radarjam_bench.scoring.running.by_value import DEFINITIONS
-from radarjam_bench.scoring.running.inputs import InputRecorder
-from radarjam_bench.scoring.running.process import Outcome
-from radarjam_bench.scoring.running.run import (
-    checked_task,
-    remove_if_empty,
-    save_agent,
-    settings_of,
-)
+from radarjam_bench.scoring.running.behaviour import Survey, checked_task
+from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
+from radarjam_bench.scoring.running.process import Caller, Outcome
+from radarjam_bench.scoring.running.run import save_agent, settings_of
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.agent_protocol import Agent, Factory, optional
 from radarjam_envs.core.game import JAMMER, RADAR, SIDES
@@ -55,26 +46,12 @@ class Game(Settings):
         return Task(name=self.name, envs=self.views, settings=self.settings, best=None)
 
 
-class _Side(NamedTuple):
-    """One side of a match, in the match's process."""
-
-    spec: AgentSpec
-    run: RunInfo
-    recorder: InputRecorder
-    inputs: dict[str, str]
-
-    def recording(self) -> AbstractContextManager[None]:
-        """Count what a block reads as this side's."""
-        return self.recorder.recording(self.inputs, self.spec)
-
-
-def _practice_opponent(side: _Side, factory: Factory) -> Factory:
+def _practice_opponent(factory: Factory, run: RunInfo) -> Factory:
     closed = StepBudget(0, refusal="an opponent's env only describes its seat")
 
     def build(seat: Any, seed: int) -> Agent:
         seat.action_space.seed(seed)
-        with side.recording():
-            return trial.build_agent(factory, BudgetedEnv(seat, closed, side.run), seed)
+        return trial.build_agent(factory, BudgetedEnv(seat, closed, run), seed)
 
     return build
 
@@ -84,7 +61,8 @@ class _SeatedJammer:
 
     def __init__(self, agent: Agent, budget: StepBudget) -> None:
         self.act, self.reset = agent.act, optional(agent, "reset")
-        self._observe, self._budget, self.total = optional(agent, "observe"), budget, 0.0
+        self._observe, self._budget = optional(agent, "observe"), budget
+        self.total = 0.0
 
     def __call__(self, seat: Any, seed: int) -> "_SeatedJammer":
         self._budget.test_env = seat
@@ -95,96 +73,94 @@ class _SeatedJammer:
         self._observe(observation, reward, terminated, truncated)
 
 
-def _modules_of_both(specs: Sequence[AgentSpec]) -> set[str]:
-    """The top-level names that each side would import from a folder of its own."""
-    folders = {Path(spec.folder) for spec in specs if spec.kind == "source"}
-    if len(folders) < 2:
-        return set()
-    first, second = (
-        {file.stem for file in folder.glob("*.py")}
-        | {file.parent.name for file in folder.glob("*/*.py")}
-        for folder in folders
-    )
-    return first & second - sys.modules.keys()
-
-
-def _load(sides: Sequence[_Side]) -> list[Factory]:
-    """Both factories. Each side gets its own `helper.py`, where both have one."""
-    factories, clashing = [], _modules_of_both([side.spec for side in sides])
-    for side in sides:
-        with side.recording():
-            factories.append(side.spec.load())
-        for name in [name for name in sys.modules if name.partition(".")[0] in clashing]:
-            DEFINITIONS.append(vars(sys.modules.pop(name)))
-    # A later import could get the other side's module, so it fails instead.
-    sys.modules.update(dict.fromkeys(clashing))  # type: ignore[arg-type]
-    return factories
-
-
 class MatchJob(NamedTuple):
-    """All that a match's process needs. Calling it there plays the match."""
+    """A match that is to be played."""
 
     record: Match
     game: Game
     survey: Survey
-    radar: AgentSpec
-    jammer: AgentSpec
+    specs: tuple[AgentSpec, AgentSpec]
+    """The radar and the jammer."""
     folder: Path
 
-    def informed_by(self, finished: Sequence[Match]) -> "MatchJob":
-        """No match needs anything from another."""
-        return self
+    @property
+    def steps(self) -> int:
+        """The training steps of both sides."""
+        return 2 * self.game.practice
 
-    def __call__(self, scratch: Path) -> Outcome:
-        checked_task(self.survey)
-        recorder, game, seed = InputRecorder(self.folder), self.game, self.record.seed
+    def agents(self) -> dict[str, AgentSpec]:
+        """The two sides, under their keys in the record's `identities`."""
+        return dict(zip(list(self.record.identities())[1:], self.specs, strict=True))
+
+    def users_own(self) -> list[str]:
+        """The keys in the record's `identities` that stand for agents of the user's."""
+        return [name for name, spec in self.agents().items() if spec.folder]
+
+    def is_finished(self, record: Match) -> bool:
+        """Whether a saved record leaves nothing to do."""
+        return record.status == "done"
+
+    def carry_out(self, call: Caller, earlier: Any, same_seed: Any) -> Iterator[Match]:
+        """Play it, in one process. It needs nothing from another match."""
+        yield Match.parse(dict(self.record) | call(self._play))
+
+    def _play(self, scratch: Path) -> Outcome:
+        game, seed = self.game, self.record.seed
         trial.prepare_process(seed)
+        factories = [spec.load(as_script=True) for spec in self.specs]
+        checked_task(self.survey)
+        trial.make_empty(self.folder)
         runs = [RunInfo(game.name, seed, game.practice, self.folder / name) for name in SIDES]
-        sides = [
-            _Side(spec.placed(scratch), run, recorder, {})
-            for spec, run in zip((self.radar, self.jammer), runs, strict=True)
-        ]
         try:
-            trained = self._practise(sides, _load(sides))
-            problems = [save_agent(trained[role].agent, runs[role].folder) for role in ROLES]
-            either: dict[str, str] = {}  # Both are playing, so either may have read these.
-            with recorder.recording(either):
-                returns = self._meet(trained)
+            with trial.showing_progress(self.record.title()):
+                trained = self._practise(factories, runs)
+                problems = [save_agent(trained[role].agent, runs[role].folder) for role in ROLES]
+                played = trial.checked_by_replay(
+                    lambda episode: self._meet(trained, episode), game.episodes, *trained
+                )
         finally:
-            remove_if_empty(*(run.folder for run in runs), self.folder)
+            trial.remove_if_empty(*(run.folder for run in runs), self.folder)
+        sides = dict(zip(SIDES, trained, strict=True))
         outcome: Outcome = {
-            "cut_off": [SIDES[role] for role in ROLES if trained[role].budget.cut_off],
+            "cut_off": [name for name, side in sides.items() if side.budget.cut_off],
+            "unrepeatable": [
+                name for name in SIDES if not trial.declares(sides[name].agent, "repeatable", True)
+            ],
+            "privileged": [
+                name for name in SIDES if trial.declares(sides[name].agent, "privileged", False)
+            ],
             "message": "; ".join(filter(None, problems)),
             "versions": versions(),
         }
+        returns = np.mean(played, axis=0).tolist()
         for role, name in enumerate(SIDES):
-            spec, inputs = sides[role].spec, sides[role].inputs
             outcome[f"{name}_return"] = returns[role]
-            outcome[f"{name}_settings"] = settings_of(trained[role].agent, spec)
-            outcome[f"{name}_inputs"] = (either if spec.folder else {}) | inputs
+            outcome[f"{name}_settings"] = settings_of(trained[role].agent, self.specs[role])
+            outcome[f"{name}_inputs"] = self.specs[role].inputs_imported()
         return outcome
 
-    def _practise(self, sides: list[_Side], factories: list[Factory]) -> list[trial.Trained]:
+    def _practise(self, factories: list[Factory], runs: list[RunInfo]) -> list[trial.Trained]:
         game, trained = self.game, []
         for role, other in (ROLES, ROLES[::-1]):
-            sides[other].run.folder.mkdir(parents=True, exist_ok=True)
-            opponent = _practice_opponent(sides[other], factories[other])
-            settings = game.settings | {"opponent": opponent}
+            # As an opponent it is another agent, whose files must not mix with the practised one's.
+            rival = runs[other]._replace(folder=Path(f"{runs[other].folder}-as-opponent"))
+            rival.folder.mkdir()
+            settings = game.settings | {"opponent": _practice_opponent(factories[other], rival)}
             view = Task(name=game.name, envs=(game.views[role],), settings=settings)
-            with sides[role].recording():
-                run = sides[role].run
+            try:
                 trained.append(
-                    trial.train_within_budget(factories[role], view, run, _PRACTICE, role)
+                    trial.train_within_budget(factories[role], view, runs[role], _PRACTICE, role)
                 )
+            finally:
+                trial.remove_if_empty(rival.folder)
         return trained
 
-    def _meet(self, trained: list[trial.Trained]) -> list[float]:
-        game, copies, returns = self.game, trial.copier(*trained), []
-        for seed in trial.episode_seeds(self.record.seed, game.episodes):
-            radar, jammer = copies(seed)
-            seated = _SeatedJammer(jammer, trained[JAMMER].budget)
-            env = game.as_task().make(game.views[RADAR], opponent=seated)
-            trained[RADAR].budget.test_env = env
-            steps = episode_steps(radar, env, seed, not game.hides)
-            returns.append((sum(step[1] for step in steps), seated.total))
-        return list(np.mean(returns, axis=0).tolist())
+    def _meet(self, trained: list[trial.Trained], episode: int) -> list[float]:
+        """The radar's and the jammer's return in one of the episodes that count."""
+        seed = trial.episode_seed(self.record.seed, episode)
+        radar, jammer = trial.copies_for_episode(seed, *trained)
+        seated = _SeatedJammer(jammer, trained[JAMMER].budget)
+        env = self.game.as_task().make(self.game.views[RADAR], opponent=seated)
+        trained[RADAR].budget.test_env = env
+        steps = episode_steps(radar, env, seed, not self.game.hides)
+        return [sum(step[1] for step in steps), seated.total]

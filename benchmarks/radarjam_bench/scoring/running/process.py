@@ -23,6 +23,8 @@ from radarjam_envs.core.settings import InputError
 
 Outcome: TypeAlias = dict[str, Any]
 """Fields of a result, among them `status` and, unless that is "done", a `message`."""
+Caller: TypeAlias = Callable[[Callable[[Path], Outcome]], Outcome]
+"""Does some work in a fresh process, and gives its outcome."""
 
 _INSIDE_A_RUN = "RADARJAM_INSIDE_A_RUN"
 _THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
@@ -35,18 +37,20 @@ class Call(NamedTuple):
 
     work: Callable[[Path], Outcome]
     timeout_s: float
+    spent_s: float
+    """How much of the time its job's earlier calls have taken."""
     folder: str
     path: list[str]
 
     @classmethod
-    def of(cls, work: Callable[[Path], Outcome], timeout_s: float) -> "Call":
+    def of(cls, work: Callable[[Path], Outcome], timeout_s: float, spent_s: float = 0.0) -> "Call":
         """A call that is made as if from this process."""
         if _INSIDE_A_RUN in os.environ:
             raise InputError(
                 "importing the agent starts another benchmark: "
                 "put that call under if __name__ == '__main__':"
             )
-        return cls(work, timeout_s, str(Path.cwd()), _import_path())
+        return cls(work, timeout_s, spent_s, str(Path.cwd()), _import_path())
 
 
 def _import_path() -> list[str]:
@@ -70,18 +74,18 @@ def in_fresh_process(call: Call, stop: threading.Event | None = None) -> Outcome
     # One thread and one hash seed, so that a result does not depend on how many runs go at once.
     environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {_INSIDE_A_RUN: "1"}
     environment |= {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(_import_path())}
-    started = time.monotonic()
+    started, left_s = time.monotonic(), call.timeout_s - call.spent_s
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        (scratch / "call").write_bytes(pickle.dumps((call, time.time() + call.timeout_s)))
+        (scratch / "call").write_bytes(pickle.dumps((call, time.time() + left_s)))
         command = [sys.executable, "-P", "-u", "-m", f"{__package__}.start", name, str(os.getpid())]
         child = psutil.Popen(command, env=environment, stdin=subprocess.DEVNULL)
-        status = _wait(child, scratch / "outcome", started + call.timeout_s, stop)
+        status = _wait(child, scratch / "outcome", started + left_s, stop)
         timing = {"seconds": round(time.monotonic() - started, 2)}
         with suppress(FileNotFoundError):
             return pickle.loads((scratch / "outcome").read_bytes()) | timing  # type: ignore[no-any-return]
         log = "".join(file.read_text(errors="replace") for file in scratch.glob("log"))
-    late = f"TimeoutError: still running after {call.timeout_s:.3g} s"
+    late = f"TimeoutError: still running after {call.timeout_s:,g} s; --timeout gives more"
     ending = late if status is None else f"The process died with status {int(status)}"
     return {"status": "failed", "message": f"{log}{ending}"} | timing
 

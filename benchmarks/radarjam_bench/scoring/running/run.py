@@ -1,37 +1,24 @@
-"""One run: one agent on one task from one seed, trained on each of four budgets and tested."""
+"""One run: one agent on one task from one seed. Each point of its curve has its own process."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
-from radarjam_agents.budget import RunInfo
 from radarjam_agents.training import learns
 from radarjam_bench.scoring.records.digests import readable
-from radarjam_bench.scoring.records.formats import BUDGET_DIVISORS, Run, same_behaviour, versions
+from radarjam_bench.scoring.records.formats import Run, versions
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
-from radarjam_bench.scoring.running.behaviour import Survey, behaviour_under_fixed_actions
-from radarjam_bench.scoring.running.by_value import DEFINITIONS, unpack
-from radarjam_bench.scoring.running.copies import Snapshot
-from radarjam_bench.scoring.running.inputs import InputRecorder
-from radarjam_bench.scoring.running.process import Outcome
+from radarjam_bench.scoring.running.behaviour import Survey, checked_task, task_inputs
+from radarjam_bench.scoring.running.budget import RunInfo
+from radarjam_bench.scoring.running.process import Caller, Outcome
 from radarjam_bench.scoring.task import Task
-from radarjam_envs.core.settings import InputError
 
-
-def checked_task(survey: Survey) -> Task:
-    """The task, if it behaves in this process as it did when the command began."""
-    task: Task = unpack(survey.packed)
-    here = behaviour_under_fixed_actions(task, quick=True)
-    if not same_behaviour(here, survey.behaviour[: len(here)]):
-        raise InputError(
-            f"task {task.name!r} does not behave as it did when the command began. It was edited, "
-            "this machine has another radarjam, or it draws random numbers that no seed decides"
-        )
-    return task
+SCALE = "random_return", "best_return"
 
 
 def save_agent(agent: Any, folder: Path) -> str:
@@ -50,99 +37,140 @@ def settings_of(agent: Any, spec: AgentSpec) -> Any:
     return readable(agent.settings if isinstance(agent, BuiltinAgent) else spec.settings)
 
 
-def remove_if_empty(*folders: Path) -> None:
-    """Leave no folder behind for an agent that wrote nothing."""
-    for folder in folders:
-        with suppress(OSError):
-            folder.rmdir()
-
-
 class RunJob(NamedTuple):
-    """All that a run's process needs. Calling it there does the run."""
+    """A run that is to be done."""
 
     record: Run
-    """The result so far: what is to be run."""
+    """What is known of it beforehand."""
     survey: Survey
     agent: AgentSpec
     references: tuple[AgentSpec, ...]
-    """Those that score 0 and 1, unless the task has no scale or the record has their returns."""
+    """Those that score 0 and 1, if the task has a scale."""
+    budgets: list[int]
+    """Those of its curve, with the whole budget last."""
     folder: Path
 
-    def informed_by(self, finished: Sequence[Run]) -> "RunJob":
-        """This job, less the references' work if another agent's run has done that."""
-        for other in finished:
-            if (other.task, other.seed, other.status) == (
-                self.record.task,
-                self.record.seed,
-                "done",
-            ):
-                scale = {"random_return": other.random_return, "best_return": other.best_return}
-                return self._replace(record=self.record.model_copy(update=scale), references=())
-        return self
+    @property
+    def steps(self) -> int:
+        """The training steps of the whole budget."""
+        return self.budgets[-1]
 
-    def __call__(self, scratch: Path) -> Outcome:
-        recorder, spec = InputRecorder(self.folder), self.agent.placed(scratch)
-        inputs: dict[str, str] = {}
-        task = checked_task(self.survey)
-        trial.prepare_process(self.record.seed)
-        with recorder.recording(inputs, spec):
-            outcome = self._score(task, spec)
-        outcome |= {"agent_inputs": inputs, "versions": versions()}
-        return outcome | self._scale(task, scratch, recorder)
+    def agents(self) -> dict[str, AgentSpec]:
+        """The agent, under its key in the record's `identities`."""
+        return {list(self.record.identities())[1]: self.agent}
 
-    def _score(self, task: Task, spec: AgentSpec) -> Outcome:
-        factory, seed = spec.load(), self.record.seed
-        untrained = Snapshot(factory, DEFINITIONS)
-        budgets = [max(1, task.budget // divisor) for divisor in BUDGET_DIVISORS]
-        folders = [Path(f"{self.folder}-steps-{steps}") for steps in budgets[:-1]]
+    def users_own(self) -> list[str]:
+        """The keys in the record's `identities` that stand for agents of the user's."""
+        task, agent = self.record.identities()
+        plays_one = self.survey.plays_users_agents or any(each.folder for each in self.references)
+        return [agent] * bool(self.agent.folder) + [task] * plays_one
+
+    def is_finished(self, record: Run) -> bool:
+        """Whether a saved record leaves nothing to do."""
+        return record.status == "done" and len(record.budgets) >= len(self.budgets)
+
+    def carry_out(self, call: Caller, earlier: Run | None, same_seed: Run | None) -> Iterator[Run]:
+        """Yield the record after each point, going on from the points that `earlier` has.
+
+        `same_seed` is another agent's finished run, which has done the references' work.
+        """
+        record, whole = earlier or self.record, self.budgets[-1]
+        points = dict(zip(record.budgets, record.curve, strict=True))
+        known: Outcome = dict(record) | ({"message": ""} if record.status == "failed" else {})
+        # The whole budget comes first, since it shows whether the agent trains at all.
+        for budget in (whole, *self.budgets[:-1]):
+            if budget in points:
+                continue
+            if budget == whole:
+                outcome = self._whole_budget(call, same_seed)
+            elif known["steps"]:
+                outcome = call(partial(self._point, budget, ()))
+            else:
+                outcome = {"status": "done", "measure": points[whole], "seconds": 0.0}
+            known |= outcome | {"seconds": round(known["seconds"] + outcome["seconds"], 2)}
+            if outcome["status"] != "done":
+                if budget != whole:
+                    known["message"] += f"\nThat was on the budget of {budget:,}, for the curve"
+                yield Run.parse(known)
+                return
+            points[budget] = known.pop("measure")
+            known["budgets"] = [each for each in self.budgets if each in points]
+            known["curve"] = [points[each] for each in known["budgets"]]
+            if len(known["budgets"]) < len(self.budgets):
+                yield Run.parse(known | {"status": "unfinished"})
+        yield Run.parse(known | {"status": "done"})
+
+    def _whole_budget(self, call: Caller, same_seed: Run | None) -> Outcome:
+        """Built-in references follow the agent in its process. The user's get one each."""
+        if same_seed or not any(each.folder for each in self.references):
+            scale = {key: getattr(same_seed, key) for key in SCALE} if same_seed else {}
+            return call(partial(self._point, self.steps, () if scale else self.references)) | scale
+        scale = {}
+        for key, spec in zip(SCALE, self.references, strict=True):
+            outcome = call(partial(self._reference_alone, spec))
+            if outcome["status"] == "failed":
+                return outcome | {"message": f"{outcome['message']}\nThat was {spec.name}"}
+            scale[key] = outcome.get("measure")
+        return call(partial(self._point, self.steps, ())) | scale
+
+    def _start(self, spec: AgentSpec) -> tuple[Any, Task]:
+        trial.prepare_process(trial.draw_of(self.record.seed, self.record.dev))
+        return spec.load(as_script=True), checked_task(self.survey)
+
+    def _trained(self, factory: Any, task: Task, budget: int, folder: Path) -> trial.Trained:
+        run = RunInfo(task.name, self.record.seed, budget, folder)
+        return trial.train_within_budget(factory, task, run, dev=self.record.dev)
+
+    def _reference(self, factory: Any, task: Task, folder: Path) -> float:
+        """What a reference earns on the very episodes that test the agent."""
+        trained = self._trained(factory, task, task.budget, folder)
+        return task.measured(trial.returns_in_test(trained, task))
+
+    def _reference_alone(self, spec: AgentSpec, scratch: Path) -> Outcome:
+        return {"measure": self._reference(*self._start(spec), scratch / "reference")}
+
+    def _point(self, budget: int, references: Sequence[AgentSpec], scratch: Path) -> Outcome:
+        """In a process of its own, train a new agent on one budget and test it."""
+        factory, task = self._start(self.agent)
+        inputs, whole = task_inputs(task), budget == task.budget
+        folder = self.folder if whole else Path(f"{self.folder}-steps-{budget}")
+        if not whole:
+            warnings.filterwarnings("ignore", ".* learns nothing from under")
         try:
-            # The whole budget comes first, so that the final score owes nothing to the others.
-            run = RunInfo(task.name, seed, task.budget, self.folder)
-            trained = trial.train_within_budget(factory, task, run)
-            problem = save_agent(trained.agent, self.folder)
-            returns, steps = trial.returns_in_test(trained, task, seed), trained.budget.spent
-            curve = [task.measured(returns)] * len(budgets)
-            for point, folder in enumerate(folders if steps else ()):
-                run = RunInfo(task.name, seed, budgets[point], folder)
-                curve[point] = _on_part_of_the_budget(untrained.copy(), task, run)
+            with trial.showing_progress(self.record.title()):
+                trained = self._trained(factory, task, budget, folder)
+                problem = save_agent(trained.agent, folder) if whole else ""
+                returns = trial.returns_in_test(trained, task)
         finally:
-            remove_if_empty(self.folder, *folders)
-        remarks = [problem]
-        if spec.kind == "checkpoint":
+            trial.remove_if_empty(folder)
+        outcome = {
+            "measure": task.measured(returns),
+            "agent_inputs": self.agent.inputs_imported(),
+            "task_inputs": self.record.task_inputs | task_inputs(task) | inputs,
+        }
+        if whole:
+            outcome |= self._about(trained, problem) | {"returns": returns}
+        with suppress(UnsupportedEnv):  # The task then has no scale.
+            outcome |= {
+                key: self._reference(spec.load(), task, scratch / key)
+                for key, spec in zip(SCALE, references, strict=False)
+            }
+        return outcome
+
+    def _about(self, trained: trial.Trained, problem: str) -> Outcome:
+        agent, steps, remarks = trained.agent, trained.budget.spent, [problem]
+        if self.record.pretrained:
             remarks.append("it was trained beforehand, so the budget did not apply")
-        elif not steps and hasattr(trained.agent, "learn") and learns(trained.agent):
+        elif not steps and hasattr(agent, "learn") and learns(agent):
             remarks.append("its learn() took no step on the env that it was given")
         return {
             "env": trained.env_id,
             "steps": steps,
             "cut_off": trained.budget.cut_off,
-            "returns": returns,
-            "budgets": budgets,
-            "curve": curve,
             "message": "; ".join(filter(None, remarks)),
-            "agent_settings": settings_of(trained.agent, spec),
+            "agent_settings": settings_of(agent, self.agent),
+            "repeatable": trial.declares(agent, "repeatable", True),
+            "informed": trial.declares(agent, "informed", False),
+            "privileged": trial.declares(agent, "privileged", False),
+            "versions": versions(),
         }
-
-    def _scale(self, task: Task, scratch: Path, recorder: InputRecorder) -> Outcome:
-        """What the references earn on the very episodes that test the agent."""
-        scale, inputs = {}, dict(self.record.task_inputs)
-        for key, spec in zip(("random_return", "best_return"), self.references, strict=False):
-            run = RunInfo(task.name, self.record.seed, task.budget, scratch / key)
-            try:
-                with recorder.recording({} if spec.kind == "built-in" else inputs):
-                    trained = trial.train_within_budget(spec.placed(scratch).load(), task, run)
-                    scale[key] = task.measured(trial.returns_in_test(trained, task, run.seed))
-            except UnsupportedEnv:
-                return {}
-        return scale | {"task_inputs": inputs}
-
-
-def _on_part_of_the_budget(factory: Any, task: Task, run: RunInfo) -> float:
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* learns nothing from under")
-            trained = trial.train_within_budget(factory, task, run)
-        return task.measured(trial.returns_in_test(trained, task, run.seed))
-    except Exception as error:
-        error.add_note(f"{error!r} came with the budget of {run.budget:,} steps, for the curve")
-        raise

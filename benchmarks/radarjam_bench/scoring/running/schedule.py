@@ -1,120 +1,232 @@
-"""Do the jobs that a results folder still lacks, and save each as it finishes."""
+"""Do the jobs that a results folder still lacks, and save each as it goes."""
 
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from queue import Empty, SimpleQueue
+from typing import Annotated, Any, Protocol
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from radarjam_bench.scoring.backends import BACKENDS, Execute
-from radarjam_bench.scoring.records.folder import Meanings, locked, mixture, read_all, save
+from radarjam_bench.scoring.records.folder import Meanings, ResultsFolder
 from radarjam_bench.scoring.records.formats import Saved
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
-from radarjam_bench.scoring.running.inputs import changed_inputs
-from radarjam_bench.scoring.running.process import Call
-from radarjam_envs.core.settings import Count, InputError, NonNegative, Positive, Settings, look_up
+from radarjam_bench.scoring.running.process import Call, Caller, Outcome
+from radarjam_envs.core.settings import (
+    Count,
+    Index,
+    InputError,
+    NonNegative,
+    Positive,
+    Settings,
+    look_up,
+)
+
+_MOST_SEEDS = 10_000
+
+_Seeds = Annotated[
+    Annotated[Count, Field(le=_MOST_SEEDS), Tag("<count>")]
+    | Annotated[list[Index], Field(min_length=1, max_length=_MOST_SEEDS), Tag("<list>")],
+    Discriminator(lambda given: "<list>" if isinstance(given, Iterable) else "<count>"),
+]
+Timeout = Annotated[Positive, Field(le=1e8)] | None
+
+
+def default_timeout_s(steps: int) -> float:
+    """An hour, and a second for each hundred steps of training."""
+    return 3600 + steps / 100
 
 
 class Schedule(Settings):
-    """How jobs are run. None of it but `seeds` affects the results."""
+    """Which jobs are run, and how. Only the seeds affect the results."""
 
-    seeds: Annotated[Count, Field(le=10_000)] = 10
+    seeds: _Seeds = 10
+    first_seed: Index = 0
+    resume: bool = False
     workers: Count | None = None
     backend: str = "local"
-    timeout_s: Annotated[Positive, Field(le=1e8)] = 3600.0
+    timeout_s: Timeout = None
     gpus: NonNegative = 0.0
     """How many GPUs Ray reserves for each job. Local jobs see them all."""
 
     def model_post_init(self, context: Any) -> None:
         look_up("backend", self.backend, BACKENDS)
+        if self.first_seed and isinstance(self.seeds, list):
+            raise InputError("give first_seed with a count of seeds, or else list the seeds")
 
-    def portable(self, specs: Sequence[AgentSpec]) -> list[AgentSpec]:
-        """The agents, with their source files if they may run on other machines."""
-        return [each.with_sources() if self.backend.casefold() == "ray" else each for each in specs]
+    def each_seed(self) -> list[int]:
+        """The seeds to run."""
+        if isinstance(self.seeds, list):
+            return list(dict.fromkeys(self.seeds))
+        return list(range(self.first_seed, self.first_seed + self.seeds))
 
 
-class _Results:
-    """The records of a locked folder, and the rules for adding one. Threads share it."""
+class Job(Protocol):
+    """A run or a match."""
 
-    def __init__(self, folder: Path, kind: type[Saved]) -> None:
-        kept = [each for each in read_all(kind, folder) if each.status == "done"]
-        self.folder, self.meanings = folder, Meanings(folder, kept)
-        self.records = {each.place(): each for each in kept}
-        self.stop, self._lock = threading.Event(), threading.Lock()
+    @property
+    def record(self) -> Saved:
+        """What is known of it beforehand."""
 
-    def refuse_stale(self, planned: Sequence[Saved], folders: Mapping[str, str]) -> None:
-        """Raise if a name now means something else, or if a file that it read has changed."""
-        for record in planned:
-            self.meanings.add(record)
-        digests: dict[str, str] = {}
-        for name in dict.fromkeys(name for record in planned for name in record.identities()):
-            inputs = self.meanings.known[name].inputs
-            if changed := changed_inputs(inputs, folders.get(name, ""), digests):
-                raise mixture(self.folder, name, f"{changed[0]} has changed")
+    @property
+    def steps(self) -> int:
+        """How much training it allows."""
 
-    def do(self, job: Any, execute: Execute, timeout_s: float) -> Saved:
-        """Run a job and save its record."""
-        with self._lock:
-            finished = list(self.records.values())
-        job = job.informed_by(finished)
-        refusals = (  # One seed is enough to find that a pairing cannot work.
-            {"status": each.status, "message": each.message}
-            for each in finished
-            if each.status == "unsupported" and each.names() == job.record.names()
-        )
-        outcome = next(refusals, None) or execute(Call.of(job, timeout_s), self.stop)
-        with self._lock:
+    def agents(self) -> dict[str, AgentSpec]:
+        """Its agents, under their keys in the record's `identities`."""
+
+    def users_own(self) -> list[str]:
+        """The keys in the record's `identities` that only the user can vouch for."""
+
+    def is_finished(self, record: Any) -> bool:
+        """Whether a saved record leaves nothing to do."""
+
+    def carry_out(self, call: Caller, earlier: Any, same_seed: Any) -> Iterator[Saved]:
+        """Do what `earlier` has not, and yield the record whenever there is more of it to save."""
+
+
+def _add(job: Job, meanings: Meanings) -> None:
+    """Raise if one of a job's names meant something else, or if a source file has changed."""
+    meanings.add(job.record)
+    for name, spec in job.agents().items():
+        known = meanings.known[name]
+        later = known.inputs.keys() - spec.inputs.keys()  # Only a run finds that it imports these.
+        meanings.check(name, known._replace(inputs=spec.inputs_now(later)))
+
+
+class _Command:
+    """One command's work on a folder, to which others may be adding too. Threads share it."""
+
+    def __init__(self, folder: ResultsFolder, schedule: Schedule) -> None:
+        self._folder, self._schedule = folder, schedule
+        self.stop = threading.Event()
+        self._unsupported: dict[tuple[str, ...], str] = {}
+
+    def admit(self, jobs: Sequence[Job]) -> None:
+        """Raise unless each name means what it did, as far as we know or the user vouches."""
+        meanings = self._folder.meanings
+        stored = set(meanings.known)
+        for job in {job.record.names(): job for job in jobs}.values():
+            _add(job, meanings)
+        for job in jobs:
+            self._refuse_unvouched([name for name in job.users_own() if name in stored])
+
+    def _refuse_unvouched(self, names: list[str]) -> None:
+        if names and not self._schedule.resume:
+            raise InputError(
+                f"{self._folder.path} already holds results of {names[0]}. Only you can tell "
+                "whether the files and variables that your code reads are as they were. If so, "
+                "keep those results with --resume (resume=True). If not, choose another folder, "
+                "or another label as in new=mine.py:Agent"
+            )
+
+    def earlier(self, job: Job) -> Saved | None:
+        """The furthest that this very job has got before."""
+        for record in self._folder.attempts(job.record):
+            so_far = Meanings(self._folder.path, [record])
             try:
-                record: Saved = job.record.parse(dict(job.record) | outcome)
+                _add(job, so_far)
+            except InputError:
                 if record.status == "done":
-                    self.meanings.add(record)
-            except InputError as error:  # A return is NaN, or a file changed between two jobs.
-                record = job.record.model_copy(update={"message": str(error)})
-            if not (self.stop.is_set() and record.status == "failed"):
-                save(record, self.folder)
-                self.records[record.place()] = record
+                    raise
+                continue  # The attempt was of other code, which has been mended since.
+            self._refuse_unvouched(job.users_own())
+            return record
+        return None
+
+    def do(self, job: Job, execute: Execute) -> Saved:
+        """Run a job, unless another command has done it meanwhile, and save its record."""
+        with self._folder.claim(job.record, self.stop):
+            earlier = self.earlier(job)
+            if earlier and job.is_finished(earlier):
+                return earlier
+            # One seed is enough to find that a pairing cannot work.
+            if cause := self._unsupported.get(job.record.names()):
+                record = job.record.model_copy(update={"status": "unsupported", "message": cause})
+                self._folder.save(record)
+                return record
+            record = self._carry_out(job, earlier, self._caller(job, execute))
+        if record.status == "unsupported":
+            self._unsupported[record.names()] = record.message
         return record
 
+    def _carry_out(self, job: Job, earlier: Saved | None, call: Caller) -> Saved:
+        record, so_far = earlier or job.record, Meanings(self._folder.path, [earlier or job.record])
+        try:
+            for further in job.carry_out(call, earlier, self._folder.same_seed(job.record)):
+                if self.stop.is_set() and further.status == "failed":
+                    break
+                so_far.add(further)
+                self._folder.save(further)
+                record = further
+        except InputError as error:  # A return is NaN, or a file changed between two processes.
+            record = record.model_copy(update={"status": "failed", "message": str(error)})
+            self._folder.save(record)
+        return record
 
-def complete(
-    jobs: Sequence[Any], folder: Path, schedule: Schedule, agent_folders: Mapping[str, str]
-) -> list[Any]:
-    """The record of each job, in order. `agent_folders` has the keys of `Saved.identities`."""
-    planned: list[Saved] = [job.record for job in jobs]
-    with locked(folder):
-        results = _Results(folder, type(planned[0]))
-        results.refuse_stale(planned, agent_folders)
-        todo = [job for job in jobs if job.record.place() not in results.records]
-        reused, kind = len(jobs) - len(todo), planned[0].noun
-        print(f"Reused {reused} of {len(jobs)} {kind} results in {folder}.", file=sys.stderr)
-        if todo:
-            _run_all(todo, results, schedule)
-    return [results.records[record.place()] for record in planned]
+    def _caller(self, job: Job, execute: Execute) -> Caller:
+        """A job's processes share its time."""
+        limit_s, spent_s = self._schedule.timeout_s or default_timeout_s(job.steps), 0.0
+
+        def call(work: Callable[[Path], Outcome]) -> Outcome:
+            nonlocal spent_s
+            outcome = {"seconds": 0.0} | execute(Call.of(work, limit_s, spent_s), self.stop)
+            spent_s += outcome["seconds"]
+            return outcome
+
+        return call
 
 
-def _run_all(jobs: Sequence[Any], results: _Results, schedule: Schedule) -> None:
+def complete(jobs: Sequence[Job], path: Path, schedule: Schedule) -> list[Any]:
+    """The record of each job, in order."""
+    command = _Command(ResultsFolder(path, type(jobs[0].record)), schedule)
+    command.admit(jobs)
+    records = {}
+    for job in jobs:
+        if (earlier := command.earlier(job)) and job.is_finished(earlier):
+            records[earlier.place()] = earlier
+    noun = jobs[0].record.noun
+    print(f"Reused {len(records)} of {len(jobs)} {noun} results in {path}.", file=sys.stderr)
+    if todo := [job for job in jobs if job.record.place() not in records]:
+        with closing(_as_they_end(todo, command, schedule)) as ending:
+            for count, record in enumerate(ending, 1):
+                print(f"[{count}/{len(todo)}] {_line(record)}", file=sys.stderr)
+                records[record.place()] = record
+    return [records[job.record.place()] for job in jobs]
+
+
+def _as_they_end(
+    jobs: Sequence[Job], command: _Command, schedule: Schedule
+) -> Generator[Saved, None, None]:
     backend = look_up("backend", schedule.backend, BACKENDS)
+    ended: SimpleQueue[Any] = SimpleQueue()
     with (
         backend(schedule.workers, schedule.gpus) as (execute, at_once),
         ThreadPoolExecutor(at_once) as pool,  # Each thread only waits for a process.
     ):
         try:
-            futures = [pool.submit(results.do, job, execute, schedule.timeout_s) for job in jobs]
-            for count, future in enumerate(as_completed(futures), 1):
-                print(f"[{count}/{len(jobs)}] {_line(future.result())}", file=sys.stderr)
+            for job in jobs:
+                pool.submit(command.do, job, execute).add_done_callback(ended.put)
+            for _ in jobs:
+                yield _next(ended).result()
         finally:
-            results.stop.set()
+            command.stop.set()
             pool.shutdown(cancel_futures=True)
 
 
+def _next(ended: SimpleQueue[Any]) -> Any:
+    while True:
+        with suppress(Empty):
+            return ended.get(timeout=0.5)  # On Windows, Ctrl-C cannot end a wait without a timeout.
+
+
 def _line(record: Saved) -> str:
-    world, *agents = record.names()
-    job = f"{' against '.join(agents)} on {world}, seed {record.seed}"
     if record.status == "failed":
-        return f"{job}: FAILED\n{record.message}\n"
+        return f"{record.title()}: FAILED\n{record.message}\n"
     if record.status == "unsupported":
-        return f"{job}: unsupported, {record.message}"
-    return f"{job}: {record.summary()} ({record.seconds:.1f} s)"
+        return f"{record.title()}: unsupported, {record.message}"
+    return f"{record.title()}: {record.summary()} ({record.seconds:.1f} s)"

@@ -1,6 +1,6 @@
 """The program that a run's process executes: `python -m ...start FOLDER PARENT_PID`."""
 
-from radarjam_agents.budget import register_task
+from radarjam_bench.scoring.running.budget import register_task
 
 # A child that an agent spawns imports this module too. There the task's id explains its refusal.
 register_task()

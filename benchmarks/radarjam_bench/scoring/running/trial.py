@@ -1,30 +1,41 @@
 """Training within a budget and playing test episodes, inside a run's process."""
 
 import random
-import shutil
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import PathFinder
-from typing import Any, NamedTuple
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
-from radarjam_agents import budget as budgets
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.budget import BudgetedEnv, BudgetSpent, RunInfo, StepBudget
 from radarjam_agents.training import episode_steps, train
-from radarjam_bench.scoring.running.by_value import DEFINITIONS
-from radarjam_bench.scoring.running.copies import Snapshot
+from radarjam_bench.scoring.running import budget as budgets
+from radarjam_bench.scoring.running.budget import BudgetedEnv, BudgetSpent, RunInfo, StepBudget
+from radarjam_bench.scoring.running.copies import fresh_copies
 from radarjam_bench.scoring.task import TRUE_SPECS, Task
 from radarjam_envs.core.agent_protocol import Agent, Factory, optional
+from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed, spawn_seed
+from radarjam_envs.core.world import Step
+
+Rewards: TypeAlias = list[Any]
+"""What each step of an episode paid."""
 
 AGENT, TRAINING, TEST = 0, 1, 2
 """The purposes for which a run's seed gives other seeds."""
+
+_DEV_DRAWS = 2**32
+"""Beyond every final seed."""
+_SECONDS_BETWEEN_PROGRESS = 30.0
 
 _NOT_THE_TASK = (
     "this env is not the task's, and no budget counts its steps. "
@@ -32,9 +43,14 @@ _NOT_THE_TASK = (
 )
 
 
-def episode_seeds(seed: int, episodes: int) -> list[int]:
-    """The seeds of a run's test episodes. They are odd, and those of training are even."""
-    return [spawn_seed(seed, TEST, episode) // 4 * 2 + 1 for episode in range(episodes)]
+def draw_of(seed: int, dev: bool) -> int:
+    """The number from which a run's radar, its episodes and its agent's seed all follow."""
+    return seed + _DEV_DRAWS if dev else seed
+
+
+def episode_seed(draw: int, episode: int) -> int:
+    """The seed of a test episode. It is odd, and those of training are even."""
+    return spawn_seed(draw, TEST, episode) // 4 * 2 + 1
 
 
 class _SeedsTorchOnImport:
@@ -90,6 +106,44 @@ def build_agent(factory: Factory, env: Any, seed: int) -> Agent:
     return factory(env, seed)
 
 
+def declares(agent: Any, claim: str, default: bool) -> bool:
+    """A class attribute such as `repeatable`. A method that happens to have its name is none."""
+    found = getattr(agent, claim, default)
+    return found if isinstance(found, bool) else default
+
+
+def make_empty(folder: Path) -> None:
+    """Set aside what an earlier attempt left, which must neither help this one nor be lost."""
+    if folder.is_dir() and any(folder.iterdir()):
+        names = (Path(f"{folder}.attempt-{number}") for number in count(1))
+        folder.rename(next(name for name in names if not name.exists()))
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def remove_if_empty(*folders: Path) -> None:
+    """Leave no folder behind for an agent that wrote nothing."""
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def showing_progress(title: str) -> Iterator[None]:
+    """Say now and then how far training has got."""
+    over, started = threading.Event(), time.monotonic()
+
+    def show() -> None:
+        while not over.wait(_SECONDS_BETWEEN_PROGRESS):
+            seconds = time.monotonic() - started
+            print(f"{title}: {budgets.progress()} after {seconds:,.0f} s", file=sys.stderr)
+
+    threading.Thread(target=show, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
 class Trained(NamedTuple):
     """An agent after training, with the env that it was given."""
 
@@ -97,20 +151,23 @@ class Trained(NamedTuple):
     env: BudgetedEnv
     env_id: str
     budget: StepBudget
+    draw: int
 
 
-def train_within_budget(factory: Factory, task: Task, run: RunInfo, *purpose: int) -> Trained:
+def train_within_budget(
+    factory: Factory, task: Task, run: RunInfo, *purpose: int, dev: bool = False
+) -> Trained:
     """Build a new agent on the first form of the task that it supports, and train it."""
-    seed = agent_seed(run.seed, AGENT, *purpose)
-    shutil.rmtree(run.folder, ignore_errors=True)  # What a failed attempt left must not help.
-    run.folder.mkdir(parents=True)
+    draw = draw_of(run.seed, dev)
+    seed = agent_seed(draw, AGENT, *purpose)
+    make_empty(run.folder)
     for env_id in task.envs:
-        budget = StepBudget(run.budget, spawn_seed(run.seed, TRAINING, *purpose))
+        budget = StepBudget(run.budget, spawn_seed(draw, TRAINING, *purpose))
         native = env_id in TRUE_SPECS and not task.wrappers
         make_vec = partial(
-            gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=run.seed)
+            gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=draw)
         )
-        make = partial(task.make, env_id, seed=run.seed)
+        make = partial(task.make, env_id, seed=draw)
         env = budgets.start_training(budget, make, make_vec if native else None, run)
         seed_everything(seed, env)
         try:
@@ -119,38 +176,56 @@ def train_within_budget(factory: Factory, task: Task, run: RunInfo, *purpose: in
         except UnsupportedEnv:
             if env_id == task.envs[-1]:
                 raise
+    fresh_copies([agent], seed)  # One that cannot be copied fails now, and not after training.
     with suppress(BudgetSpent):
         train(agent, env, run.budget - budget.spent, seed)
     budget.refusal = budgets.TRAINING_IS_OVER
     optional(agent, "eval")()
-    return Trained(agent, env, env_id, budget)
+    return Trained(agent, env, env_id, budget, draw)
 
 
-def copier(*trained: Trained) -> Callable[[int], list[Any]]:
-    """A function from an episode's seed to new copies of the agents, with that episode's luck."""
-    snapshot = Snapshot([each.agent for each in trained], DEFINITIONS)
-
-    def copies(seed: int) -> list[Any]:
-        luck = agent_seed(seed, AGENT)
-        agents: list[Any] = snapshot.copy(luck)
-        seed_everything(luck, *(each.env for each in trained))
-        return agents
-
-    return copies
+def copies_for_episode(seed: int, *trained: Trained) -> list[Any]:
+    """New copies of the agents, whose random numbers follow from the episode's seed."""
+    agents = fresh_copies([each.agent for each in trained], agent_seed(seed, AGENT))
+    seed_everything(agent_seed(seed, AGENT), *(each.env for each in trained))
+    return agents
 
 
-def episodes_of_test(trained: Trained, task: Task, seed: int, **more: Any) -> Iterator[Any]:
-    """For each test episode of a run, its env and its steps. Each has a new copy of the agent."""
-    copies = copier(trained)
-    seeds = episode_seeds(seed, len(task.episode_settings) * task.episodes)
-    for index, episode_seed in enumerate(seeds):
-        if index % task.episodes == 0:
-            env = task.make(trained.env_id, True, seed, index // task.episodes, **more)
-            trained.budget.test_env = env
-        yield env, episode_steps(copies(episode_seed)[0], env, episode_seed, not task.hides)
+def checked_by_replay(
+    play: Callable[[int], Rewards], episodes: int, *trained: Trained
+) -> list[Rewards]:
+    """`play` each test episode by its number. Then play the first again, which must go alike."""
+    played = [play(episode) for episode in range(episodes)]
+    repeatable = all(declares(each.agent, "repeatable", True) for each in trained)
+    if repeatable and not np.array_equal(play(0), played[0], equal_nan=True):
+        raise InputError(
+            "the first test episode went differently when it was played again at the end. So "
+            "something outside the agent's copy carries over between episodes, such as a variable "
+            "of a module or a class, a file or a child process; or else it draws random numbers "
+            "that no seed decides. Keep all that changes on the agent itself. If it cannot "
+            "repeat itself, as a timed search cannot, give its class repeatable = False"
+        )
+    return played
 
 
-def returns_in_test(trained: Trained, task: Task, seed: int) -> list[float]:
+def episode_of_test(trained: Trained, task: Task, episode: int, env: Any) -> Iterator[Step]:
+    """The steps of one of a run's test episodes, which a new copy of the agent plays in `env`."""
+    seed = episode_seed(trained.draw, episode)
+    trained.budget.test_env = env
+    (agent,) = copies_for_episode(seed, trained)
+    return episode_steps(agent, env, seed, not task.hides)
+
+
+def returns_in_test(trained: Trained, task: Task) -> list[float]:
     """The return of each test episode of a run."""
-    episodes = episodes_of_test(trained, task, seed)
-    return [float(sum(step[1] for step in steps)) for _, steps in episodes]
+    env = None
+
+    def play(episode: int) -> Rewards:
+        nonlocal env
+        row, place = divmod(episode, task.episodes)
+        if place == 0:
+            env = task.make(trained.env_id, True, trained.draw, row)
+        return [step[1] for step in episode_of_test(trained, task, episode, env)]
+
+    played = checked_by_replay(play, len(task.episode_settings) * task.episodes, trained)
+    return [float(sum(rewards)) for rewards in played]

@@ -4,6 +4,7 @@
 makes from that id or its spec, single or vector, counts against the same budget.
 """
 
+import math
 import os
 import threading
 import uuid
@@ -18,6 +19,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
+from radarjam_agents.access import GuardedEnv
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
 
@@ -108,7 +110,14 @@ if hasattr(os, "register_at_fork"):  # An agent may fork, except on Windows.
     os.register_at_fork(after_in_child=_refuse_in_forked_child)
 
 
-class _Budgeted:
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, dict | tuple):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    array = np.asarray(value)
+    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+
+
+class Budgeted:
     """What the single and the vector env share: only the public side of `_true` shows."""
 
     _true: Any
@@ -142,7 +151,7 @@ class _Budgeted:
         return [None if each is None and going_on else seed(each) for each in asked]
 
 
-class BudgetedEnv(_Budgeted, gym.Env[Any, Any]):
+class BudgetedEnv(Budgeted, GuardedEnv, gym.Env[Any, Any]):
     """An env whose steps are counted, and whose `info` is empty. `unwrapped` is no way around."""
 
     def __init__(self, true_env: Any, budget: StepBudget, run: RunInfo | None = None) -> None:
@@ -158,20 +167,34 @@ class BudgetedEnv(_Budgeted, gym.Env[Any, Any]):
     def unwrapped(self) -> "BudgetedEnv":
         return self._bare or self
 
+    def _behind(self) -> tuple[Any, StepBudget]:
+        if (test_env := self._budget.test_env) is None:
+            return self._true, self._budget
+        return test_env if self._bare else test_env.unwrapped, self._budget
+
     def _from_true_env(self, name: str) -> Any:
-        return behind(self)[0].get_wrapper_attr(name)
+        return self._behind()[0].get_wrapper_attr(name)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        return self._true.reset(seed=self._seeds([seed], options)[0])[0], {}
+        return self._checked(self._true.reset(seed=self._seeds([seed], options)[0])[0]), {}
 
     def step(self, action: Any) -> Any:
-        return *self._budget.counted(1, self._true.step, action)[:4], {}
+        observation, reward, *endings, _ = self._budget.counted(1, self._true.step, action)
+        return self._checked(observation, reward), reward, *endings, {}
+
+    def _checked(self, observation: Any, reward: float = 0.0) -> Any:
+        """The observation. A task's wrapper may have put in NaN, which would spoil any learner."""
+        if not math.isfinite(reward):
+            raise InputError(f"the task's reward must be finite, got {reward}")
+        if self._bare and not _is_finite(observation):
+            raise InputError(f"the task's observation must be finite, got {observation}")
+        return observation
 
     def render(self) -> None:
         """Nothing, since a picture would show the radar's hidden state."""
 
 
-class BudgetedVectorEnv(_Budgeted, VectorEnv[Any, Any, Any]):
+class BudgetedVectorEnv(Budgeted, VectorEnv[Any, Any, Any]):
     """A native vector env whose steps are counted. Its infos hold only the final observations."""
 
     def __init__(self, true_envs: Any, budget: StepBudget) -> None:
@@ -198,9 +221,8 @@ class BudgetedVectorEnv(_Budgeted, VectorEnv[Any, Any, Any]):
         results = self._budget.counted(self.num_envs - self._free_steps, self._true.step, actions)
         observations, rewards, terminated, truncated, infos = results
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            self._free_steps = int(np.count_nonzero(truncated))  # No episode ever terminates.
-            if self._free_steps:
-                self._ended[:] = truncated
+            np.logical_or(terminated, truncated, self._ended)
+            self._free_steps = int(np.count_nonzero(self._ended))
         if "final_obs" not in infos:
             return observations, rewards, terminated, truncated, {}
         kept = {key: infos[key] for key in ("final_obs", "_final_obs", "_final_info")}
@@ -215,6 +237,14 @@ class _Training(NamedTuple):
 
 
 _training: _Training | None = None
+
+
+def progress() -> str:
+    """How far the latest training has got, in a few words."""
+    if _training is None:
+        return "starting"
+    budget = _training.budget
+    return f"{budget.spent:,} of {budget.limit:,} steps" + (", testing" if budget.refusal else "")
 
 
 def _current(settings: dict[str, Any]) -> _Training:
@@ -271,10 +301,3 @@ def start_training(
     _training = _Training(budget, make, make_vec, run)
     register_task()
     return gym.make(TASK_ID)
-
-
-def behind(env: BudgetedEnv) -> tuple[Any, StepBudget]:
-    """The true env and the budget. This is for `access.py`, not for agents."""
-    if (test_env := env._budget.test_env) is None:
-        return env._true, env._budget
-    return test_env if env._bare else test_env.unwrapped, env._budget
