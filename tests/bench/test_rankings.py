@@ -60,7 +60,9 @@ def test_a_rankings_intervals_are_over_the_seeds_that_every_pairing_played():
     matches = [
         m for seed, each in enumerate(returns) for m in played("x", each, -each, seed).matches
     ]
-    extra = played("x", [[99.0]], [[-99.0]], 3, unrepeatable=["jammer"]).matches
+    extra = played(
+        "x", [[99.0]], [[-99.0]], 3, unrepeatable=["jammer"], privileged=["radar"]
+    ).matches
     result = CrossPlay(["a"], ["x", "y"], matches + extra)
     radar, _, jammer = result.ranking().rows
     for found, sample in zip(radar[3:6], ([2.5, 4.5, 6.5], [1, 3, 2], [1, 3, 2]), strict=True):
@@ -68,7 +70,7 @@ def test_a_rankings_intervals_are_over_the_seeds_that_every_pairing_played():
         assert found == pytest.approx(expected)
     assert "The ranking is of the 3 of 4 seeds that all pairings played." in result.notes()
     assert jammer[1] == result.table("radar").columns[1] == "x (unrepeatable)"
-    assert result.pairings().rows[0][1] == "x (unrepeatable)"
+    assert result.pairings().rows[0][:2] == ("a (privileged)", "x (unrepeatable)")
 
 
 def test_other_games_keep_both_tables():

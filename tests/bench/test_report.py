@@ -97,6 +97,9 @@ def test_folders_join_unless_they_disagree(tmp_path):
     assert (row["seeds"], float(row["final score"])) == ("3", pytest.approx(0.3)), done.stderr
     with pytest.raises(ValueError, match="c holds no results"):
         report([first, third])
+    write(tmp_path / "d", "t", "mine", [0.9])
+    with pytest.raises(ValueError, match="disagrees with another result of mine on t, seed 0"):
+        report([first, tmp_path / "d"])
     write(third, "t", "mine", [0.1], first_seed=5, agent_digest="changed")
     with pytest.raises(ValueError, match="agent 'mine'"):
         report([first, third])

@@ -1,6 +1,7 @@
 """The figures of a report, in all of which an agent keeps its colour."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from textwrap import wrap
 from typing import Any, NamedTuple
@@ -178,8 +179,9 @@ def charts(found: Comparison) -> dict[str, Chart]:
         [panel for panel in panels(found) if panel.lines]
         for panels in (_learning_curves, _profiles, _dials)
     )
-    drawn = {line.agent for panel in (*curves, *profiles, *dials) for line in panel.lines}
-    agents = [agent for agent in found.agents if agent in drawn]
+    drawn = Counter(line.agent for panel in (*curves, *profiles, *dials) for line in panel.lines)
+    # The strongest colours come first. They go to the user's agents, and then to the most drawn.
+    agents = sorted(drawn, key=lambda agent: (agent not in found.own, -drawn[agent], agent))
     styles = {agent: _style(found, agent, place) for place, agent in enumerate(agents)}
     every = {
         "learning-curves": Chart("Learning curves", "steps", "test score", curves, styles),

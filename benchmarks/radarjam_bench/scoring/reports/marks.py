@@ -26,5 +26,8 @@ def of_runs(runs: Sequence[Run], failures: int) -> list[str]:
 
 def of_matches(matches: Sequence[Match], side: str) -> list[str]:
     """The marks of one agent's matches on `side`."""
-    unrepeatable = any(side in match.unrepeatable for match in matches)
-    return ["unrepeatable"] * unrepeatable + _mixed_versions(matches)
+    marks = {
+        "privileged": any(side in match.privileged for match in matches),
+        "unrepeatable": any(side in match.unrepeatable for match in matches),
+    }
+    return [mark for mark, applies in marks.items() if applies] + _mixed_versions(matches)

@@ -173,7 +173,10 @@ class CrossPlay:
     def heat_map(self) -> Figure:
         """Each side's return, brighter where that side does better."""
         sides = self.sides_to_show()
-        radars, jammers = ([label(name) for name in each.values()] for each in self._labels)
+        radars, jammers = (
+            [label(name) + marked.removeprefix(name) for name, marked in each.items()]
+            for each in self._labels
+        )
         # Room in inches for the longest names, which slant under the columns.
         left, below = (0.08 * max(map(len, names)) for names in (radars, jammers))
         figure, panels = new_figure(1, len(sides), 1.2 + below / 2 + 0.55 * len(radars))
