@@ -54,7 +54,7 @@ class Inequalities:
         features: Features = quadratic_cost,
     ) -> None:
         alpha, self._answers = checked_rounds(probes, answers)
-        self._prices = coupling * alpha * varies(alpha, self._answers)
+        self._prices = alpha * (coupling * varies(alpha, self._answers))
         self._terms = np.array(features(self._answers.copy()), np.float64)
         if self._terms.ndim != 2 or len(self._terms) != len(alpha):
             raise InputError(f"features must return a row for each round, got {self._terms.shape}")
@@ -65,23 +65,22 @@ class Inequalities:
         given = self._prices, self._terms, self.low, self.high
         if not all(np.isfinite(each).all() for each in given) or (self.low > self.high).any():
             raise InputError("coupling, features and box must be finite, with box's low end first")
-        self._terms *= varies(self._terms)
+        self._spreads = np.abs(self._terms - self._terms[:1]).max(axis=0, initial=0.0)
+        self._terms *= self._spreads > 0  # A term that never changes would only cost digits.
 
         first_round: dict[bytes, int] = {}  # Adding 0.0 makes -0.0 the same answer as 0.0.
-        rows = enumerate(self._answers + 0.0)
-        self._kinds = np.array([first_round.setdefault(row.tobytes(), t) for t, row in rows])
+        rows = np.add(self._answers, 0.0, order="C").view(f"V{8 * alpha.shape[1]}").ravel().tolist()
+        self._kinds = np.array([first_round.setdefault(row, t) for t, row in enumerate(rows)])
         self._utility_unit, self._theta_units = self._units()
         self.working: set[Pair] = set()
         """The pairs that bound the last estimate. Passing them on speeds up the next."""
 
     def _units(self) -> tuple[float, Array]:
         """The most that `λ α·β` can be, and steps in θ that change a slack by at most that."""
-        prices, answers, spreads = (
-            np.abs(each).max(axis=0, initial=0.0)
-            for each in (self._prices, self._answers, self._terms - self._terms[:1])
-        )
+        prices = np.abs(self._prices).max(axis=0, initial=0.0)
+        answers = np.abs(self._answers).max(axis=0, initial=0.0)
         widths = self.high - self.low
-        across_box = float((spreads * widths).max(initial=0.0))
+        across_box = float((self._spreads * widths).max(initial=0.0))
         unit = float(prices @ answers) or across_box or 1.0
         return unit, np.where(widths > 0, widths * unit / max(unit, across_box), 1e-300)
 

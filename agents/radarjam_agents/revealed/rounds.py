@@ -34,9 +34,9 @@ def checked_rounds(probes: Any, answers: Any, limit: int = MAX_ROUNDS) -> tuple[
     return alpha, beta
 
 
-def varies(*tables: Array) -> Array:
-    """For each column, whether it differs between rounds in any of these tables.
+def varies(alpha: Array, beta: Array) -> Array:
+    """For each channel, whether its probe or its answer differs between rounds.
 
     One that never does cancels in every comparison, so its size must not excuse a violation.
     """
-    return np.asarray(np.any([(each != each[:1]).any(axis=0) for each in tables], axis=0))
+    return np.asarray(((alpha != alpha[:1]) | (beta != beta[:1])).any(axis=0))
