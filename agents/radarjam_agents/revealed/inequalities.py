@@ -62,8 +62,8 @@ class Inequalities:
         if len(box) != 2 or any(np.shape(end) not in ((), (size,)) for end in box):
             raise InputError(f"box must be (low, high), each a number or {size} numbers")
         self.low, self.high = (np.full(size, end, np.float64) for end in box)
-        given = self._prices, self._terms, self.low, self.high
-        if not all(np.isfinite(each).all() for each in given) or (self.low > self.high).any():
+        given = np.concatenate([self._prices, self._terms, self.low, self.high], axis=None)
+        if not np.isfinite(given).all() or (self.low > self.high).any():
             raise InputError("coupling, features and box must be finite, with box's low end first")
         self._spreads = np.abs(self._terms - self._terms[:1]).max(axis=0, initial=0.0)
         self._terms *= self._spreads > 0  # A term that never changes would only cost digits.
