@@ -1,6 +1,7 @@
 """No command deletes or replaces a file that it did not write."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -19,7 +20,7 @@ def publish(folder, command="a", remove_earlier=False, **files):
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.name != LEDGER}
+    return {path.name: path.read_text() for path in folder.iterdir() if LEDGER not in path.name}
 
 
 def test_a_command_replaces_and_removes_only_what_it_wrote(tmp_path):
@@ -41,6 +42,15 @@ def test_a_clash_changes_nothing_and_loses_nothing(tmp_path):
     assert set(contents(tmp_path).values()) == {"0"}
     kept = shutil.move(str(refusal.value).rpartition("are in ")[2], tmp_path / "kept")
     assert list(contents(kept).values()) == ["2"] * 4
+
+
+def test_commands_that_write_at_once_leave_one_whole_set(tmp_path):
+    def job(number):
+        publish(tmp_path, remove_earlier=True, **dict.fromkeys("abcdef", str(number)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(job, range(16)))
+    assert len(set(contents(tmp_path).values())) == 1
 
 
 def tournament(out):

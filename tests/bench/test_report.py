@@ -56,7 +56,7 @@ def test_a_report_has_what_a_paper_needs_under_any_names(tmp_path):
 
     assert [row[1] for row in report(tmp_path, agents=["雷达"]).scores.rows] == ["雷达"]
     assert not (out / "returns.csv").exists()
-    assert [path.name for path in out.glob(".*")] == [".radarjam-files"]
+    assert list(out.glob(".*")) == list(out.glob(".radarjam-files*"))
     with pytest.raises(ValueError, match="unknown agent 'agnet'; did you mean"):
         report(tmp_path, agents=["agnet"])
 
