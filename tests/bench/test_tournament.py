@@ -48,14 +48,15 @@ def test_the_informed_radar_earns_its_closed_form_return(tmp_path):
 
 def test_a_stored_format_1_match_still_opens():
     (match,) = read_all(Match, Path(__file__).parent / "data" / "matches-format-1")
-    assert (match.radar, match.jammer_return) == ("scripted", pytest.approx(-match.radar_return))
+    assert match.radar == "scripted (format 1)"
+    assert match.jammer_return == pytest.approx(-match.radar_return)
     assert match.jammer_return > 19
 
 
 def test_sides_with_the_same_names_keep_their_own_code_and_identity(tmp_path):
     def play(out, jammer=""):
         names = [f"{tmp_path}/{side}/agent.py:Agent" for side in ("radar", "jammer")]
-        options = {"seeds": 1, "practice": 0, "out": tmp_path / out}
+        options = {"seeds": 1, "practice": 0, "out": tmp_path / out, "resume": True}
         return tournament("pap", names[0], jammer + names[1], **options).matches[0]
 
     for side, power in (("radar", 1.0), ("jammer", 0.0)):
