@@ -1,15 +1,21 @@
 """The manual's examples run, each page's in order and from an empty folder."""
 
 import inspect
+import os
 import re
 import runpy
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import radarjam_bench
 from radarjam_bench.scoring import watching
+from radarjam_bench.scoring.records.folder import read_all
+from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.running.schedule import Schedule
 from radarjam_envs.adaptive.observation import FIELDS
 from support import ROOT, command, examples, python
@@ -35,6 +41,11 @@ def test_python_examples(page, tmp_path):
         promised = re.findall(r"^print\(.*\)  # (.*)$", "\n".join(examples(page)), re.M)
         assert promised
         assert output.splitlines()[: len(promised)] == promised
+    if page == "docs/experiments.md":
+        tuning, (final,) = (read_all(Run, tmp_path / name) for name in ("tuning", "final"))
+        assert {(run.status, run.dev, run.has_curve) for run in tuning} == {("done", True, False)}
+        assert (final.dev, final.has_curve) == (False, True)
+        assert final.agent_settings in [run.agent_settings for run in tuning]
 
 
 def test_the_tutorials_film(tmp_path):
@@ -54,7 +65,8 @@ def test_the_listed_arguments_are_those_of_the_signature(name):
     keywords = {"schedule": Schedule.model_fields, "options": watching._Options.model_fields}
     parameters = inspect.signature(getattr(radarjam_bench, name)).parameters
     arguments = [each for parameter in parameters for each in keywords.get(parameter, [parameter])]
-    section = (ROOT / "docs/benchmark.md").read_text("utf-8").partition(f"### `{name}`")[2]
+    page = {"report": "reports", "tournament": "self-play"}.get(name, "benchmark")
+    section = (ROOT / f"docs/{page}.md").read_text("utf-8").partition(f"### `{name}`")[2]
     assert sorted(first_cells(section)) == sorted(arguments)
 
 
@@ -89,6 +101,21 @@ def test_benchmark_your_agent(tmp_path):
     assert float(mine[3]) > 0.9
     assert ["round", "ppo", "*"] in [row[:3] for row in rows]
     assert (tmp_path / "results/report/report.html").is_file()
+
+
+def test_seeds_split_over_jobs_join_into_the_same_results(tmp_path):
+    (tmp_path / "my_agent.py").write_text(examples("docs/benchmark.md")[0])
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for recipe in examples("docs/experiments.md", "sh"):
+        done = subprocess.run(
+            ["sh", "-ec", recipe], cwd=tmp_path, env=os.environ | path, capture_output=True
+        )
+        assert (done.returncode, b"Error" in done.stderr) == (0, False), done.stderr
+    apart, together = (read_all(Run, *tmp_path.glob(each)) for each in ("parts/*", "together"))
+    assert {run.seed: run.returns for run in apart} == {run.seed: run.returns for run in together}
+    assert [run.seed for run in together] == [0, 1]
+    joined, whole = (tmp_path / each / "scores.csv" for each in ("joined", "together/report"))
+    assert joined.read_text() == whole.read_text()
 
 
 def test_the_example_scenario(tmp_path):

@@ -50,7 +50,8 @@ def direct_access(env: Any) -> DirectAccess | None:
     """The way to step `env`'s world directly, or None if that would skip a wrapper."""
     true_env, budget = env._behind() if isinstance(env, GuardedEnv) else (env, None)
     ours = type(true_env).__module__.startswith("radarjam_envs.")
-    if ours and true_env is true_env.unwrapped and "step" not in vars(true_env) | vars(env):
+    patched = {"reset", "step"} & (vars(true_env) | vars(env)).keys()
+    if ours and true_env is true_env.unwrapped and not patched:
         return DirectAccess(true_env, budget)
     return None
 

@@ -149,8 +149,10 @@ class UserCode(NamedTuple):
         for path, source in self.sources.items():
             if (file := self.folder / path).is_file() and file.read_bytes() != source:
                 raise InputError(f"{file} has changed since the command began")
-        if holds_libraries(self.folder) or _top(self.module) in OUR_PACKAGES or self in _IMPORTED:
+        if self in _IMPORTED:
             return importlib.import_module(self.module)
+        if holds_libraries(self.folder) or _top(self.module) in OUR_PACKAGES:
+            return self._load_installed()
         self._refuse_others_modules()
         if taken := [name for name in sorted(self._names()) if self._is_taken(name, as_script)]:
             return self._load_apart(taken[0])
@@ -161,6 +163,15 @@ class UserCode(NamedTuple):
         sys.meta_path.insert(0, _Importer(self))
         _IMPORTED.append(self)
         return importlib.import_module(self.module)
+
+    def _load_installed(self) -> ModuleType:
+        module = importlib.import_module(self.module)
+        if Path(str(module.__file__)).read_bytes() != next(iter(self.sources.values())):
+            raise InputError(
+                f"Python imports {self.module} from {module.__file__}, and not from {self.folder}: "
+                "copy your file out of that package"
+            )
+        return module
 
     def _imports_by_computed_name(self) -> bool:
         return any(b"import_module" in source for source in self.sources.values())
@@ -188,6 +199,8 @@ class UserCode(NamedTuple):
             shared = self.sources.keys() & other.sources.keys()
             edited = any(self.sources[path] != other.sources[path] for path in shared)
             if name in other._names() and (edited or other.folder != self.folder):
+                return True
+            if name in other.from_elsewhere and other.folder != self.folder:
                 return True
         if name in sys.modules:
             return self.folder not in _folders_of(getattr(sys.modules[name], "__spec__", None))

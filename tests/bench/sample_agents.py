@@ -66,14 +66,38 @@ class Remembers(Plain):
 
     def eval(self):
         note(training_rewards=sum(map(abs, self.rewards)))
-        self.testing, self.rewards, Remembers.shared = True, [], 0
+        self.testing, self.rewards = True, []
 
     def observe(self, observation, reward, terminated, truncated):
         self.rewards.append(reward)
         Remembers.shared += 1
         if self.testing and truncated:
-            seen = len(self.rewards), Remembers.shared
+            seen = len(self.rewards)
             note(seen=seen, paid=sum(map(abs, self.rewards)), luck=self.rng.random())
+
+
+class Leaks(Plain):
+    """Counts its test episodes where no copy reaches."""
+
+    episodes = 0
+
+    def reset(self):
+        Leaks.episodes += 1
+
+    def act(self, observation):
+        return int(Leaks.episodes > 1)
+
+
+class Timed(Leaks):
+    repeatable, informed = False, True
+
+
+class HoldsAGenerator(Plain):
+    def __init__(self, env, seed):
+        self.actions = (0 for _ in range(99))
+
+    def learn(self, steps):
+        note(learned=steps)
 
 
 class Busy(Plain):

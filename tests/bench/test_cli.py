@@ -1,7 +1,12 @@
 import os
 import re
+import site
+import subprocess
 import sys
+import sysconfig
+import venv
 import zipfile
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -49,6 +54,19 @@ def test_help_imports_nothing_heavy():
     assert python("-c", code) == "set()\n"
 
 
+def test_bench_runs_in_an_environment_that_is_layered_on_another(tmp_path):
+    """`uv run --with` makes such a layer."""
+    venv.create(tmp_path / "layer", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(tmp_path / "layer")}))
+    lines = [f"import site; site.addsitedir({each!r})\n" for each in site.getsitepackages()]
+    (packages / "below.pth").write_text("".join(lines))
+    words = "-m radarjam_bench bench --agent random --task round --seeds 1 --first-seed 4 --dev"
+    layered = [tmp_path / "layer/bin/python", *words.split()]
+    done = subprocess.run(layered, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "results/bench/round.dev/random/seed-4.json").is_file()
+
+
 def test_list_names_everything():
     words = set(command("list").stdout.split())
     assert {"RadarJam/Pulse-v0", "radarjam/duel-v0", "paper", "duel", *AGENTS, *TASKS} <= words
@@ -73,6 +91,7 @@ def test_scenario_check(tmp_path):
         ("bench --agent absent:Agent", "no module"),
         ("bench --agent dql --task nosy", "did you mean 'noisy'"),
         ("bench --agent dql --backend dask", "unknown backend"),
+        ("bench --agent dql --backend joblib", "unknown backend"),
         ("bench --agent dql --seeds 0", "--seeds"),
         ("bench --agent dql(bonus=open('x'))", "literal values"),
         ("bench --agent absent.npz", "cannot load absent.npz"),

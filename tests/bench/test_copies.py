@@ -1,84 +1,95 @@
 """The copy of an agent that a test episode plays, and the digest of an agent given as an object."""
 
+import csv
+import io
 import random
 import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from radarjam_bench.scoring.records.digests import digest
 from radarjam_bench.scoring.records.formats import folder_name, same_behaviour
-from radarjam_bench.scoring.running import copies
-from radarjam_bench.scoring.running.copies import Snapshot
+from radarjam_bench.scoring.running.copies import fresh_copies
 from support import python
 
 
-@pytest.fixture(autouse=True)
-def leave_the_tests_own_modules_alone(monkeypatch):
-    monkeypatch.setattr(copies, "is_users_module", lambda name: False)
+def copy_of(agent, seed=0):
+    return fresh_copies([agent], seed)[0]
 
 
 class Agent:
     def __init__(self, log):
         self.parts = {"log": log, "pool": ThreadPoolExecutor(1), "lock": threading.Lock()}
+        self.parts |= {"rows": csv.writer(log), "library": np, "sentinel": object()}
         self.history, self.table = [], defaultdict(lambda: np.zeros(2))
         self.remember, self.count = self.history.append, lambda: len(self.history)
         self.luck = [np.random.default_rng(0).random, random.Random(0).random]
+        self.text = io.StringIO()
 
 
-def test_a_copy_shares_only_what_cannot_be_copied(tmp_path):
+def test_a_copy_shares_handles_and_nothing_else(tmp_path):
     with (tmp_path / "log").open("w") as log:
         agent = Agent(log)
-        snapshot = Snapshot(agent)
-        first, second = snapshot.copy(), snapshot.copy()
+        first, second = copy_of(agent), copy_of(agent)
     assert first.parts == agent.parts
     assert first.parts is not agent.parts
     first.remember(1)
     first.table["new"] += 1
-    assert [(each.count(), len(each.table)) for each in (first, second, agent)] == [
-        (1, 1),
-        (0, 0),
-        (0, 0),
+    first.text.write("a")
+    found = [(a.count(), len(a.table), a.text.getvalue()) for a in (first, second, agent)]
+    assert found == [(1, 1, "a"), (0, 0, ""), (0, 0, "")]
+
+
+def test_a_seed_reaches_generators_at_any_depth_and_in_every_agent():
+    agent = Agent(io.StringIO())
+    draws = [
+        [draw() for twin in fresh_copies([agent, agent], seed) for draw in twin.luck]
+        for seed in (1, 2, 1)
     ]
-
-
-def test_objects_that_pass_attributes_on_are_copied():
-    class Proxy:
-        def __init__(self):
-            self.inner = []
-
-        def __getattr__(self, name):
-            return getattr(self.inner, name)
-
-    class Options(dict):
-        __getattr__ = dict.__getitem__
-
-    original = Proxy(), Options(rate=1)
-    proxy, options = Snapshot(original).copy()
-    proxy.append(options.rate)
-    assert (proxy.inner, original[0].inner, options is original[1]) == ([1], [], False)
-
-
-def test_a_seed_reaches_generators_at_any_depth():
-    snapshot = Snapshot(Agent(None))
-    draws = [[draw() for draw in snapshot.copy(seed).luck] for seed in (1, 2, 1)]
     assert draws[0] == draws[2]
-    assert len({*draws[0], *draws[1]}) == 4
+    assert len({*draws[0], *draws[1]}) == 8
 
 
-def test_a_torch_network_is_copied_with_its_optimiser_and_graph():
+def test_what_cannot_be_copied_is_named():
+    agent = SimpleNamespace(rate=1, memory=SimpleNamespace(batches=(n for n in range(3))))
+    agent.memory.owner = agent
+    with pytest.raises(ValueError, match=r"agent\.memory\.batches \(a generator\) cannot be"):
+        copy_of(agent)
+    root = None
+    for _ in range(2000):
+        root = [root]
+    with pytest.raises(ValueError, match=r"agent\.root .*RecursionError"):
+        copy_of(SimpleNamespace(root=root))
+
+
+def test_torch_networks_keep_their_optimisers_views_and_parametrisations():
     import torch
 
     network = torch.nn.GRU(2, 3)
     optimiser = torch.optim.SGD(network.parameters(), 1.0)
-    before = network(torch.ones(1, 2))[0]  # `copy.deepcopy` refuses a tensor like this.
-    twin, its_optimiser, _ = Snapshot((network, optimiser, before)).copy(0)
+    before = network(torch.ones(1, 2))[0]  # `copy.deepcopy` alone refuses a tensor like this.
+    twin, its_optimiser, _ = copy_of((network, optimiser, before))
     twin(torch.ones(1, 2))[0].sum().backward()
     its_optimiser.step()
     assert not torch.equal(twin(torch.ones(1, 2))[0], before)
     assert torch.equal(network(torch.ones(1, 2))[0], before)
+
+    cache = torch.zeros(4)
+    its_cache, newest = copy_of((cache, cache[-1:]))
+    newest += 1
+    assert (its_cache.tolist(), cache.sum()) == ([0, 0, 0, 1], 0)
+
+    layer = torch.nn.utils.parametrizations.weight_norm(torch.nn.Linear(1, 1))
+    layer.bias.data.zero_()
+    copy_of(layer).bias.data += 1
+    assert layer.bias.item() == 0
+
+    draws = [torch.rand(1, generator=copy_of(torch.Generator(), seed)) for seed in (1, 2, 1)]
+    assert draws[0] == draws[2] != draws[1]
 
 
 NOTEBOOK = """

@@ -1,26 +1,26 @@
-"""A saved run is reused only while all that it depended on is unchanged, wherever it ran."""
+"""Which saved runs are kept, how commands share a folder, and that nothing is lost."""
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 
 import radarjam_envs
-from radarjam_bench import TASKS, Task, bench, report
-from radarjam_bench.scoring import backends
-from radarjam_bench.scoring.records.folder import locked, read_all
+from radarjam_bench import Task, bench, report
+from radarjam_bench.scoring import backends, runner
+from radarjam_bench.scoring.records.folder import ResultsFolder, read_all, save
 from radarjam_bench.scoring.records.formats import Run
-from radarjam_bench.scoring.running.behaviour import Survey
+from radarjam_bench.scoring.running.behaviour import survey
 from support import python, short
 
 QUICK = Task(name="quick", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3)
-ROUND = TASKS["round"].changed(budget=100, episodes=3)
+
+SURVEYS = {}
 
 MINE = """
 import importlib, os, time
@@ -33,23 +33,26 @@ class Mine:
     def __init__(self, env, seed): pass
     def act(self, observation): return [0, CARRIER, np.random.randint(8)]
 
-class Reads(Mine):
-    def __init__(self, env, seed):
-        importlib.import_module("la" + "zy")
-        self.weights = Path("weights.txt").read_text(), sorted(Path("saved").glob("*.npy"))
-        self.for_a_c_library = "net.safetensors"
-        with open("log.txt", "a") as log:
-            print(time.time(), file=log)
+class Lazy(Mine):
+    def __init__(self, env, seed): importlib.import_module("la" + "zy")
 
-class Rewrites(Mine):
-    def __init__(self, env, seed):
-        Path("weights.txt").write_text(Path("weights.txt").read_text() + "1")
+class Learns(Mine):
+    def __init__(self, env, seed): self.env = env
+    def learn(self, steps):
+        self.env.reset()
+        self.env.step(self.act(None))
+        (self.env.unwrapped.run.folder / "weights").write_text(str(os.getpid()))
+        with open("trained", "a") as log:
+            print(steps, file=log)
+        if Path(f"crash-{steps}").exists():
+            os._exit(1)
+
+class Edits(Mine):
+    def __init__(self, env, seed): Path("models/net.py").write_text("CARRIER = 2")
 
 class LazyTorch(Mine):
     def act(self, observation):
         import torch
-        torch.save(torch.rand(1), "best.pt")
-        torch.load("best.pt")
         return [0, 1, int(torch.randint(8, ()))]
 
 class KillsItsWorker(Mine):
@@ -62,32 +65,47 @@ class KillsItsWorker(Mine):
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """A user's agents, with a namespace package, a module imported late, and data."""
+    """A user's agents, with a namespace package and a module that is imported late."""
     folder = tmp_path / "my project"
     files = {"mine.py": MINE, "models/net.py": "CARRIER = 1", "lazy.py": "A = 1"}
-    for name, text in (
-        files | {"weights.txt": "1", "saved/1.npy": "", "net.safetensors": ""}
-    ).items():
+    for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     monkeypatch.chdir(folder)
     return folder
 
 
-def test_a_run_is_reused_until_anything_that_it_read_changes(project, monkeypatch, capsys):
-    again = lambda **more: bench("mine.py:Reads", QUICK, out="out", **{"seeds": 2} | more)  # noqa: E731
-    (first,) = again(seeds=1)
-    assert first.agent_inputs.keys() == {
-        *(f"<agent>/{name}" for name in ("mine.py", "models/net.py", "lazy.py")),
-        *("weights.txt", "<listing>saved/*.npy", "net.safetensors", "<agent>/net.safetensors"),
-    }, first.message
-    for name in ("weights.txt", "models/net.py", "lazy.py", "saved/2.npy"):
-        with patch("radarjam_bench.scoring.runner.survey", same_survey(first)):
-            before = Path(name).read_text() if Path(name).exists() else None
-            Path(name).write_text(f"{before} ")
-            with pytest.raises(ValueError, match=rf"agent 'mine.py:Reads'.*{name[:5]}.* changed"):
-                again()
-            Path(name).unlink() if before is None else Path(name).write_text(before)
+@pytest.fixture(autouse=True)
+def one_survey_of_each_task(monkeypatch):
+    """It saves a process a command."""
+
+    def remembered(tasks):
+        key = tuple(task.digest() for task in tasks)
+        if key not in SURVEYS:
+            SURVEYS[key] = survey(tasks)
+        return SURVEYS[key]
+
+    monkeypatch.setattr(runner, "survey", remembered)
+
+
+def test_a_users_runs_are_kept_only_with_resume_and_the_same_code(project, monkeypatch, capsys):
+    def again(agent="a=mine.py:Lazy", task=QUICK, **more):
+        return bench(agent, task, out="out", **{"seeds": 2, "resume": True} | more)
+
+    (first,) = again(seeds=1, resume=False)
+    own = {f"<agent>/{name}" for name in ("mine.py", "models/net.py", "lazy.py")}
+    assert first.agent_inputs.keys() == own, first.message
+    for more in ({"seeds": 1}, {"first_seed": 5}, {"task": QUICK.changed(name="other")}):
+        with pytest.raises(ValueError, match=r"results of agent 'a'.*--resume.*another label"):
+            again(resume=False, **more)
+    for name in ("mine.py", "models/net.py", "lazy.py"):
+        before = Path(name).read_text()
+        Path(name).write_text(f"{before} ")
+        with pytest.raises(ValueError, match=rf"agent 'a'.*{name} has changed"):
+            again()
+        Path(name).write_text(before)
+    with pytest.raises(ValueError, match="agent 'a' from other code or settings"):
+        again("a=mine.py:Lazy(size=1)")
     with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
         again(budget=200)
     monkeypatch.chdir(shutil.move(project, project.with_name("moved")))
@@ -97,15 +115,43 @@ def test_a_run_is_reused_until_anything_that_it_read_changes(project, monkeypatc
     assert "Reused 1 of 2 run results" in capsys.readouterr().err
 
 
-def same_survey(run):
-    """Saves a process, where the task is known not to have changed."""
-    return lambda tasks: [Survey(b"", run.task_behaviour, run.task_inputs)]
+def test_built_in_agents_resume_by_themselves_unless_a_reference_is_the_users(project):
+    (first,) = bench("random", QUICK, out="out", seeds=[3])
+    assert first.agent_inputs.keys() > {"<radarjam_agents>/uniform.py"}
+    assert bench("random", QUICK, out="out", seeds=1, first_seed=3) == [first]
+    own = QUICK.changed(name="own", floor="mine.py:Mine")
+    (run,) = bench("random", own, out="out", seeds=[3])
+    assert run.best_return == first.best_return
+    assert run.random_return != first.random_return
+    with pytest.raises(ValueError, match=r"results of task 'own'.*--resume"):
+        bench("random", own, out="out", seeds=[3])
 
 
-def test_a_file_that_changes_between_two_runs_is_not_averaged_over(project):
-    first, second = bench("mine.py:Rewrites", QUICK, out="out", seeds=2, workers=1)
+def test_an_edit_during_a_command_is_not_averaged_over(project):
+    first, second = bench("mine.py:Edits", QUICK, out="out", seeds=2, workers=1)
     assert (first.status, second.status) == ("done", "failed")
-    assert "weights.txt has changed" in second.message
+    assert "net.py has changed since the command began" in second.message
+
+
+def test_finished_points_are_kept_and_a_failed_attempt_is_set_aside(project):
+    def again(**more):
+        return bench("a=mine.py:Learns", QUICK, out="out", seeds=1, **more)[0]
+
+    final = again(final_only=True)
+    assert (final.budgets, final.has_curve) == ([300], False), final.message
+    Path("crash-18").touch()
+    failed = again(resume=True)
+    assert (failed.status, failed.budgets) == ("failed", [4, 300])
+    assert "budget of 18" in failed.message
+    assert read_all(Run, Path("out")) == [final]
+    Path("crash-18").unlink()
+    done = again(resume=True)
+    assert (done.status, done.budgets, done.returns) == ("done", [4, 18, 75, 300], final.returns)
+    assert Path("trained").read_text().split() == ["300", "4", "18", "18", "75"]
+    saved = {path.parent.name: path.read_text() for path in Path("out").rglob("weights")}
+    assert "seed-0-steps-18.attempt-1" in saved
+    assert len(set(saved.values())) == 5  # Each had a process of its own.
+    assert [path.name for path in Path("out").glob("*/*/*.json")] == ["seed-0.json"]
 
 
 def test_a_pairing_that_could_not_work_is_tried_again(project):
@@ -125,7 +171,7 @@ class Fixed:
     def __init__(self, env, seed): pass
     def act(self, observation): return config.MODE
     def save(self, path): pickle.dumps(self)
-(run,) = bench(Fixed, "round", out=sys.argv[2], seeds=1)
+(run,) = bench(Fixed, "round", out=sys.argv[2], seeds=1, resume=True)
 print(run.status, run.message, run.score, run.seconds)
 """)
     first = python("sweep.py", "0", "out")
@@ -146,12 +192,8 @@ def test_a_tasks_rules_are_played_and_an_edited_rule_gets_no_old_score(tmp_path)
 
     (run,) = bench("random", paying(1.0), out=tmp_path, seeds=1)
     assert run.returns[0] == round(run.returns[0]) >= 4 * 5, run.message  # It counts pulses.
-    assert run.agent_inputs.keys() == {"<radarjam_agents>/uniform.py"}
     assert paying(1.0).digest() == run.task_digest
-    with (
-        patch("radarjam_bench.scoring.runner.survey", same_survey(run)),
-        pytest.raises(ValueError, match="task 'quick' from other code or settings"),
-    ):
+    with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
         bench("random", paying(2.0), out=tmp_path, seeds=1)
 
 
@@ -169,6 +211,7 @@ def edited(self, action):
 RoundEnv.step = edited
 """)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(runner, "survey", survey)
     with pytest.raises(ValueError, match="the simulator behaves differently"):
         bench("random", "round", out=tmp_path / "old", seeds=1)
     bench("random", "round", out=tmp_path / "new", seeds=1)
@@ -177,15 +220,28 @@ RoundEnv.step = edited
     assert "No shipped baselines are shown for round" in " ".join(summary.notes())
 
 
-def test_a_second_command_on_a_folder_waits_and_then_sees_the_firsts_results(tmp_path):
-    bench("a=random", "round", out=tmp_path / "first", seeds=1)
-    words = shlex.split("-m radarjam_bench bench --agent a=oracle --task round --seeds 1 --out out")
-    with locked(tmp_path / "out"):
-        second = subprocess.Popen([sys.executable, *words], cwd=tmp_path, stderr=-1, text=True)
-        assert "Waiting for another command" in second.stderr.readline()
-        shutil.copytree(tmp_path / "first/round", tmp_path / "out/round")
-    assert "agent 'a' from other code" in second.communicate()[1]
-    assert second.returncode == 2
+def test_commands_share_a_folder_and_no_job_is_done_twice(tmp_path):
+    (first,) = bench("random", "round", out=tmp_path / "first", seeds=1)
+    words = "-m radarjam_bench bench --agent random --task round --seeds 2 --workers 2 --out out"
+    with ResultsFolder(tmp_path / "out", Run).claim(first, threading.Event()):
+        second = subprocess.Popen(
+            [sys.executable, *words.split()], cwd=tmp_path, stdout=-1, stderr=-1, text=True
+        )
+        lines = [second.stderr.readline() for _ in range(3)]
+        assert "Waiting for another command that has random on round, seed 0" in lines[1]
+        assert "[1/2] random on round, seed 1" in lines[2]
+        save(first, tmp_path / "out")
+    second.communicate()
+    runs = read_all(Run, tmp_path / "out", tmp_path / "first")
+    assert (second.returncode, runs[0], len(runs)) == (0, first, 2)
+
+    save(first.model_copy(update={"returns": [1.0]}), tmp_path / "other")
+    with pytest.raises(ValueError, match="disagrees with another result of random on round"):
+        read_all(Run, tmp_path / "out", tmp_path / "other")
+    late = ResultsFolder(tmp_path / "race", Run)
+    save(first, tmp_path / "race")
+    with pytest.raises(ValueError, match="agent 'random' from other code"):
+        late.save(first.model_copy(update={"seed": 1, "agent_digest": "another"}))
 
 
 def outcomes(runs):
@@ -194,9 +250,8 @@ def outcomes(runs):
 
 def test_results_depend_on_neither_backend_nor_workers(project, tmp_path):
     agents = [f"{project}/mine.py:{name}" for name in ("Mine", "LazyTorch")] + ["dql"]
-    serial = bench(agents, QUICK, out=tmp_path / "serial", seeds=1, workers=1)
+    serial = bench(agents, QUICK, out=tmp_path / "serial", seeds=1, workers=1, final_only=True)
     assert {each.status for each in serial} == {"done"}
-    assert "best.pt" not in serial[1].agent_inputs
 
     # The agent's files vanish once the jobs are made, as they would on another machine.
     (tmp_path / "task.json").write_text(QUICK.model_dump_json(exclude_defaults=True))
@@ -207,7 +262,7 @@ from radarjam_bench.scoring.backends import BACKENDS, on_ray
 BACKENDS["ray"] = lambda *given: shutil.rmtree({str(project / "models")!r}) or on_ray(*given)
 task = Task.model_validate_json(pathlib.Path("task.json").read_text())
 agents = {[f"{project}/mine.py:KillsItsWorker", *agents]!r}
-bench(agents, task, out="ray", seeds=1, workers=2, backend="ray")
+bench(agents, task, out="ray", seeds=1, workers=2, backend="ray", final_only=True)
 """
     python("-c", script, cwd=tmp_path, env=os.environ | {"RAY_ADDRESS": "local"})
     runs = {each.agent: each for each in read_all(Run, tmp_path / "ray")}
@@ -237,27 +292,39 @@ def test_ray_is_started_only_with_its_guards(address, monkeypatch):
         assert calls == [(address, False) if joins else ("local", True)]
 
 
+def test_a_ray_task_that_no_node_could_start_is_refused(monkeypatch):
+    import ray
+
+    nodes = [{"Alive": True, "Resources": {"GPU": 1}}, {"Alive": False, "Resources": {"GPU": 8}}]
+    monkeypatch.setattr(ray, "is_initialized", lambda: True)
+    monkeypatch.setattr(ray, "nodes", lambda: nodes)
+    with pytest.raises(ValueError, match="asks for 2 GPUs, and no node has over 1"):
+        backends.on_ray(1, 2).__enter__()
+
+
 STORED = Path(__file__).parent / "data" / "results-format-1"
 
 
 def test_format_1_results_open_whole_and_are_never_averaged_with_new_ones(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "out")
     stored = json.loads((STORED / "round/dql/seed-0.json").read_text())
-    assert read_all(Run, folder)[0].model_dump(exclude_unset=True) == stored
+    (run,) = read_all(Run, folder)
+    kept = {"format": 1, "agent": run.agent_target, "curve": run.training_curve}
+    assert {key: getattr(run, key) for key in stored} | kept == stored
     floor, room = stored["random_return"], stored["best_return"] - stored["random_return"]
-    means = [sum(stored[key]) / len(stored[key]) for key in ("returns", "curve")]
-    (row,) = report(folder, with_baselines=False).scores.rows
-    assert [row[3].value, row[4].value] == pytest.approx([(each - floor) / room for each in means])
-    assert "No shipped baselines are shown for round" in " ".join(report(folder).notes())
-    with pytest.raises(ValueError, match="never averaged with format 2"):
-        bench("random", ROUND, out=folder, seeds=1)
-    bench("dql", QUICK, out=folder, seeds=1)
-    summary = report(folder, with_baselines=False)
-    assert [row[:2] for row in summary.scores.rows] == [
-        ("round", "dql (format 1)"),
-        ("quick", "dql"),
-    ]
-    assert not summary.overall.rows
+    assert run.score == pytest.approx((sum(stored["returns"]) / 30 - floor) / room)
+    with pytest.raises(ValueError, match="task 'round' from other code or settings"):
+        bench("random", "round", out=folder, seeds=1)
+    bench("dql", QUICK, out=folder, seeds=1, final_only=True)
+    rows = report(folder, with_baselines=False).scores.rows
+    assert [row[:2] for row in rows] == [("round", "dql (format 1)"), ("quick", "dql")]
+
+
+def test_format_2_results_open_whole():
+    path = STORED.with_name("results-format-2") / "wary/saved/seed-0.json"
+    stored, (run,) = json.loads(path.read_text()), read_all(Run, path.parents[2])
+    assert {key: getattr(run, key) for key in stored} == stored | {"format": 3}
+    assert (run.radar_per_seed, run.trained_elsewhere, run.dev) == (True, True, False)
 
 
 @pytest.mark.parametrize(
@@ -265,7 +332,7 @@ def test_format_1_results_open_whole_and_are_never_averaged_with_new_ones(tmp_pa
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: "[]", "damaged"),
-        (lambda text: text.replace('"format": 1', '"format": 3'), "format 3"),
+        (lambda text: text.replace('"format": 1', '"format": 9'), "format 9"),
         (lambda text: text.replace('"seed": 0', '"seed": 3'), "does not match its place"),
     ],
 )

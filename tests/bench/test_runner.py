@@ -18,7 +18,11 @@ import radarjam_agents
 from radarjam_bench import TASKS, Dial, Task, bench, report, watch
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
-from radarjam_bench.scoring.running.trial import episode_seed
+from radarjam_bench.scoring.running import budget, trial
+from radarjam_bench.scoring.running.schedule import Schedule
+from radarjam_bench.scoring.running.trial import draw_of, episode_seed
+from radarjam_envs.adaptive.generator import generate_radars
+from radarjam_envs.adaptive.scenario import load_scenario
 from support import PAPER, Constant, command, episode, interruptible, make, short, total
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
@@ -67,7 +71,7 @@ def test_the_references_score_0_and_1(tmp_path, name):
     task = TASKS[name].changed(episodes=2)
     floor, best = bench([task.floor, task.best], task, out=tmp_path, seeds=1, workers=1)
     assert (floor.score, floor.area, best.score, best.area) == pytest.approx((0, 0, 1, 1))
-    assert (floor.steps, best.steps, best.format) == (0, 0, 2)
+    assert (floor.steps, best.steps, best.format) == (0, 0, 3)
 
 
 def test_no_constant_action_solves_the_round_task():
@@ -96,15 +100,98 @@ def test_the_budget_holds_and_training_meets_no_truth_and_no_test_seed(tmp_path,
     assert "cut off at the budget for sample" in " ".join(report(tmp_path / "out").notes())
 
 
-@pytest.mark.parametrize("hides", [False, True])
-def test_episodes_and_budgets_are_apart_and_unpaid_where_the_task_hides(tmp_path, notes, hides):
-    (result,) = run("Remembers", ROUND.changed(hides=hides), tmp_path / "out")
+@pytest.mark.parametrize(("hides", "points"), [(False, 4), (True, 1)])
+def test_episodes_and_budgets_are_apart_and_unpaid_where_the_task_hides(
+    tmp_path, notes, hides, points
+):
+    task = ROUND.changed(hides=hides)
+    (result,) = run("Remembers", task, tmp_path / "out", final_only=points == 1)
     assert (result.status, result.cut_off) == ("done", False)
     assert notes("training_rewards")[0]["training_rewards"] > 0
-    assert [each["inherited"] for each in notes("inherited")] == [0] * 4
-    assert [each["seen"] for each in notes("seen")] == [[20, 20]] * 12
-    assert [each["paid"] == 0 for each in notes("paid")] == [hides] * 12
+    assert [each["inherited"] for each in notes("inherited")] == [0] * points
+    assert [each["seen"] for each in notes("seen")] == [20] * 4 * points
+    assert [each["paid"] == 0 for each in notes("paid")] == [hides] * 4 * points
     assert len({each["luck"] for each in notes("luck")}) == 3
+
+
+def test_an_agent_whose_episodes_cannot_be_kept_apart_fails_or_is_marked(tmp_path, notes):
+    leaks, timed, holds = run("Leaks Timed HoldsAGenerator", ROUND, tmp_path / "out")
+    assert [each.status for each in (leaks, timed, holds)] == ["failed", "done", "failed"]
+    assert "went differently when it was played again" in leaks.message
+    assert (timed.repeatable, timed.informed, timed.privileged) == (False, True, False)
+    assert "agent.actions (a generator) cannot be copied" in holds.message
+    assert not notes("learned")
+
+
+def test_dev_runs_and_checkpoints_say_which_radars_they_met(tmp_path):
+    task = TASKS["wary"].changed(budget=200, episodes=1, best=None)
+    task = task.changed(settings=task.settings | {"rounds": 1})
+    options = {"out": tmp_path, "final_only": True}
+    (final,) = bench("dql", task, seeds=[1], **options)
+    (dev,) = bench("dql=dql(bonus=0.1)", task, seeds=[1], dev=True, **options)
+    assert (dev.status, dev.dev, dev.seed, dev.radar_per_seed) == ("done", True, 1, True), (
+        dev.message
+    )
+    assert dev.task_digest != final.task_digest
+    assert len(read_all(Run, tmp_path)) == 2
+    other, own = bench(tmp_path / "wary/dql/seed-1/checkpoint.npz", task, seeds=2, **options)
+    assert (own.trained_elsewhere, own.returns) == (False, final.returns)
+    assert (other.pretrained, other.trained_elsewhere) == (True, True)
+
+
+def test_dev_seeds_share_no_radar_and_no_episode_with_final_ones():
+    finals, devs = ([draw_of(seed, dev) for seed in range(100)] for dev in (False, True))
+    for drawn in (
+        lambda draw: TASKS["wary"].env_settings(seed=draw)["generator"]["seed"],
+        lambda draw: episode_seed(draw, 0),
+    ):
+        assert len({*map(drawn, finals), *map(drawn, devs)}) == 200
+
+    def radars(task):
+        settings = task.env_settings(test=True)
+        generator = settings.get("shift", settings).get("generator")
+        scenario = load_scenario(settings.get("scenario", "paper"))
+        return set(generate_radars(scenario, **generator)) if generator else set()
+
+    pooled = [task for task in TASKS.values() if not task.run_settings and radars(task)]
+    assert len(pooled) >= 3
+    for task in pooled:
+        assert not radars(task) & radars(task.for_dev()), task.name
+
+
+@pytest.mark.parametrize(
+    ("given", "seeds"),
+    [({"seeds": 2, "first_seed": 3}, [3, 4]), ({"seeds": np.array([7, 2, 7])}, [7, 2])],
+)
+def test_seeds_are_a_count_or_a_list(given, seeds):
+    assert Schedule.from_keywords(given).each_seed() == seeds
+    for bad in ({"seeds": []}, {"seeds": [-1]}, {"seeds": True}, {"seeds": [1], "first_seed": 2}):
+        with pytest.raises(ValueError, match="seed"):
+            Schedule.from_keywords(bad)
+
+
+def test_a_long_run_says_how_far_it_has_got(monkeypatch, capsys):
+    monkeypatch.setattr(trial, "_SECONDS_BETWEEN_PROGRESS", 0.01)
+    monkeypatch.setattr(budget, "_training", None)
+    env = budget.start_training(budget.StepBudget(1000), partial(make, "Round"))
+    del gym.registry[budget.TASK_ID]
+    env.reset()
+    env.step(0)
+    with trial.showing_progress("dql on round"):
+        while not (shown := capsys.readouterr().err):
+            time.sleep(0.01)
+    assert shown.startswith("dql on round: 1 of 1,000 steps after")
+
+
+@pytest.mark.parametrize("part", ["reward", "observation"])
+def test_nan_from_a_tasks_wrapper_reaches_no_learner(part):
+    if part == "reward":
+        spoilt = gym.wrappers.TransformReward(make("Round"), lambda reward: np.nan)
+    else:
+        spoilt = gym.wrappers.TransformObservation(make("Round"), lambda seen: seen * np.nan, None)
+    env = budget.BudgetedEnv(spoilt, budget.StepBudget(9))
+    with pytest.raises(ValueError, match=f"{part} must be finite"):
+        env.reset(), env.step(0)
 
 
 def test_the_curve_is_test_returns_whatever_training_paid(tmp_path):
@@ -128,7 +215,7 @@ def test_an_agent_may_use_threads_processes_and_a_folder_of_its_own(tmp_path, no
     (result,) = run("Busy", ROUND, tmp_path / "out")
     assert result.returns == pytest.approx(constant_returns(1, 3)), result.message
     folder = (tmp_path / "out" / result.place()).with_suffix("")
-    assert (folder / "log.txt").read_text() == "training round 0 100\n" + "testing\n" * 3
+    assert (folder / "log.txt").read_text() == "training round 0 100\n" + "testing\n" * 4
     assert (folder / "checkpoint").is_file()
     assert "a line of the agent's" in capfd.readouterr().out
     assert not is_running(notes("child")[0]["child"])
@@ -158,7 +245,7 @@ def test_each_agent_gets_the_action_form_that_it_supports(tmp_path):
 
 
 def test_copies_share_the_budget_and_sampling_is_repeatable(tmp_path):
-    first, second = (run("Samples", QUICK, tmp_path / name) for name in "ab")
+    first, second = (run("Samples", QUICK, tmp_path / name, final_only=True) for name in "ab")
     assert (first[0].status, first[0].steps, len(set(first[0].returns))) == ("done", 300, 3)
     assert outcomes(first) == outcomes(second)
     run("TrainsElsewhere", QUICK, tmp_path / "a")
@@ -168,7 +255,7 @@ def test_copies_share_the_budget_and_sampling_is_repeatable(tmp_path):
 def test_settings_labels_and_checkpoints_name_agents(tmp_path):
     agents = ["small=dql(bonus=0.1)", radarjam_agents.factory("dql", bonus=0.1)]
     agents += [f"{AGENTS}:Fixed(choice=[1, 0, 0])"]
-    small, same, fixed = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1)
+    small, same, fixed = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1, final_only=True)
     assert [(each.agent, each.agent_target) for each in (small, fixed)] == [
         ("small", "dql"),
         ("sample_agents.py:Fixed(choice=[1, 0, 0])", "sample_agents.py:Fixed"),
@@ -299,7 +386,7 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(
         assert time.monotonic() < deadline
         time.sleep(0.1)
     (tmp_path / "notes.hold").unlink()
-    bench(f"{AGENTS}:Slow", "round", out=tmp_path / "out", seeds=4, workers=workers)
+    bench(f"{AGENTS}:Slow", "round", out=tmp_path / "out", seeds=4, workers=workers, resume=True)
     progress = capsys.readouterr().err
     assert "Reused 2 of 4 run results" in progress
     assert "[2/2] sample_agents.py:Slow on round, seed" in progress

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from PIL import Image
 from pydantic import Field
 
-from radarjam_agents.files import atomic_write
+from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec, find_agent
 from radarjam_bench.scoring.running.budget import RunInfo
@@ -44,8 +44,7 @@ def _film(agent: AgentSpec, packed: bytes, options: _Options, out: Path, scratch
         late = f"the episode ends after {len(rewards)} steps, before the film would start"
         return {"status": "failed", "message": late}
     pace = {"duration": 1000 / env.metadata["render_fps"], "loop": 0}
-    with atomic_write(out) as file:
-        images[0].save(file, "GIF", save_all=True, append_images=images[1:], **pace)
+    images[0].save(out, "GIF", save_all=True, append_images=images[1:], **pace)
     return {"return": float(sum(rewards))}
 
 
@@ -68,8 +67,10 @@ def watch(
         raise InputError(f"the film is a GIF, so {out} should end in .gif")
     one = tasks[0].changed(dial=None, budget=tasks[0].budget if budget is None else budget)
     one = one.for_dev() if chosen.dev else one
-    work = partial(_film, spec, pack(one, f"task {one.name!r}"), chosen, Path(out).absolute())
-    outcome = in_fresh_process(Call.of(work, chosen.timeout_s or default_timeout_s(one.budget)))
-    if outcome["status"] != "done":
-        raise InputError(f"cannot film {spec.name} on {one.name}: {outcome['message']}")
+    packed = pack(one, f"task {one.name!r}")
+    with publishing(Path(out).parent, "watch") as draft:
+        work = partial(_film, spec, packed, chosen, draft / Path(out).name)
+        outcome = in_fresh_process(Call.of(work, chosen.timeout_s or default_timeout_s(one.budget)))
+        if outcome["status"] != "done":
+            raise InputError(f"cannot film {spec.name} on {one.name}: {outcome['message']}")
     return float(outcome["return"])

@@ -17,6 +17,7 @@ from radarjam_bench.speed.timing import Case, Side, Work
 
 _PULSE = "RadarJam/Pulse-v0"
 _MOST_OVERHEAD_S = 3.0
+_MOST_FOR_SMALLER_BUDGETS_S = 5.0
 
 
 def _stepping(make: Callable[..., Any], make_vec: Callable[..., Any], size: int | None) -> Work:
@@ -37,19 +38,25 @@ def _budgeted(size: int | None, target: float | None = None) -> Case:
     return Case(subject, Side(f"bare {what}", partial(_stepping, *bare, size)), target)
 
 
-def _one_run() -> None:
+def _one_run(agent: str, budget: int | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()):
-        (run,) = radarjam_bench.bench("random", "paper", out=folder, seeds=1)
+        (run,) = radarjam_bench.bench(agent, "paper", out=folder, seeds=1, budget=budget)
     if run.status != "done":
         raise RuntimeError(run.message)
 
 
+def _run_within(seconds: float, what: str, *arguments: Any) -> Case:
+    run = Side(f"bench: {what}", partial(timing.calling, partial(_one_run, *arguments)))
+    wait = partial(timing.calling, partial(time.sleep, seconds))
+    return Case(run, Side(f"waiting {seconds:g} s", wait), 1.0)
+
+
 def target_cases() -> Iterator[Case]:
-    """A budget costs a vector env little, and a run's overhead is under three seconds."""
+    """A budget costs a vector env little, and a run's processes start quickly."""
     yield _budgeted(256, 0.7)
-    run = Side("bench: one run of random on paper", partial(timing.calling, _one_run))
-    wait = partial(timing.calling, partial(time.sleep, _MOST_OVERHEAD_S))
-    yield Case(run, Side(f"waiting {_MOST_OVERHEAD_S:g} s", wait), 1.0)
+    yield _run_within(_MOST_OVERHEAD_S, "one run of random on paper", "random")
+    with_curve_s = _MOST_OVERHEAD_S + _MOST_FOR_SMALLER_BUDGETS_S
+    yield _run_within(with_curve_s, "four budgets of dql, up to 64 steps", "dql", 64)
 
 
 def survey_cases() -> Iterator[Case]:

@@ -53,12 +53,21 @@ def _difference(old: Identity, new: Identity) -> str:
     return f"{changed[0]} has changed" if changed else ""
 
 
+def _read(kind: type[AnySaved], paths: Iterable[Path]) -> Iterator[tuple[Path, AnySaved]]:
+    """Those that exist. Another command may replace an unfinished record at any moment."""
+    for path in paths:
+        try:
+            yield path, kind.from_json(path.read_bytes(), path)
+        except FileNotFoundError:
+            continue
+
+
 def read_all(kind: type[AnySaved], *folders: Path) -> list[AnySaved]:
     """Every job of one kind that has ended in any of the folders, each once."""
     records: dict[Path, AnySaved] = {}
     meanings = Meanings(folders[0])
-    for path in (path for folder in folders for path in sorted(folder.glob(kind.pattern))):
-        record = kind.from_json(path.read_bytes(), path)
+    paths = [path for folder in folders for path in sorted(folder.glob(kind.pattern))]
+    for path, record in _read(kind, paths):
         if record.status == "unfinished":
             continue
         _check_place(record, path)
@@ -101,8 +110,8 @@ def save(record: Saved, folder: Path) -> None:
     files = _files(record, folder)
     with atomic_write(files[record.status]) as file:
         file.write(record.model_dump_json(indent=1).encode())
-    for path in set(files.values()) - {files[record.status]}:
-        if path.exists() and record.from_json(path.read_bytes(), path).status != "done":
+    for path, other in _read(type(record), set(files.values()) - {files[record.status]}):
+        if other.status != "done":
             path.unlink()
 
 
@@ -125,20 +134,14 @@ class ResultsFolder:
             self._pairings.add(self.path / record.place().parent)
             self._by_seed[record.place().parts[0], record.seed] = record
 
-    def _read(self, path: Path) -> list[Saved]:
-        with suppress(FileNotFoundError):
-            return [self._kind.from_json(path.read_bytes(), path)]
-        return []
-
     def same_seed(self, record: Saved) -> Saved | None:
         """A finished record of the same task and seed."""
         return self._by_seed.get((record.place().parts[0], record.seed))
 
     def attempts(self, record: Saved) -> list[Saved]:
         """The saved records that hold some of a job's results, the furthest first."""
-        files = _files(record, self.path)
-        found = [self._read(files[status]) for status in ("done", "unfinished", "failed")]
-        records = [each for some in found for each in some if each.has_results()]
+        found = _read(self._kind, dict.fromkeys(_files(record, self.path).values()))
+        records = [each for _, each in found if each.has_results()]
         return sorted(records, key=lambda each: -len(getattr(each, "curve", ())))
 
     def _lock(self, name: str) -> FileLock:
@@ -158,7 +161,7 @@ class ResultsFolder:
         """Take in other commands' work. One record stands for all of its task and agent."""
         folders, _, name = self._kind.pattern.rpartition("/")
         for pairing in set(self.path.glob(folders)) - self._pairings:
-            for other in (each for path in pairing.glob(name) for each in self._read(path)):
+            for _, other in _read(self._kind, pairing.glob(name)):
                 if other.status == "done":
                     self._take_in(other)
                     break

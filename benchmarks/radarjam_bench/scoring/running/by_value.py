@@ -58,6 +58,11 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
+def _file_of(module: str) -> Path | None:
+    """Another folder's module may have the same name."""
+    return None if module == "__main__" else Path(str(sys.modules[module].__file__)).absolute()
+
+
 def pack(value: Any, what: str) -> bytes:
     """The user's modules go by value, so that `config.rate = 0.1` in a script takes effect.
 
@@ -72,7 +77,7 @@ def pack(value: Any, what: str) -> bytes:
             undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
         try:
             packer.dump(value)
-            packer.dump(packer.definitions[:])
+            packer.dump([(each, _file_of(each.__module__)) for each in packer.definitions])
         except Exception as error:
             raise InputError(
                 f"{what} cannot be sent to a run's process: {error}. Create such things in the "
@@ -85,8 +90,9 @@ def unpack(packed: bytes) -> Any:
     """What `pack` was given. Its classes go back in their modules, where `pickle` finds them."""
     loader = pickle.Unpickler(io.BytesIO(packed))
     value = loader.load()
-    for each in loader.load():
-        if each.__qualname__.isidentifier():
-            with suppress(ModuleNotFoundError):  # Another machine need not have it.
-                setattr(importlib.import_module(each.__module__), each.__qualname__, each)
+    for each, file in loader.load():
+        with suppress(ModuleNotFoundError):  # Another machine need not have it.
+            module = importlib.import_module(each.__module__)
+            if each.__qualname__.isidentifier() and _file_of(each.__module__) == file:
+                setattr(module, each.__qualname__, each)
     return value

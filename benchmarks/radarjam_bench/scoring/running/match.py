@@ -107,7 +107,9 @@ class MatchJob(NamedTuple):
     def _play(self, scratch: Path) -> Outcome:
         game, seed = self.game, self.record.seed
         trial.prepare_process(seed)
-        factories = [spec.load(as_script=True) for spec in self.specs]
+        # An object's imports are not known beforehand, so no folder may go ahead of its own.
+        named = not any(isinstance(spec.source, bytes) for spec in self.specs)
+        factories = [spec.load(as_script=named) for spec in self.specs]
         checked_task(self.survey)
         trial.make_empty(self.folder)
         runs = [RunInfo(game.name, seed, game.practice, self.folder / name) for name in SIDES]

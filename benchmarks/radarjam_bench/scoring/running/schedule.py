@@ -45,7 +45,7 @@ class Schedule(Settings):
     """Which jobs are run, and how. Only the seeds affect the results."""
 
     seeds: _Seeds = 10
-    first_seed: Index = 0
+    first_seed: Annotated[Index, Field(le=2**31 - _MOST_SEEDS)] = 0
     resume: bool = False
     workers: Count | None = None
     backend: str = "local"

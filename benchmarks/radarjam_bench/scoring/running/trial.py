@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 import gymnasium as gym
 import numpy as np
 
-from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.base import BuiltinAgent, UnsupportedEnv, refuse_wrappers
 from radarjam_agents.training import episode_steps, train
 from radarjam_bench.scoring.running import budget as budgets
 from radarjam_bench.scoring.running.budget import BudgetedEnv, BudgetSpent, RunInfo, StepBudget
@@ -33,8 +33,8 @@ Rewards: TypeAlias = list[Any]
 AGENT, TRAINING, TEST = 0, 1, 2
 """The purposes for which a run's seed gives other seeds."""
 
-_DEV_DRAWS = 2**32
-"""Beyond every final seed."""
+_DEV_DRAWS = 2**31
+"""Beyond every final seed, and within the 32 bits that NumPy's global generator takes."""
 _SECONDS_BETWEEN_PROGRESS = 30.0
 
 _NOT_THE_TASK = (
@@ -213,6 +213,8 @@ def episode_of_test(trained: Trained, task: Task, episode: int, env: Any) -> Ite
     seed = episode_seed(trained.draw, episode)
     trained.budget.test_env = env
     (agent,) = copies_for_episode(seed, trained)
+    if isinstance(agent, BuiltinAgent):  # It has so far met only the wrappers of training.
+        refuse_wrappers(agent.name, agent.env, agent.understands)
     return episode_steps(agent, env, seed, not task.hides)
 
 
