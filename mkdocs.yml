@@ -34,10 +34,12 @@ nav:
       - agents.md
       - neural-agents.md
       - multi-agent.md
+      - self-play.md
       - principal-agent.md
       - integrations.md
   - Benchmarking:
       - benchmark.md
+      - reports.md
       - hard-tasks.md
       - bots.md
       - leaderboard.md

@@ -19,6 +19,8 @@ GYMNASIUM_IDS = {
     "RadarJam/Respond-v0": "pap.envs:Respond",
     "RadarJam/DuelRadar-v0": "duel.envs:DuelRadar",
     "RadarJam/DuelJammer-v0": "duel.envs:DuelJammer",
+    "RadarJam/DuelRadarFlat-v0": "duel.envs:DuelRadarFlat",
+    "RadarJam/DuelJammerFlat-v0": "duel.envs:DuelJammerFlat",
 }
 PETTINGZOO_IDS = {"radarjam/pap-v0": "pap.envs:Pap", "radarjam/duel-v0": "duel.envs:Duel"}
 

@@ -25,7 +25,7 @@ env = gym.make("RadarJam/Pulse-v0", scenario=scenario, render_mode="ansi")
 env.reset(seed=0)
 equipment = env.unwrapped.equipment
 covers = [env.step(equipment.from_physical("spot", *aim))[4]["cover"] for aim in AIMS]
-radar, jamming = (each.tolist() for each in boxes(traced_pulses(env.unwrapped.world)))
+radar, jamming = (each.tolist() for each in boxes(traced_pulses(env.unwrapped.game)))
 first = [0, CARRIERS_MHZ[0] - 50, 200, CARRIERS_MHZ[0] + 50]
 
 figure, (axes,) = new_figure(height=4.2)

@@ -11,12 +11,9 @@ from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_agents.wrapping import BOTH, Part, misleading_wrapper
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, Settings
+from radarjam_envs.core.settings import UnsupportedEnv as UnsupportedEnv
 from radarjam_envs.core.streams import agent_seed, spawn_seed
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
-
-
-class UnsupportedEnv(InputError):
-    """This agent cannot play this environment."""
 
 
 def refuse_wrappers(name: str, env: Any, understood: tuple[Part, ...] = BOTH) -> None:

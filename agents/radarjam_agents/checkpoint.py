@@ -11,9 +11,8 @@ import numpy as np
 from pydantic import ConfigDict
 
 from radarjam_agents.files import atomic_write
-from radarjam_agents.wrapping import describe_wrappers, spaces_of
+from radarjam_agents.wrapping import describe_wrappers, seat_of, spaces_of
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.game import JAMMER
 from radarjam_envs.core.settings import InputError, Settings
 
 FORMAT = 1
@@ -27,17 +26,13 @@ def describe_env(env: Any) -> dict[str, Any]:
     """What must be the same about an environment for an agent's knowledge to carry over."""
     observations, actions = spaces_of(env)
     sizes = getattr(actions, "nvec", getattr(actions, "n", actions.shape))
-    bare = getattr(env, "unwrapped", env)
-    role = getattr(bare, "role", JAMMER if hasattr(bare, "form") else None)
-    description = {
-        "seat": None if role is None else "jammer" if role == JAMMER else "radar",
+    seat = seat_of(env)
+    return {
+        "seat": seat.side,
         "wrappers": describe_wrappers(env),
         "observation shape": list(observations.shape or ()),
         "action space": [type(actions).__name__, np.asarray(sizes).tolist()],
-    }
-    if equipment := getattr(bare, "equipment", None):
-        description |= equipment.describe()
-    return description
+    } | seat.meaning()
 
 
 class _Wrapper(Settings):
@@ -73,6 +68,7 @@ class Checkpoint(Settings):
         """
         found = describe_env(env)
         seats, wrappers = (self.env.get("seat"), found.pop("seat")), found.pop("wrappers")
+        found.pop("scenario", None)  # An agent may play another. It is kept for `exploitability`.
         if all(seats) and seats[0] != seats[1]:
             return f"it was saved for another seat: the {seats[0]}'s, not the {seats[1]}'s"
         saved, met = (

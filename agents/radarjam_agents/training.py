@@ -22,9 +22,9 @@ class TrainingLoop(WritableAfterUnpickle):
 
     def _fingerprint(self) -> bytes | None:
         """The env's whole state, if it is one of ours."""
-        if (world := getattr(ground_truth(self.env), "world", None)) is None:
+        if (game := getattr(ground_truth(self.env), "game", None)) is None:
             return None
-        return b"".join(part.sim.states.tobytes() for part in world.parts())
+        return bytes(game.sim.states.tobytes())
 
     def resume(self, agent: Agent) -> None:
         """Start an episode, unless the env is just as `leave` left it in the middle of one."""

@@ -11,6 +11,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from radarjam_envs.core.settings import UnsupportedEnv
+
 _KNOWN_PACKAGES = "gymnasium.", "pettingzoo.", "radarjam_envs.", "radarjam_agents."
 
 
@@ -85,6 +87,4 @@ class WrapperCheck(gym.Wrapper[Any, Any, Any, Any]):
         if not kept:
             self.changed.add(part)
             if refusal := self.refusals.pop(part, None):
-                from radarjam_agents.base import UnsupportedEnv
-
                 raise UnsupportedEnv(f"the agent {refusal}")

@@ -11,6 +11,7 @@ from gymnasium import vector
 from radarjam_agents.access import wrappers_of
 from radarjam_agents.wrapper_check import WrapperCheck, steps_its_own_way
 from radarjam_envs.adaptive.hierarchy import PulseLevel, RoundLevel
+from radarjam_envs.core.game import SeatFacts
 
 Part: TypeAlias = Literal["observations", "actions"]
 BOTH: tuple[Part, ...] = "observations", "actions"
@@ -29,6 +30,14 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
         player = env.possible_agents[0]
         return env.observation_space(player), env.action_space(player)
     return env.observation_space, env.action_space
+
+
+def seat_of(env: Any) -> SeatFacts:
+    """What an env's game declares of its seat. Another library's env declares nothing."""
+    seat = getattr(getattr(env, "unwrapped", env), "seat", None)
+    if not isinstance(seat, SeatFacts):
+        return SeatFacts("", None, "", False, dict)
+    return env.get_wrapper_attr("seat") if isinstance(env, gym.Wrapper) else seat
 
 
 def changes(env: Any) -> Iterator[tuple[Any, Part]]:

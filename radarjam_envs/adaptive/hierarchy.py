@@ -69,8 +69,10 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
 
     def __init__(self, env: gym.Env[Array, Any], inner: Agent | None, teach: bool = False) -> None:
         super().__init__(env)
-        self.inner, self.teach, self.inners_title = inner, teach, "inner"
+        self.inner = inner
+        self.teach = teach
         self._holder = ModeHolder(env)
+        self.seat = env.get_wrapper_attr("seat")._replace(kind="round")
         self.action_space = spaces.Discrete(self._holder.modes)
         self._observation: Array | None = None
         self.last_round_pulses = 0
@@ -94,7 +96,7 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
             except InputError as error:
                 if type(error) is not InputError:  # A user's rule failed, and not the agent.
                     raise
-                raise InputError(f"{self.inners_title}: {error}") from None
+                raise InputError(f"inner: {error}") from None
             observation, reward, terminated, truncated, info = step
             total += float(reward)
             # In turn, as the other forms of this env add. From Python 3.12, `sum` rounds otherwise.
@@ -131,7 +133,7 @@ class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
     def _with_mode(self, observation: Array) -> Array:
         if self.outer is None or not observation[ROUND_START]:
             return observation
-        return self._holder.choose(self.outer.act(observation), observation)
+        return self._holder.choose(self.outer.act(observation.copy()), observation)
 
     def reset(self, **keywords: Any) -> tuple[Array, dict[str, Any]]:
         observation, info = self.env.reset(**keywords)

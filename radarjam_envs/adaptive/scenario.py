@@ -28,6 +28,7 @@ from radarjam_envs.core.settings import (
     NonNegative,
     Real,
     Settings,
+    parse_file,
     unknown,
 )
 
@@ -47,7 +48,6 @@ __all__ = [
 MAX_MODES = 256
 MAX_JAMMING_MODES = 16
 MAX_ACTIONS = 1_000_000
-MAX_FILE_BYTES = 1_000_000
 
 BUILT_IN = Path(__file__).parent.parent / "scenarios"
 
@@ -254,14 +254,7 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
         path = built_in.get(source.casefold(), path)
     if not path.is_file():
         raise InputError(f"'{source}' is neither a file nor built in ({', '.join(built_in)})")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
-    try:
-        return _parse(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    return parse_file(path, _parse)
 
 
 def _load_if_named(given: Any) -> Any:

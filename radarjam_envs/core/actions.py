@@ -1,14 +1,19 @@
 """Turn whatever a caller passes as an action into the exact array that a kernel expects."""
 
+import math
 import reprlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
 _INT64 = np.dtype(np.int64)
+_FLOAT32 = np.dtype(np.float32)
+_FLOAT64 = np.dtype(np.float64)
 
 
 def _numbers(action: Any, shape: tuple[int, ...]) -> Array:
@@ -48,16 +53,120 @@ def integer(action: Any) -> int:
     return int(integers(action, ()))
 
 
-def indices_below(actions: Any, space: Any, envs: Array) -> Array:
-    """An action of a `Discrete` or `MultiDiscrete` space for each of `envs`, or an error."""
-    batch = integers(actions, (len(envs), *space.shape))
-    sizes = np.asarray(space.nvec if space.shape else space.n, np.uint64)
-    if (outside := batch.view(np.uint64) >= sizes).any():
-        place = outside.reshape(len(envs), -1).any(axis=1).argmax()
-        raise InputError(f"action {batch[place]} of env {envs[place]} is not in {space}")
-    return batch
-
-
 def reals(action: Any, shape: tuple[int, ...]) -> Array:
     """`action` as a new, C-ordered float64 array of this shape. Kernels check that it is finite."""
-    return _numbers(action, shape).astype(np.float64, order="C")
+    if type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == shape:
+        return action.astype(_FLOAT64, "C")  # The usual case, in half the time.
+    return _numbers(action, shape).astype(_FLOAT64, order="C")
+
+
+def limits_of(space: Any) -> list[float]:
+    """For each place in an action of this space, the least number that is too large."""
+    if isinstance(space, spaces.Box):
+        return [math.inf] * space.low.size
+    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete) or np.any(space.start):
+        raise InputError(f"an action space must be a Box, or be discrete from 0 up, not {space}")
+    return [int(space.n)] if isinstance(space, spaces.Discrete) else space.nvec.ravel().tolist()
+
+
+class ActionForm:
+    """How one seat's actions are written. Kernels take each as a row of `width` numbers.
+
+    With a `table`, an action is the number of one of its rows.
+    """
+
+    def __init__(self, space: Any, width: int, table: Array | None = None) -> None:
+        self.space = space
+        self._shape = space.shape
+        self._width = width
+        self._read = reals if isinstance(space, spaces.Box) else integers
+        self._is_number = isinstance(space, spaces.Discrete)
+        self._fits = self._shape == (width,)
+        if table is None and self._is_number and width > 1:
+            table = np.arange(space.n)
+        self._table = None if table is None else self._padded(table, len(table))
+
+    def _padded(self, actions: Array, count: int) -> Array:
+        rows = actions.reshape(count, -1)
+        missing = self._width - rows.shape[1]
+        return np.pad(rows, [(0, 0), (0, missing)]) if missing else np.ascontiguousarray(rows)
+
+    def one(self, action: Any) -> Any:
+        """One action's row. That of a plain `Discrete` action is a tuple, which is faster."""
+        if self._fits:
+            return self._read(action, self._shape)
+        if not self._is_number:
+            return self._padded(self._read(action, self._shape), 1)[0]
+        number = integer(action)
+        if self._table is None:
+            return (number,)
+        if not 0 <= number < len(self._table):
+            raise self.illegal([number])
+        return self._table[number]
+
+    def many(self, actions: Any, count: int, envs: Array | None = None) -> Array:
+        """The rows of `count` actions. Errors number them by `envs`, or else from 0."""
+        batch = self._read(actions, (count, *self._shape))
+        if self._fits:
+            return batch
+        if self._table is None:
+            return batch if self._is_number else self._padded(batch, count)
+        if (outside := batch.view(np.uint64) >= len(self._table)).any():
+            place = int(outside.argmax())
+            raise self.illegal([batch[place]], place if envs is None else int(envs[place]))
+        return self._table.take(batch, axis=0)
+
+    def with_zeros(self, indices: Array, actions: Any, count: int) -> Any:
+        """A copy of a batch, with the action of zeros, which is always legal, at `indices`."""
+        zeros = np.zeros(self._shape, np.int64)
+        if isinstance(actions, list | tuple):
+            replaced = set(indices.tolist())
+            return [zeros if i in replaced else action for i, action in enumerate(actions)]
+        batch = np.array(actions)
+        if batch.shape == (count, *self._shape):
+            batch[indices] = 0
+        return batch
+
+    def illegal(self, row: Any, env: int | None = None) -> InputError:
+        """The error for an action outside the space."""
+        action = np.reshape(row[: math.prod(self._shape)], self._shape)
+        place = "" if env is None else f" of env {env}"
+        if self._read is reals:
+            return InputError(f"action {action}{place} must be finite: it holds NaN or infinity")
+        return InputError(f"action {action}{place} is not in {self.space}")
+
+
+class JointForm:
+    """Several seats' actions, in a mapping from their players' names. Errors name the seat."""
+
+    def __init__(self, forms: dict[str, ActionForm], blank: Array) -> None:
+        self._seats = {name: (number, form) for number, (name, form) in enumerate(forms.items())}
+        self._blank = blank
+
+    def one(self, actions: Mapping[str, Any]) -> Array:
+        """The seats' rows, end to end. A seat that is left out gets zeros."""
+        given = self._blank.copy()
+        for name, action in actions.items():
+            number, form = self._seats[name]
+            try:
+                given[number] = form.one(action)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+        return given.ravel()
+
+    def many(self, actions: Mapping[str, Any], count: int) -> Array:
+        """The rows by seat and then by episode."""
+        given = np.empty((len(self._blank), count, self._blank.shape[1]), self._blank.dtype)
+        for name, (number, form) in self._seats.items():
+            try:
+                given[number] = form.many(actions[name], count).reshape(count, -1)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+        return given
+
+    def with_zeros(self, indices: Array, actions: Mapping[str, Any], count: int) -> dict[str, Any]:
+        """See `ActionForm.with_zeros`."""
+        return {
+            name: form.with_zeros(indices, actions[name], count)
+            for name, (_, form) in self._seats.items()
+        }

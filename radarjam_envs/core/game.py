@@ -1,152 +1,220 @@
-"""A two-player game, and one seat at it as a single-agent environment."""
+"""How a game is declared: its sides, and a few rules over a typed state.
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+The core makes every interface from that. A game knows nothing of any RL library's API.
+"""
 
-import gymnasium as gym
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
 import numpy as np
-from gymnasium import Space
+from gymnasium import Space, spaces
 
-from radarjam_envs.core.agent_protocol import Agent, optional
-from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.hosted import HostedWorld
+from radarjam_envs.core.arrays import Array, Record, UInt64
+from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.population import Population
-from radarjam_envs.core.save_point import SavePoint
-from radarjam_envs.core.settings import InputError, look_up
+from radarjam_envs.core.settings import InputError, Settings, look_up
+from radarjam_envs.core.streams import scramble
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
-from radarjam_envs.core.world import Step
 
 Role: TypeAlias = int
 RADAR, JAMMER = 0, 1
-AGENT_NAMES = "radar_0", "jammer_0"
 SIDES = "radar", "jammer"
-_ROLES = {name: role for names in (SIDES, AGENT_NAMES) for role, name in enumerate(names)}
+_ROLES = {name: role for role, side in enumerate(SIDES) for name in (side, f"{side}_0")}
+
+EVERYONE = -1
+"""The mover of a turn in which all players move at once."""
 
 
 def role_of(given: Any) -> Role:
-    """`RADAR` or `JAMMER`, from that number, the side's name or its agent's."""
+    """`RADAR` or `JAMMER`, from that number, the side's name or its first player's."""
     if isinstance(given, int | np.integer) and not isinstance(given, bool) and given in (0, 1):
         return int(given)
     return look_up("role", given, _ROLES)
 
 
-class Turn(NamedTuple):
-    """What follows a move. Pairs are indexed by role."""
+class Episode(Record):
+    """The two fields that the core needs in a game's state. Subclass it to add your own."""
 
-    observations: tuple[Array, Array]
-    rewards: tuple[float, float]
-    paid: bool
-    """False after a leader's move, which awaits its answer."""
+    stream: UInt64
+    """The episode's random numbers, for the functions in `core.streams`."""
     done: bool
-    info: dict[str, Any]
 
 
-class Game(WritableAfterUnpickle, ABC):
-    """One episode between a radar and a jammer. It knows nothing of any RL library's API."""
+class Side(NamedTuple):
+    """Players with the same spaces. They are called `<side>_0`, `<side>_1` and so on."""
 
-    world: Any
-    """The compiled world of one episode that it runs on."""
-    observation_space: Space[Any]
+    players: int
+    observation_space: spaces.Box
     action_space: Space[Any]
-    """Both spaces are the same for the two players, as multi-agent libraries need."""
-    movers: tuple[Role, ...]
-    """Who must act now."""
-
-    def seed(self, seed: int | None) -> None:
-        """Start the random stream from `seed`, as a Gymnasium view does, or from fresh entropy."""
-        start = gym.utils.seeding.np_random(seed)[1] % 2**64
-        self.world.seed(np.zeros(1, np.int64), np.array([start], np.uint64))
-
-    @abstractmethod
-    def restart(self) -> Turn:
-        """Begin an episode."""
-
-    @abstractmethod
-    def checked(self, role: Role, action: Any) -> Array:
-        """A copy of a player's action, or an error if it is illegal."""
-
-    @abstractmethod
-    def step(self, radar_action: Any, jammer_action: Any) -> Turn:
-        """Play the movers' actions and ignore any other. A bad action changes nothing."""
-
-    @abstractmethod
-    def state(self) -> Array:
-        """Both players' knowledge together."""
-
-    def seat_space(self, role: Role) -> Space[Any]:
-        """The action space of a player's single-agent view."""
-        return self.action_space
+    """`Discrete`, `MultiDiscrete` or `Box`. In a `Box`, rules get any finite numbers."""
+    played_by: tuple[Any, ...] = ()
+    """For each seat, the agent that the settings put there, or None."""
+    view_space: Space[Any] | None = None
+    """A part of `action_space` that a Gymnasium view shows in its place."""
 
 
-class Seat(gym.Env[Array, Any]):
-    """One side of a game, with an agent on the other. Subclasses add what their world shows."""
+class SeatFacts(NamedTuple):
+    """What any agent may know of its seat, as `env.unwrapped.seat`."""
 
-    def __init__(self, game: Any, role: Role) -> None:
-        self.game, self.world, self.role = game, game.world, role
-        self.observation_space, self.action_space = game.observation_space, game.seat_space(role)
-        self.opponent: Agent | None = None
-        self.opponents_title = "opponent"
-        self._seen_by_opponent: Any = None
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        if self.opponent is None:
-            raise RuntimeError("an opponent's env only describes its seat, and cannot be stepped")
-        if seed is not None:
-            self.game.seed(seed)
-        turn = self.game.restart()
-        self._seen_by_opponent = turn.observations[1 - self.role]
-        optional(self.opponent, "reset")()
-        if self.role not in self.game.movers:
-            turn = self._move(None)
-        return turn.observations[self.role], turn.info
-
-    def _move(self, action: Any) -> Turn:
-        other, opponent = 1 - self.role, self.opponent
-        actions = [action, action]
-        if opponent is not None and other in self.game.movers:
-            chosen = opponent.act(self._seen_by_opponent)
-            try:
-                actions[other] = self.game.checked(other, chosen)
-            except InputError as error:
-                raise InputError(f"{self.opponents_title}: {error}") from None
-        turn: Turn = self.game.step(*actions)
-        self._seen_by_opponent = seen = turn.observations[other]
-        if turn.paid:
-            optional(opponent, "observe")(seen, turn.rewards[other], False, turn.done)
-        return turn
-
-    def step(self, action: Any) -> Step:
-        turn = self._move(self.game.checked(self.role, action))
-        reward = turn.rewards[self.role]
-        if not turn.done and self.role not in self.game.movers:
-            turn = self._move(None)
-            reward += turn.rewards[self.role]
-        return turn.observations[self.role], reward, False, turn.done, turn.info
+    game: str
+    side: str | None
+    """It is None in the PettingZoo forms, which hold every seat."""
+    kind: str
+    """The name of the block of tuned settings that suits it."""
+    mixed: bool
+    """Whether good play is random, so that a trained policy should go on sampling."""
+    meaning: Callable[[], dict[str, Any]]
+    """Returns what gives observations and actions their meaning, for a checkpoint to compare."""
 
 
-class SeatedWorld(HostedWorld):
-    """Seats whose opponents run in Python, one by one."""
+@rule
+def all_at_once(sim: Any, i: int) -> int:
+    """The `mover` of a game without turns."""
+    return EVERYONE
 
-    def __init__(self, new_seat: Callable[[], Seat], population: Population) -> None:
-        super().__init__(new_seat, population)
-        self.info_type = self.envs[0].world.info_type
 
-    def agents_env(self, env: Any) -> Any:
-        return type(env)(env.game, 1 - env.role)
+@rule
+def nothing(*arguments: Any) -> None:
+    """Stands in for a rule that a game leaves out."""
 
-    def install(self, env: Any, agent: Agent, title: str) -> None:
-        env.opponent, env.opponents_title = agent, title
 
-    def checked(self, actions: Any) -> Any:
-        if np.shape(actions)[:1] != (self.size,):
-            raise self.illegal(actions)
-        pairs = zip(self.envs, actions, strict=True)
-        return [seat.game.checked(seat.role, action) for seat, action in pairs]
+class GameRules(NamedTuple):
+    """Functions of episode `i` in `sim`, which are compiled."""
 
-    def save_point(self, env: Any) -> SavePoint | None:
-        if self.size == 1 and len(env.game.movers) == 2:  # Both moves are checked before either.
-            return None
-        return SavePoint(env.world, env, env.game)
+    restart: Callable[..., None]
+    """`restart(sim, i, info)` begins an episode."""
+    play: Callable[..., bool]
+    """`play(sim, i, actions, rewards, info)` plays a turn, and says whether the episode has ended.
+
+    It reads `actions[player, place]`, and sets `rewards[player]`, which start at 0.
+    """
+    observe: Callable[..., None]
+    """`observe(sim, i, player, observation)` fills in all that a player may know."""
+    mover: Callable[..., int] = all_at_once
+    """`mover(sim, i)` is the player whose turn it is, or `EVERYONE`."""
+    state: Callable[..., None] = nothing
+    """`state(sim, i, row)` fills in the whole state, as `Game.state_space` describes it."""
+    info_values: Callable[..., Any] = nothing
+    """`info_values(info)` hands plain numbers to a faster `Game.named_info`."""
+
+
+class ScriptRules(NamedTuple):
+    """How a compiled player plays. Each rule takes `(arrays, sim, i, player)`."""
+
+    choose: Callable[..., None] = nothing
+    """It also takes the `action` to fill in."""
+    restart: Callable[..., None] = nothing
+    learn: Callable[..., None] = nothing
+    """It runs after every turn."""
+
+
+class Scripts(WritableAfterUnpickle):
+    """The players of some seats, which run inside the step's kernel."""
+
+    def __init__(self, rules: ScriptRules, arrays: Any = None) -> None:
+        self.rules, self.arrays = rules, arrays
+
+    def seed(self, indices: Array, seeds: Array) -> None:
+        """Start the scripts' own random streams in these episodes."""
+
+    def drawn(self, player: int) -> Array | int:
+        """Which member of its population plays a seat, in each episode or in all."""
+        return 0
+
+
+class Game(WritableAfterUnpickle):
+    """`size` episodes side by side. A subclass gives `rules`, and sets `sides` and `sim`."""
+
+    name: ClassVar[str]
+    rules: ClassVar[GameRules]
+    settings_type: ClassVar[type[Settings]] = Settings
+    terminates: ClassVar[bool] = True
+    """False where an ending is only a time limit, and so a truncation."""
+    mixed: ClassVar[bool] = False
+    """See `SeatFacts.mixed`."""
+    views: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """The Gymnasium ids of each side's views. An agent plays the first that it accepts."""
+    default_opponents: ClassVar[Mapping[str, str]] = {}
+    """Who plays a side's other seats in a view. A side that is left out is played by `random`."""
+    start_option: ClassVar[str | None] = None
+    """The one setting that `reset` can change for an episode."""
+    per_episode: ClassVar[tuple[str, ...]] = ()
+    """Its attributes that have a row for each episode. An env shows its own episodes' rows."""
+    render_fps: ClassVar[int] = 20
+
+    sides: dict[str, Side]
+    sim: Any
+    """A named tuple of arrays and numbers. Its `states` are records with `Episode`'s fields."""
+    horizon: int | None = None
+    """The steps of a view's episode, if all are equally long."""
+    state_space: spaces.Box | None = None
+    """Without one, the state is every player's observation, end to end."""
+    info_type: np.dtype[np.void] = Record.dtype
+    """The keys of `info`, as a record's dtype."""
+
+    def __init__(self, settings: Any, size: int, drawn: bool) -> None:
+        """`drawn` says that it will be rendered, and so must keep what a picture needs."""
+        self.settings = settings
+        self.size = size
+
+    @cached_property
+    def side_names(self) -> list[str]:
+        """The side of each player, by number."""
+        return [name for name, side in self.sides.items() for _ in range(side.players)]
+
+    @cached_property
+    def players(self) -> list[str]:
+        """The name of each player, by number."""
+        return [f"{name}_{n}" for name, side in self.sides.items() for n in range(side.players)]
+
+    def public(self, side: str | None, flat: bool) -> dict[str, Any]:
+        """What a side's agents may know in advance. These become attributes of their env."""
+        return {"seat": SeatFacts(self.name, side, self.name, self.mixed, dict)}
+
+    def fixed_arguments(self) -> dict[str, Any]:
+        """Settings that were read from a function, as they were read. An env's spec gets these."""
+        return {}
+
+    def seed(self, indices: Array, seeds: Array) -> None:
+        """Start the random streams of these episodes from uint64 `seeds`."""
+        self.sim.states["stream"][indices] = scramble(seeds)
+
+    def sim_starting_from(self, start: Any) -> Any:
+        """`sim`, with the same episodes, in which a restart uses this value of `start_option`."""
+        raise NotImplementedError
+
+    def checked_start(self, given: Any) -> Any:
+        """A value of `start_option` in a form that can be hashed, or an error if it is bad."""
+        raise NotImplementedError
+
+    def script(self, side: str, agent: Any) -> Any:
+        """What `scripts` takes for an agent's name or its `script()`, or None if it is unknown."""
+
+    def scripts(self, seats: Mapping[int, Population]) -> Scripts:
+        """The players of these seats, whose populations' members came from `script`."""
+        raise NotImplementedError
+
+    def flat_actions(self, side: str) -> Array | None:
+        """A side's `Discrete` form, if it has one: the action that each number stands for."""
+
+    def action_masks(self, side: str, space: Space[Any]) -> Array | None:
+        """For each episode, the actions of `space` that now differ. None allows them all."""
+
+    def infos_for_rules(self, infos: Array) -> Array:
+        """Records of `info_type`, in the form that the rules write to."""
+        return infos
+
+    def named_info(self, values: Any, infos: Array) -> dict[str, Any]:
+        """One episode's `info`, from the rule `info_values` or from the one row of `infos`."""
+        return dict(zip(self.info_type.names or (), infos.copy().item(0), strict=True))
+
+    def draw(self, index: int) -> Array:
+        """An episode as an RGB image."""
+        raise InputError(f"{self.name} has no picture: give {type(self).__name__} a draw method")
+
+    def describe(self, index: int) -> str:
+        """An episode as text."""
+        state = self.sim.states[index]
+        shown = (name for name in state.dtype.names if name != "stream")
+        return "   ".join(f"{name} {state[name]}" for name in shown) + "\n"

@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +15,8 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed, scramble
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
+
+_BUILT_IN_NAME = re.compile(r"[\w-]*(\(.*\))?", re.DOTALL)
 
 
 def _label(given: Any) -> str:
@@ -40,6 +44,50 @@ def _weighted(role: str, given: Any) -> list[tuple[Any, float]]:
     return [(member, float(weight)) for member, weight in pairs if weight]
 
 
+class _Pinned(str):
+    """The name of an agent in a file, with that agent as it was when the name was read."""
+
+    factory: Factory
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process can only import code by reading the name again."""
+        return (str, (str(self),)) if ":" in self else (_Pinned, (str(self),), vars(self))
+
+
+def pinned(role: str, given: Any) -> Any:
+    """An agent or a population, which no later edit to a list or to a file changes."""
+    if isinstance(given, Mapping):
+        return {pinned(role, agent): weight for agent, weight in given.items()}
+    if type(given) in (list, tuple):
+        return [pinned(role, agent) for agent in given]
+    is_name = isinstance(given, str | os.PathLike) and not isinstance(given, _Pinned)
+    if not is_name or _BUILT_IN_NAME.fullmatch(os.fspath(given)):
+        return given
+    name = _Pinned(os.fspath(given))
+    name.factory = find_factory(role, given)
+    return name
+
+
+def factory_of(role: str, given: Any) -> Factory:
+    """The factory of an agent that is given in any way."""
+    return given.factory if isinstance(given, _Pinned) else find_factory(role, given)
+
+
+def script_of(factory: Any) -> Any:
+    """The compiled form of a built-in agent's factory, with its settings, or None.
+
+    Such an agent's own class has the method `script(**settings)`. A subclass may play otherwise.
+    """
+    plain, settings = factory, {}
+    if isinstance(factory, partial) and not factory.args:
+        plain, settings = factory.func, factory.keywords
+    has_script = isinstance(plain, type) and "script" in vars(plain)
+    return plain.script(**settings) if has_script else None
+
+
 class Population(NamedTuple):
     """One agent is a population of one. `role` is the argument that gave it."""
 
@@ -50,7 +98,7 @@ class Population(NamedTuple):
     cumulative_chances: Array
 
     @classmethod
-    def of(cls, role: str, given: Any, find: Callable[[str, Any], Any] = find_factory) -> Self:
+    def of(cls, role: str, given: Any, find: Callable[[str, Any], Any] = factory_of) -> Self:
         """Read an argument. `find` makes a member of each agent in it."""
         agents, weights = zip(*_weighted(role, given), strict=True)
         totals = np.cumsum(np.divide(weights, max(weights)))
@@ -67,7 +115,7 @@ class Population(NamedTuple):
         return f"{self.role} {self.names[member]!r}"
 
 
-class Lots(WritableAfterUnpickle):
+class WeightedDraw(WritableAfterUnpickle):
     """Which member each episode has drawn, from a random stream that only its seed decides."""
 
     def __init__(self, population: Population, size: int) -> None:

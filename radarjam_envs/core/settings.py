@@ -3,8 +3,9 @@
 import difflib
 import reprlib
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -20,9 +21,15 @@ from pydantic import (
 
 Value = TypeVar("Value")
 
+MAX_FILE_BYTES = 1_000_000
+
 
 class InputError(ValueError):
     """Something that the user gave cannot be used. The message says what and why."""
+
+
+class UnsupportedEnv(InputError):
+    """This agent cannot play this environment."""
 
 
 class UnknownArgument(InputError, TypeError):
@@ -128,6 +135,18 @@ class Settings(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise InputError(explain(error)) from None
+
+
+def parse_file(path: Path, parse: Callable[[str], Value]) -> Value:
+    """`parse` the text of a scenario file. Errors name the file."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    try:
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 class MissingExtra(InputError, ImportError):

@@ -1,117 +1,271 @@
-"""A world: a batch of independent episodes that knows nothing of any RL library's API."""
+"""A world: a game's episodes, with some seats open to the caller and scripts in the others."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeAlias
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Space, spaces
+from gymnasium.error import ResetNeeded
 
+from radarjam_envs.core.actions import ActionForm, JointForm, limits_of
 from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.compiling.constants import Compiled
+from radarjam_envs.core.compiling.fingerprint import is_users
+from radarjam_envs.core.compiling.kernels import layout
+from radarjam_envs.core.game import EVERYONE, Game, ScriptRules, Scripts, Side, all_at_once
+from radarjam_envs.core.population import Population
 from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.stepping import ILLEGAL, GameKernels, Outputs, Players, Seats, compile_game
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
 
 EPISODE_OVER = "the episode is over or has not begun: call reset() first"
 
-_AS_USUAL = nullcontext()
+
+def _as_players(numbers: Sequence[int]) -> Players:
+    return tuple(numbers) if 1 <= len(numbers) <= 2 else np.array(numbers, np.int64)
 
 
-class Outputs(NamedTuple):
-    """Fresh arrays that one step of a batch fills in, a row an episode."""
+class World(WritableAfterUnpickle):
+    """What every adapter steps. A step runs until it is again the turn of an open seat.
 
-    observations: Array
-    rewards: Array
-    truncated: Array
-    infos: Array
+    `open_seats` is one player's number for a view. With a list of them, actions go by name, and
+    observations and rewards have one more axis, each with an entry for every open seat.
+    """
 
+    def __init__(
+        self,
+        game: Game,
+        open_seats: int | list[int],
+        scripted: Mapping[int, Population],
+        flat: bool = False,
+    ) -> None:
+        self.game = game
+        self.size = game.size
+        self.flat = flat
+        self.open = [open_seats] if isinstance(open_seats, int) else open_seats
+        self.scripted = list(scripted)
+        self.populations = dict(scripted)
+        self.takes_turns = game.rules.mover is not all_at_once
+        self.mover = EVERYONE
+        """In a world of one episode, whose turn it is."""
+        self.abandoned = False
+        """A step failed half way, so every episode must be reset."""
+        self.scripts = game.scripts(scripted) if scripted else Scripts(ScriptRules())
+        self.seats = self._new_seats(self.scripted)
+        game.sim.states["done"] = True
 
-class World(WritableAfterUnpickle, ABC):
-    """`size` episodes side by side. The single and the vector environment both adapt this."""
+        widest = max(self.side(player).observation_space.shape[0] for player in self.open)
+        if isinstance(open_seats, int):
+            self.forms = [self.action_form(open_seats, flat, in_view=True)]
+            self.form: Any = self.forms[0]
+            self.seats_shape: tuple[int, ...] = ()
+        else:
+            self.forms = [self.action_form(player, flat, in_view=False) for player in self.open]
+            names = (game.players[player] for player in self.open)
+            blank = np.zeros_like(self.seats.actions[self.open, 0])
+            self.form = JointForm(dict(zip(names, self.forms, strict=True)), blank)
+            self.seats_shape = (len(self.open),)
+        self.observation_shape = (*self.seats_shape, widest)
+        self._last_info = game.infos_for_rules(np.zeros(1, game.info_type)).copy()
+        # A user's rules are compiled with the values that they use now.
+        rules = {"game": game.rules, "scripts": self.scripts.rules}
+        self._users_rules = Compiled(**rules) if is_users(type(game).__module__) else None
+        self._find_kernels()
 
-    info_type: np.dtype[np.void]
-    """The keys of `info`, as a structured dtype of float64, int64 and bool fields."""
+    def side(self, player: int) -> Side:
+        """The side that a player is on."""
+        return self.game.sides[self.game.side_names[player]]
 
-    observation_space: Space[Any]
-    action_space: Space[Any]
-    size: int
-    abandoned = False
-    """A step failed half way, so every episode must be reset."""
+    def action_form(self, player: int, flat: bool, in_view: bool) -> ActionForm:
+        """How a player's actions are written, in a view or beside the other open seats'."""
+        game, side, width = self.game, self.side(player), self.seats.actions.shape[2]
+        table = game.flat_actions(game.side_names[player]) if flat else None
+        if table is None:
+            shared = not in_view or side.view_space is None
+            return ActionForm(side.action_space if shared else side.view_space, width)
+        if not in_view:  # Some libraries need one space for all. Spare numbers mean the last.
+            most = max(len(each) for each in map(game.flat_actions, game.sides) if each is not None)
+            table = table[np.arange(most).clip(max=len(table) - 1)]
+        return ActionForm(spaces.Discrete(len(table)), width, table)
 
-    @abstractmethod
-    def seed(self, indices: Array, seeds: Array) -> None:
-        """Start the random streams of these episodes from uint64 `seeds`."""
+    def _new_seats(self, scripted: list[int]) -> Seats:
+        sides = self.game.sides.values()
+        continuous = {isinstance(side.action_space, spaces.Box) for side in sides}
+        if len(continuous) > 1:
+            raise InputError("a game's actions must be all continuous or all discrete")
+        if any(len(side.observation_space.shape) != 1 for side in sides):
+            raise InputError("an observation space must be a Box with one axis")
+        dtype, lowest = (np.float64, -sys.float_info.max) if continuous.pop() else (np.int64, 0)
+        rows = [limits_of(side.action_space) for side in sides for _ in range(side.players)]
+        width = max(map(len, rows))
+        return Seats(
+            open=_as_players(self.open),
+            paid=_as_players([player for player in range(len(rows)) if player not in scripted]),
+            actions=np.zeros((len(rows), self.size, width), dtype),
+            lowest=lowest,
+            limits=np.array([row + [1] * (width - len(row)) for row in rows], dtype),
+            rewards=np.zeros((self.size + 2, len(rows))),
+            scripted=_as_players(scripted) if scripted else None,
+            scripts=self.scripts.arrays,
+        )
 
-    @abstractmethod
-    def restart(self, indices: Array, observations: Array, infos: Array) -> None:
-        """Begin new episodes at `indices`, and write their rows."""
+    def _find_kernels(self) -> None:
+        """A kernel's first call fixes its types, so each layout of arguments has a variant."""
+        space: Space[Any] = self.forms[0].space
+        shapes = self.seats_shape != (), isinstance(space, spaces.Discrete), self.flat
+        key = layout((self.game.sim, self.seats, self._last_info)), shapes
+        if fixed := self._users_rules:
+            kernels = compile_game(vars(fixed)["game"], vars(fixed)["scripts"])
+        else:
+            kernels = compile_game(self.game.rules, self.scripts.rules)
+        self._kernels = GameKernels(*(kernel.variants[key] for kernel in kernels))
+        self._step_one = self._kernels.step_one
 
-    @abstractmethod
-    def observe(self, observations: Array) -> None:
-        """Write every episode's current observation."""
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernels": None, "_step_one": None}
 
-    @abstractmethod
-    def step(self, actions: Any, outputs: Outputs) -> int:
-        """Step every unfinished episode, or none if an action is bad. Return how many ended."""
-
-    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
-        """`step`, where the actions at the indices `finished` may be anything at all."""
-        return self.step(self.with_zeros(finished, actions), outputs)
-
-    def with_zeros(self, indices: Array, actions: Any) -> Any:
-        """A copy of a batch, with the action of zeros, which is always legal, at `indices`."""
-        zeros = np.zeros(self.action_space.shape or (), np.int64)
-        if isinstance(actions, list | tuple):
-            replaced = set(indices.tolist())
-            return [zeros if i in replaced else action for i, action in enumerate(actions)]
-        batch = np.array(actions)
-        if batch.shape == (self.size, *zeros.shape):
-            batch[indices] = 0
-        return batch
-
-    @abstractmethod
-    def end(self, indices: Array) -> None:
-        """Finish these episodes early."""
-
-    def starting(self, indices: Array, start: Any) -> AbstractContextManager[None]:
-        """Within this, the episodes at `indices` restart from a checked `start`, unless None."""
-        return _AS_USUAL if start is None else self._starting_from(indices, start)
-
-    @contextmanager
-    def _starting_from(self, indices: Array, start: Any) -> Iterator[None]:
-        parts = self.parts()
-        usual = [(part, part.sim) for part in ([parts[i] for i in indices] if parts[1:] else parts)]
-        try:
-            for part, _ in usual:
-                part.sim = part.sim_starting_from(start)
-            yield
-        finally:
-            for part, sim in usual:
-                part.sim = sim
-
-    @abstractmethod
-    def step_one(self, action: Any) -> Step:
-        """Step a world of one episode, and return Gymnasium's tuple."""
-
-    @abstractmethod
-    def draw(self, index: int) -> Array:
-        """An episode as an RGB image."""
-
-    @abstractmethod
-    def describe(self, index: int) -> str:
-        """An episode as text."""
-
-    def parts(self) -> list[Any]:
-        """The compiled worlds that hold the episodes' state, in order."""
-        return [self]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.scripts.arrays = self.seats.scripts
+        self._find_kernels()
 
     def new_observations(self) -> Array:
         """An unfilled row for each episode."""
-        return np.empty((self.size, *(self.observation_space.shape or ())), np.float32)
+        return np.empty((self.size, *self.observation_shape), np.float32)
 
-    def illegal(self, action: Any, index: int | None = None) -> InputError:
-        """The error for an action outside the action space."""
-        place = "" if index is None else f" of env {index}"
-        return InputError(f"action {action}{place} is not in {self.action_space}")
+    def seed(self, indices: Array, seeds: Array) -> None:
+        """Start the random streams of these episodes from uint64 `seeds`."""
+        self.game.seed(indices, seeds)
+        self.scripts.seed(indices, seeds)
+
+    def restart(self, indices: Array, observations: Array, infos: Array, start: Any = None) -> None:
+        """Begin new episodes at `indices`, from a checked `start` if any, and write their rows."""
+        game = self.game
+        sim = game.sim if start is None else game.sim_starting_from(start)
+        try:
+            self.mover = self._kernels.restart.call(
+                sim, self.seats, indices, observations, game.infos_for_rules(infos)
+            )
+        except Exception:
+            self.abandon()
+            raise
+
+    def observe(self, players: Sequence[int]) -> Array:
+        """What these players now see, by episode and then by player."""
+        widest = max(self.side(player).observation_space.shape[0] for player in players)
+        seen = np.empty((self.size, len(players), widest), np.float32)
+        self._kernels.observe.call(self.game.sim, np.array(players, np.int64), seen)
+        return seen
+
+    @cached_property
+    def state_space(self) -> spaces.Box:
+        """The space of one episode's `state`."""
+        if self.game.state_space is not None:
+            return self.game.state_space
+        seen = [self.side(player).observation_space for player in range(len(self.game.players))]
+        return spaces.Box(
+            np.concatenate([box.low for box in seen]), np.concatenate([box.high for box in seen])
+        )
+
+    def state(self) -> Array:
+        """The whole state of each episode."""
+        if self.game.state_space is not None:
+            rows = np.empty((self.size, *self.game.state_space.shape), np.float32)
+            self._kernels.state.call(self.game.sim, rows)
+            return rows
+        players = range(len(self.game.players))
+        seen = self.observe(players)
+        widths = (self.side(player).observation_space.shape[0] for player in players)
+        return np.hstack([seen[:, player, :width] for player, width in enumerate(widths)])
+
+    def step_one(self, action: Any) -> Step:
+        """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""
+        game, given = self.game, self.form.one(action)
+        observation = np.empty(self.observation_shape, np.float32)
+        try:
+            result = self._step_one.call(game.sim, self.seats, given, observation, self._last_info)
+        except Exception:
+            self.abandon()
+            raise
+        if result is None:
+            raise ResetNeeded(EPISODE_OVER) if game.sim.states["done"][0] else self.refusal(given)
+        reward, done, self.mover, values = result
+        info = game.named_info(values, self._last_info)
+        if done:
+            return observation, reward, game.terminates, not game.terminates, info
+        return observation, reward, False, False, info
+
+    def last_rewards(self) -> list[float]:
+        """After `step_one`, it begins with the reward of each open seat."""
+        return self.seats.rewards[1].tolist()  # type: ignore[no-any-return]
+
+    def step(self, actions: Any, outputs: Outputs) -> int:
+        """Step every unfinished episode, or none if an action is bad. Return how many ended."""
+        given = self.form.many(actions, self.size)
+        try:
+            ended: int = self._kernels.step_batch.call(self.game.sim, self.seats, given, outputs)
+        except Exception:
+            self.abandon()
+            raise
+        if ended == ILLEGAL:
+            raise self.refusal(given, numbered=True)
+        return ended
+
+    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
+        """`step`, where the actions at the indices `finished` may be anything at all."""
+        try:
+            return self.step(actions, outputs)  # They are nearly always legal, and need no copy.
+        except InputError:
+            if self.abandoned:
+                raise
+        return self.step(self.form.with_zeros(finished, actions, self.size), outputs)
+
+    def first_illegal(self, player: int, rows: Array) -> int | None:
+        """The number of the first of a player's actions that lies outside its space, if any."""
+        legal = ((rows >= self.seats.lowest) & (rows < self.seats.limits[player])).all(axis=1)
+        return None if legal.all() else int(legal.argmin())
+
+    def check(self, number: int, action: Any) -> None:
+        """Raise unless an action is legal for the open seat with this number."""
+        player, form, lowest = self.open[number], self.forms[number], self.seats.lowest
+        try:
+            row = form.one(action)
+            values = row if type(row) is tuple else row.tolist()
+            for value, limit in zip(values, self.seats.limits[player].tolist(), strict=True):
+                if not lowest <= value < limit:
+                    raise form.illegal(row)
+        except InputError as error:
+            raise InputError(f"{self.game.players[player]}: {error}") from None
+
+    def refusal(self, given: Any, numbered: bool = False) -> InputError:
+        """Why a kernel refused the open seats' actions. It names the env if `numbered`."""
+        by_seat = np.reshape(given, (len(self.open), self.size, -1))
+        for player, form, rows in zip(self.open, self.forms, by_seat, strict=True):
+            if (index := self.first_illegal(player, rows)) is not None:
+                error = form.illegal(rows[index], index if numbered else None)
+                name = self.game.players[player]
+                return InputError(f"{name}: {error}") if self.seats_shape else error
+        raise AssertionError("a kernel refused legal actions")
+
+    def end(self, indices: Array) -> None:
+        """Finish these episodes early."""
+        self.game.sim.states["done"][indices] = True
+
+    def abandon(self) -> None:
+        """End every episode, because a user's rule or agent raised and left a step half done."""
+        self.game.sim.states["done"] = True
+        self.abandoned = True
+
+    def drawn(self, player: int) -> Array | int:
+        """Which member of its population plays a seat, in each episode or in all."""
+        return self.scripts.drawn(player)
+
+    def facing(self, player: str | None = None) -> list[str]:
+        """Whom each episode has drawn for a seat: by default, the first that is not open."""
+        number = min(self.populations) if player is None else self.game.players.index(player)
+        drawn = np.broadcast_to(self.drawn(number), self.size)
+        return [self.populations[number].names[member] for member in drawn]

@@ -1,5 +1,6 @@
 """The duel's arguments, and what both players know of it: every mode's choices."""
 
+import math
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -10,10 +11,11 @@ from pydantic import Field, model_validator
 from radarjam_envs.adaptive.equipment import Equipment, nearest
 from radarjam_envs.adaptive.model.building import compile_tables
 from radarjam_envs.adaptive.model.tables import Tables
+from radarjam_envs.adaptive.observation import Receiver
 from radarjam_envs.adaptive.options import Intercept, Options, StartMode
 from radarjam_envs.adaptive.patterns import MAX_GRID
 from radarjam_envs.adaptive.rules import Rules
-from radarjam_envs.adaptive.scenario import GivenScenario, Scenario
+from radarjam_envs.adaptive.scenario import MAX_ACTIONS, GivenScenario, Scenario
 from radarjam_envs.core.arrays import Array, Record, read_only
 from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.settings import Count, InputError, NonNegative, Settings
@@ -27,10 +29,9 @@ class RadarChoice(Record):
 
 
 class DuelConstants(Record):
-    """`sizes` is the action space that both players share. It may exceed the jammer's own."""
+    """The action space that both players share may exceed the jammer's own."""
 
     hop_cost: float
-    sizes: Annotated[Array, (int, 3)]
     jammer_sizes: Annotated[Array, (int, 3)]
 
 
@@ -89,6 +90,39 @@ class Arena(NamedTuple):
             return "needs to know the radar's mode, so it cannot jam with intercept.label=False"
         return ""
 
+    def flat_actions(self, role: Role) -> Array | None:
+        """The action for each number of a side's flat form. The radar's go by carrier, then PRI."""
+        if role != RADAR:
+            return self.equipment.pulse_actions
+        shape = 1, len(self.carriers_mhz), len(self.pris_us)
+        return np.argwhere(np.ones(shape, np.bool_)) if math.prod(shape) <= MAX_ACTIONS else None
+
+    def radars_equipment(self) -> Equipment:
+        """The radar's choices as those of a jammer that has only its reward to go by.
+
+        Each jamming mode has the radar's grids, so that a tabular jammer can play the radar.
+        """
+        scenario, grids = (
+            self.scenario,
+            {"carrier_mhz": self.carriers_mhz, "delay_us": self.pris_us},
+        )
+        own = {key: grid.tolist() for key, grid in grids.items()}
+        modes = [dict(mode) | own for mode in scenario.jammer.modes]
+        jammer = scenario.jammer.parse({"modes": modes})
+        receiver = Receiver([scenario.radar], scenario.jammer, Intercept(), {})
+        scoring = self.equipment.scoring._replace(replaced=("reward",))
+        return Equipment(scenario.model_copy(update={"jammer": jammer}), receiver, scoring)
+
+    def radar_masks(self, flat: bool) -> Array:
+        """For each radar mode, its own actions, laid out for MaskablePPO."""
+        sizes = (1, len(self.carriers_mhz), len(self.pris_us)) if flat else self.action_space().nvec
+        masks = []
+        for own in self.own:
+            pairs = zip(sizes, (np.zeros(1), *own), strict=True)
+            axes = [np.isin(np.arange(size), indices) for size, indices in pairs]
+            masks.append(np.outer(*axes[1:]).ravel() if flat else np.concatenate(axes))
+        return np.array(masks)
+
     def radar_action(self, carrier_mhz: float, pri_us: float) -> Array:
         """The radar's action that is nearest to these values."""
         return np.array([0, nearest(self.carriers_mhz, carrier_mhz), nearest(self.pris_us, pri_us)])
@@ -123,5 +157,5 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
             choices[name][number] = grid[nearest(grid, meant)]
         if mode.duel.pulses:
             rows[tables.modes[number].first_row].pulses = mode.duel.pulses
-    constants = np.array([(options.hop_cost, sizes, equipment.sizes[:3])], DuelConstants.dtype)
+    constants = np.array([(options.hop_cost, equipment.sizes[:3])], DuelConstants.dtype)
     return read_only((arena, tables._replace(rows=rows), choices, constants))

@@ -10,8 +10,9 @@ from radarjam_envs.adaptive.model.state import TRACE_LENGTH, Info, Sim, State
 from radarjam_envs.adaptive.model.tables import Constants, Tables
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.pulses import Pulse, load_pulse, store_pulse
+from radarjam_envs.adaptive.worlds import base
 from radarjam_envs.core.arrays import Array, Record, Records
-from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned, within
+from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.duel.arena import DuelConstants, RadarChoice
 
@@ -38,7 +39,7 @@ class Aim(Record):
 
 
 class DuelArrays(NamedTuple):
-    """A duel's `sim.extra`: the arena's tables, and the radar's action for the coming step.
+    """A duel's `sim.extra`: the arena's tables, and what the radar and the jammer have heard.
 
     `sim.states` are heard perfectly, which is how the radar knows them. Under an imperfect
     intercept the jammer has `listeners` of its own, which hear by `listeners_constants`.
@@ -46,25 +47,20 @@ class DuelArrays(NamedTuple):
 
     constants: Records[DuelConstants]
     radar_choices: Records[Records[RadarChoice]]
-    radar_actions: Array
     aims: Records[Aim]
     listeners: Records[State]
     listeners_constants: Records[Constants]
-    bots: Any = None
-    """In a view, the compiled opponents."""
 
 
 @rule
-def in_space(sim: Sim, action: Array) -> bool:
-    """Whether either player's action lies in the shared space."""
-    sizes = sim.extra.constants[0].sizes
-    return within(action[0], sizes[0]) & within(action[1], sizes[1]) & within(action[2], sizes[2])
+def info_values(info: DuelInfo) -> tuple[Any, ...]:
+    """A `DuelInfo` as plain scalars."""
+    return base.info_values(info), info.hop_cost
 
 
 @rule
-def legal(sim: Sim, i: int, jamming: Array) -> bool:
-    """Whether both players' actions do."""
-    return in_space(sim, jamming) & in_space(sim, sim.extra.radar_actions[i])
+def _as_move(action: Array) -> Move:
+    return Move(action[0], action[1], action[2])
 
 
 @rule
@@ -126,9 +122,10 @@ def restart(sim: Sim, i: int, info: DuelInfo) -> None:
 
 
 @rule
-def play_moves(sim: Sim, i: int, radars: Move, jammers: Move, info: DuelInfo) -> float:
-    """Return the jammer's reward. The radar's is its negative, less `info.hop_cost`."""
+def play(sim: Sim, i: int, actions: Array, rewards: Array, info: DuelInfo) -> bool:
+    """One pulse. The radar's reward is the negative of the jammer's, less the cost of a hop."""
     duel: DuelArrays = sim.extra
+    radars, jammers = _as_move(actions[RADAR]), _as_move(actions[JAMMER])
     state, constants = sim.states[i], duel.constants[0]
     radar.advance(sim.tables, state)
     _, bandwidth_mhz, _, width_us, power_kw = radar.planned_pulse(sim.tables, state)
@@ -150,23 +147,12 @@ def play_moves(sim: Sim, i: int, radars: Move, jammers: Move, info: DuelInfo) ->
     reward = episode.resolve(sim, i, sent, pulse, info)
     if _hears_imperfectly(sim):
         _hear(sim, i, pulse, sent, info.round_over)
-    return reward
+    rewards[RADAR], rewards[JAMMER] = -reward - info.hop_cost, reward
+    return state.done
 
 
 @rule
-def as_move(action: Array) -> Move:
-    """An action's three indices."""
-    return Move(action[0], action[1], action[2])
-
-
-@rule
-def play(sim: Sim, i: int, jamming: Array, info: DuelInfo) -> float:
-    """`play_moves`, with the radar's action from `sim`."""
-    return play_moves(sim, i, as_move(sim.extra.radar_actions[i]), as_move(jamming), info)
-
-
-@rule
-def observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
+def _observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
     """`Pulse-v0`'s observation."""
     if _hears_imperfectly(sim):
         intercept.observe(_as_heard(sim), i, observation)
@@ -175,7 +161,7 @@ def observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
 
 
 @rule
-def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
+def _observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
     """The same if heard perfectly, with the jammer's last aim in place of the scored pulse's."""
     intercept.observe(sim, i, observation)
     receiver, scored = sim.tables.constants[0].receiver, named(observation).scored
@@ -185,7 +171,9 @@ def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
 
 
 @rule
-def observe_as_both(sim: Sim, i: int, observations: Array) -> None:
-    """Write both players' observations, a row each."""
-    observe_as_radar(sim, i, observations[RADAR])
-    observe_as_jammer(sim, i, observations[JAMMER])
+def observe(sim: Sim, i: int, player: int, observation: Array) -> None:
+    """What a player knows of the last pulse."""
+    if player == RADAR:
+        _observe_as_radar(sim, i, observation)
+    else:
+        _observe_as_jammer(sim, i, observation)

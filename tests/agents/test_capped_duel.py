@@ -58,8 +58,8 @@ def test_each_payoff_is_what_the_env_pays():
     for role in (RADAR, JAMMER):
         assert stage.exploitability(role, stage.solution.strategy(role)) < 1e-7
         assert exploitability("equilibrium", role, scenario, rounds=2).upper < 1e-6
-    with pytest.raises(ValueError, match="ties the carrier to the time"):
-        make("DuelJammer", scenario=scenario, opponent="equilibrium").reset()
+    # A compiled bot draws its carrier and its time apart, so here the Python agent plays.
+    assert not make("DuelJammer", scenario=scenario, opponent="equilibrium").world.scripted
 
 
 def test_the_equilibrium_agent_and_bot_earn_the_capped_games_value():
@@ -84,3 +84,7 @@ def test_exploitability_refuses_an_agent_from_another_seat_or_scenario(tmp_path)
             exploitability(policy, "jammer", "hopper")
         with pytest.raises(ValueError, match=r"another (scenario|action space)"):
             exploitability(policy, "radar", capped())
+    same_grids = load_scenario("hopper").model_dump()
+    same_grids["jammer"] |= {"full_jsr_db": 0}
+    with pytest.raises(ValueError, match="saved for another scenario"):
+        exploitability(tmp_path / "radar.npz", "radar", same_grids)

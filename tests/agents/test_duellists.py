@@ -65,7 +65,7 @@ def self_play(name, steps, **settings):
     env = make("DuelJammer", scenario=scenario, opponent=name, **settings)
     jammer = agents.make(name, env)
     agents.train(jammer, env, steps)
-    players = {RADAR: env.world.envs[0].opponent, JAMMER: jammer}
+    players = {RADAR: env.world.seated[0].agent(0, 0), JAMMER: jammer}
     return [
         DUEL[1][1].exploitability(role, each.average_strategy(0, 1))
         for role, each in players.items()

@@ -203,7 +203,7 @@ def test_planner_steers_a_radar_that_switches_at_random(tmp_path):
 
 def test_each_run_has_its_own_radar_in_training_and_test_alike():
     def radar(task, test, seed):
-        tables = task.make(task.envs[0], test, seed).world.sim.tables
+        tables = task.make(task.envs[0], test, seed).game.sim.tables
         return tables.rows.tobytes() + tables.outcomes.tobytes()
 
     for name in ("wary", "narrow-receiver", "wary-narrow", "markov-modes"):

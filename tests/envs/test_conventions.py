@@ -192,7 +192,7 @@ def test_games_take_max_cycles_and_a_start(env_id, form):
     if is_pap(env_id):
         assert env.unwrapped.theta.tolist() == THETA
     else:
-        assert env.unwrapped.world.sim.states["mode"][0] == 3
+        assert env.unwrapped.game.sim.states["mode"][0] == 3
     action = env.action_space("radar_0").sample()
     while env.agents and not (form == "aec" and env.last()[3]):
         env.step(action if form == "aec" else dict.fromkeys(env.agents, action))

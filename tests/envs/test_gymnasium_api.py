@@ -39,6 +39,7 @@ CASES = {
     "duel radar": ("DuelRadar", {"rounds": 1, "hop_cost": 0.5}),
     "duel jammer": ("DuelJammer", {"rounds": 1}),
     "duel bots": ("DuelRadar", {"rounds": 1, "opponent": ["match-one", "win-stay"], **DEAF}),
+    "flat duel": ("DuelRadarFlat", {"rounds": 1, "opponent": GUEST}),
     "hosted duel": ("DuelJammer", {"rounds": 1, "opponent": [GUEST, "follow"], **DEAF}),
 }
 every_case = pytest.mark.parametrize(("name", "settings"), CASES.values(), ids=CASES)

@@ -34,7 +34,7 @@ def test_both_forms_give_the_same_play(env_id):
     totals, from_last = np.zeros(2), dict.fromkeys(aec.agents, 0.0)
     while parallel.agents:
         actions = {name: parallel.action_space(name).sample() for name in parallel.agents}
-        for _ in parallel.game.movers:
+        for _ in range(1 if "pap" in env_id else 2):
             observation, reward, *_ = aec.last()
             # In the duel, the second mover sees nothing of the first one's choice.
             np.testing.assert_array_equal(observation, seen[aec.agent_selection])

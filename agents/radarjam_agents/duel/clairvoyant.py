@@ -11,6 +11,7 @@ from radarjam_agents.duel.stage import stages
 from radarjam_envs.adaptive.observation import NONE
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR
+from radarjam_envs.duel.bots.seated import SeatedBots
 
 
 class Clairvoyant(Duellist):
@@ -25,7 +26,7 @@ class Clairvoyant(Duellist):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         self.require_known_payoffs()
-        if not hasattr(ground_truth(env).world, "next_move_chances"):
+        if not isinstance(ground_truth(env).world.scripts, SeatedBots):
             raise UnsupportedEnv("clairvoyant plays only against the compiled bots")
         self._stages = stages(self.arena.scenario)
         peak = max(each.frequency.max() * each.time.max() for row in self._stages for each in row)
@@ -40,7 +41,7 @@ class Clairvoyant(Duellist):
 
     def act(self, observation: Any) -> Array:
         world = ground_truth(self.env).world
-        chances, state = world.next_move_chances(), world.sim.states
+        chances, state = world.scripts.next_move_chances(world.game.sim), world.game.sim.states
         mode, held = int(state["mode"][0]), int(state["held"][0])
         modes = range(len(self._stages[mode])) if held == NONE else [held]
         if self.role == JAMMER:

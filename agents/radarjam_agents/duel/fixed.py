@@ -13,7 +13,8 @@ from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.adaptive.patterns import Choice, cycle, spread
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER, RADAR
-from radarjam_envs.duel.bots.catalogue import EQUILIBRIUM, UNIFORM
+from radarjam_envs.core.settings import Settings
+from radarjam_envs.duel.bots.catalogue import EQUILIBRIUM, UNIFORM, Bot
 from radarjam_envs.duel.pulse_game import best_jamming_mode
 
 _PULSES = FIELDS.index("pulses")
@@ -51,7 +52,13 @@ class Scripted(Duellist):
 class Uniform(Duellist):
     """Uniform over its mode's own choices: the views' default opponent."""
 
-    name, bot = "uniform", UNIFORM
+    name = "uniform"
+
+    @staticmethod
+    def script(**settings: Any) -> Bot:
+        """Its compiled form, for a view's opponent."""
+        Settings.from_keywords(settings)
+        return UNIFORM
 
     def act(self, observation: Any) -> Array:
         (mode, held), draws = self.situation(observation), self.random.random(3).tolist()
@@ -75,7 +82,13 @@ class Equilibrium(Duellist):
     When a round starts, the jammer takes the mode of highest value, and the radar expects that.
     """
 
-    name, bot = "equilibrium", EQUILIBRIUM
+    name = "equilibrium"
+
+    @staticmethod
+    def script(**settings: Any) -> Bot:
+        """Its compiled form, for a view's opponent."""
+        Settings.from_keywords(settings)
+        return EQUILIBRIUM
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)

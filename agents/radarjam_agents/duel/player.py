@@ -20,6 +20,8 @@ class Duellist(SamplingAgent):
         super().__init__(env, seed, **settings)
         if not (hasattr(env.unwrapped, "arena") and hasattr(env.unwrapped, "role")):
             raise UnsupportedEnv(f"{self.name} plays only DuelRadar-v0 and DuelJammer-v0")
+        if env.unwrapped.form == "flat":
+            raise UnsupportedEnv(f"{self.name} plays the duel's views that are not flat")
         self.arena: Arena = env.unwrapped.arena
         self.role: int = env.unwrapped.role
 

@@ -12,10 +12,14 @@ class Jammer(BuiltinAgent):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        self.form = form_of(env)
-        if self.form is None:
+        self.form, self.equipment = self.form_and_equipment(env)
+        self._numbers = int(env.action_space.n) if self.form == "flat" else 0
+
+    def form_and_equipment(self, env: Any) -> tuple[str, Equipment]:
+        """How `env` takes actions, and what they mean."""
+        if (form := form_of(env)) is None:
             raise UnsupportedEnv(f"{self.name} plays only the pulse and round environments")
-        self.equipment: Equipment = env.unwrapped.equipment
+        return form, env.unwrapped.equipment
 
     def refuse_rules(self, *names: str) -> None:
         """Raise if the user replaced one of these rules, which this jammer has built in."""
@@ -43,4 +47,4 @@ class Jammer(BuiltinAgent):
             return self.equipment.pulse_actions[action].copy()
         if self.form == "round":
             return int(self.equipment.flat_actions["mode"][action])
-        return action
+        return action % self._numbers  # A radar's numbers are the same in every jamming mode.

@@ -15,7 +15,7 @@ from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import checked_observation
 from radarjam_envs.adaptive.pulses import StoredPulse
 from radarjam_envs.adaptive.scenario import MAX_MODES
-from radarjam_envs.adaptive.worlds.pulses import PulseFlatWorld, PulseWorld, play_flat
+from radarjam_envs.adaptive.worlds.pulses import FlatPulsesGame, PulsesGame, play_flat
 from radarjam_envs.core.arrays import Array, Record, Records, UInt64
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
@@ -217,12 +217,12 @@ class CompiledJammer(Jammer):
     def _direct_access(self) -> DirectAccess | None:
         access = direct_access(self.env)
         return (
-            access if access and isinstance(access.env.world, PulseWorld | PulseFlatWorld) else None
+            access if access and isinstance(access.env.game, PulsesGame | FlatPulsesGame) else None
         )
 
     def _play(self, access: DirectAccess, steps: int, log: Array | None) -> Array:
         env = access.env
-        sim, loop, watched = env.world.sim, self._loop, env.render_mode == "human"
+        sim, loop, watched = env.game.sim, self._loop, env.render_mode == "human"
         allowed = min(steps, access.steps_left())
         stride = int(np.clip(_WORK_PER_CALL // len(self.equipment.flat_actions), 64, 100_000))
         infos, room, done = Info.zeros(1), RoundRecord.zeros(1024) if log is None else log, 0
@@ -231,7 +231,7 @@ class CompiledJammer(Jammer):
             if sim.states["done"][0]:
                 loop.restart(self)
             limit = 1 if watched else min(stride, allowed - done)
-            taken, rounds, self._round_reward = self.kernels.play.variants[env.world.variant].call(
+            taken, rounds, self._round_reward = self.kernels.play.variants[sim.rules.key].call(
                 self.agent_arrays, sim, loop.observation, infos, limit, room, self._round_reward
             )
             access.spend(taken)

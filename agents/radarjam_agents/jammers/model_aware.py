@@ -127,8 +127,8 @@ class ModelAware(Jammer):
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         self.refuse_rules("next_pulse", "next_mode")
-        world = self._world()
-        intercept = world.options.intercept
+        game = ground_truth(env).game
+        intercept = game.options.intercept
         if (
             hasattr(env.unwrapped, "role")
             or any(self.equipment.receiver.errors)
@@ -142,14 +142,11 @@ class ModelAware(Jammer):
         self.reset()
         try:
             for mode in range(
-                world.sim.tables.constants[0].radar_modes if self.form != "round" else 0
+                game.sim.tables.constants[0].radar_modes if self.form != "round" else 0
             ):
-                ModeFilter(world.sim, mode)
+                ModeFilter(game.sim, mode)
         except CannotPlan as error:
             raise UnsupportedEnv(str(error)) from None
-
-    def _world(self) -> Any:
-        return ground_truth(self.env).world.parts()[0]
 
     def reset(self) -> None:
         """An episode starts."""
@@ -158,22 +155,23 @@ class ModelAware(Jammer):
 
     def _begin_round(self, number: int) -> Array:
         """Take up the tables of the radar in play. Return each jamming mode's value."""
-        world, self._round = self._world(), self._round + 1
+        truth = ground_truth(self.env)
+        game = truth.game
+        self._round += 1
         # Which radar it faces is all that it reads of the truth.
-        first_mode = int(world.sim.states[0].mode) - int(
-            world.sim.tables.modes[world.sim.states[0].mode].number
-        )
-        if self._key is None or self._key[0] is not world.options or self._key[1] != first_mode:
-            self._key, self._filters = (world.options, first_mode), dict[int, ModeFilter]()
-            self._values = np.zeros((1, world.sim.tables.constants[0].radar_modes, 1, 1))
+        mode = int(game.sim.states[truth.episode].mode)
+        first_mode = mode - int(game.sim.tables.modes[mode].number)
+        if self._key is None or self._key[0] is not game.options or self._key[1] != first_mode:
+            self._key, self._filters = (game.options, first_mode), dict[int, ModeFilter]()
+            self._values = np.zeros((1, game.sim.tables.constants[0].radar_modes, 1, 1))
             if len(self.equipment.modes) > 1:
-                self._values = round_model(world.options, world.sim, first_mode, False).values(
-                    world.options.rounds
+                self._values = round_model(game.options, game.sim, first_mode, False).values(
+                    game.options.rounds
                 )
         if self.form != "round" and number not in self._filters:
-            self._filters[number] = ModeFilter(world.sim, first_mode + number)
+            self._filters[number] = ModeFilter(game.sim, first_mode + number)
         self._filter = self._filters.get(number)
-        left = min(max(1, world.options.rounds - self._round), len(self._values))
+        left = min(max(1, game.options.rounds - self._round), len(self._values))
         return np.asarray(self._values[left - 1, number, :, 0])
 
     def act(self, observation: Any) -> Any:

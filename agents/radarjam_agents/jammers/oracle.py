@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from radarjam_agents.access import ground_truth
 from radarjam_agents.base import UnsupportedEnv
@@ -45,51 +46,48 @@ class Oracle(Jammer):
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
-        if ground_truth(env).world.size != 1 or hasattr(env.unwrapped, "role"):
+        if isinstance(env, VectorEnv) or hasattr(env.unwrapped, "role"):
             raise UnsupportedEnv("oracle plays one environment, against a radar with patterns")
         self.refuse_rules("next_pulse", "next_mode")
         self._unit = float(self.equipment.receiver.unit[_HELD])
         self._can_observe = not misleading_wrapper(env, ("observations",))
         try:
-            self._study(self._world())
+            self._study(ground_truth(env).game)
         except CannotPlan as error:
             raise UnsupportedEnv(str(error)) from None
 
-    def _world(self) -> Any:
-        return ground_truth(self.env).world.parts()[0]
-
-    def _study(self, world: Any) -> None:
-        self._options, self._steers = world.options, self.form != "round"
-        self._plan = oracle_plan(world.options, world.sim, self._steers)
+    def _study(self, game: Any) -> None:
+        self._options, self._steers = game.options, self.form != "round"
+        self._plan = oracle_plan(game.options, game.sim, self._steers)
         self._best_modes = self._plan.jsr.argmax(axis=1).tolist() if self._plan.jsr.size else []
         self._round_values: dict[int, tuple[Array, Array]] = {}
         self._round: tuple[Any, ...] = ()
 
     def act(self, observation: Any) -> Any:
-        world = self._world()
+        truth = ground_truth(self.env)
+        game, states = truth.game, truth.game.sim.states[truth.episode :]
         if self._can_observe:  # Only the observation shows a mode that an outer level has chosen.
             held = round(float(observation[_HELD]) * self._unit)
         else:
-            held = int(world.sim.states["held"][0])
-        if world.options is not self._options:
-            self._study(world)
-        tables, states = world.sim.tables, world.sim.states
+            held = int(states["held"][0])
+        if game.options is not self._options:
+            self._study(game)
         mode, floor, ceiling = int(states["mode"][0]), -1.0, math.inf
         if self._best_modes:
             held = self._best_modes[mode] if held == NONE else held
         else:
             if self._round != (now := (mode, int(states["round"][0]), held)):
-                self._round, self._choice = now, self._choose(world, *now)
+                self._round, self._choice = now, self._choose(game, *now)
             held, floor, ceiling = self._choice
         return self.to_env_action(
-            _action.call(self._plan, tables.modes, states, held, floor, ceiling)
+            _action.call(self._plan, game.sim.tables.modes, states, held, floor, ceiling)
         )
 
-    def _choose(self, world: Any, mode: int, number: int, held: int) -> tuple[int, float, float]:
+    def _choose(self, game: Any, mode: int, number: int, held: int) -> tuple[int, float, float]:
         """The jamming mode and the goal for round `number` that are best for the episode."""
-        own_number, rounds = int(world.sim.tables.modes[mode].number), self._options.rounds
+        own_number, rounds = int(game.sim.tables.modes[mode].number), self._options.rounds
         if (first_mode := mode - own_number) not in self._round_values:
-            model = round_model(self._options, world.sim, first_mode, self._steers)
+            model = round_model(self._options, game.sim, first_mode, self._steers)
             self._round_values[first_mode] = model.goals, model.values(rounds)
         goals, values = self._round_values[first_mode]
         choices = values[min(max(1, rounds - number), len(values)) - 1, own_number]

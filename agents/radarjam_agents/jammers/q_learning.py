@@ -10,7 +10,8 @@ from radarjam_agents.jammers.q_table import best_value
 from radarjam_agents.jammers.scoring import result_of, reward_score, scores_earned
 from radarjam_agents.jammers.table import find_row, last_choice
 from radarjam_agents.jammers.tabular import PRINTED, Tabular, TabularArrays, TabularSettings
-from radarjam_envs.adaptive.equipment import JammerArrays, choice_count
+from radarjam_agents.wrapping import seat_of
+from radarjam_envs.adaptive.equipment import Equipment, JammerArrays, choice_count
 from radarjam_envs.adaptive.modes import PARAMETERS
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.core.arrays import Array
@@ -95,14 +96,20 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
     update(table, scalars.inner, scalars, last_choice(table), _size(jammer, scalars.mode), target)
 
 
+def _is_radar(env: Any) -> bool:
+    return seat_of(env)[:2] == ("duel", "radar")
+
+
 class QLearning(Tabular):
-    """The paper's baseline, with the same care as `dql`."""
+    """The paper's baseline, with the same care as `dql`. It also plays the duel's radar."""
 
     name = "q-learning"
     settings_type = QLearningSettings
     kernels = compile_jammer(_act, _observe)
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+        if _is_radar(env):
+            settings = {"state": ("mode", "scored_carrier_mhz", "scored_pri_us")} | settings
         super().__init__(env, seed, **settings)
         sizes = np.diff(self.equipment.flat_starts)
         modes = np.arange(len(sizes))
@@ -114,6 +121,11 @@ class QLearning(Tabular):
         self.agent_arrays.scalars["outer_chooses"] = (
             self.settings.round_credit or self.form == "round"
         )
+
+    def form_and_equipment(self, env: Any) -> tuple[str, Equipment]:
+        if _is_radar(env):
+            return env.unwrapped.form, env.unwrapped.arena.radars_equipment()
+        return super().form_and_equipment(env)
 
 
 class PaperQLearning(QLearning):

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from pydantic import Field, create_model
 
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv, refuse_wrappers
-from radarjam_agents.neural.families import family_of
+from radarjam_agents.wrapping import seat_of
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import (
@@ -50,13 +50,9 @@ PPOSettings = create_model("PPOSettings", __base__=Settings, __module__=__name__
 
 
 def tuned_settings(env: Any) -> dict[str, Any]:
-    """The block of `settings.toml` that suits this env."""
-    block = family_of(env) or "other"
-    if hasattr(env.unwrapped, "arena"):
-        block = "duel"
-    elif block == "pulse" and len(env.unwrapped.equipment.modes) == 1:
-        block = "one-jamming-mode"
-    return dict(TUNED.get(block, {}))
+    """The block of `settings.toml` that the env's game names. The defaults suit pulses."""
+    kind = seat_of(env).kind
+    return {} if kind == "pulse" else dict(TUNED.get(kind, TUNED["other"]))
 
 
 class TorchPPO(ppo.PPO, SamplingAgent):

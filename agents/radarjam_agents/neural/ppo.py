@@ -50,7 +50,7 @@ class Config:
     hidden_sizes: tuple[int, ...] = (64,)
     memory_size: int = 0  # The GRU's units. With 0 there is no GRU.
     log_std_init: float = -0.5  # For continuous actions, whose bounds are scaled to ±1.
-    sample_after_eval: bool | None = None  # None samples only in a duel, where play must be mixed.
+    sample_after_eval: bool | None = None  # None samples only where a game says that play is mixed.
 
 
 def scale_of(box: spaces.Box) -> tuple[Array, Array, Array]:
@@ -411,7 +411,8 @@ class PPO:
     def eval(self) -> None:
         """Training is over: take the likeliest action from now on, unless play must be mixed."""
         chosen = self.config.sample_after_eval
-        self.sampling = hasattr(self.env.unwrapped, "arena") if chosen is None else chosen
+        mixed = getattr(getattr(self.env.unwrapped, "seat", None), "mixed", False)
+        self.sampling = mixed if chosen is None else chosen
 
     def learn(self, steps: int) -> None:
         """Train for `steps` steps, rounded down to whole rollouts."""

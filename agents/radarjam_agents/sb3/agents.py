@@ -20,13 +20,15 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from radarjam_agents.access import can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
-from radarjam_agents.neural.families import family_of
 from radarjam_agents.sb3.arguments import SB3Settings, for_constructor
-from radarjam_agents.sb3.choosing import Memory, discrete_actions
+from radarjam_agents.sb3.choosing import Memory, continuous_actions, discrete_actions
+from radarjam_agents.sb3.generators import OwnGenerators
 from radarjam_agents.sb3.vec_env import NativeVecEnv
 from radarjam_agents.training import finite_reward
+from radarjam_agents.wrapping import seat_of
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, unknown
+from radarjam_envs.core.streams import spawn_seed
 
 TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
 
@@ -90,7 +92,9 @@ class SB3Agent(BuiltinAgent):
             raise UnsupportedEnv(
                 f"{self.name} takes one array to observe: wrap the env in FlattenObservation"
             )
-        given = TUNED[self.name].get(family_of(env), {}) | settings.pop("algorithm", {}) | settings
+        kind = seat_of(env).kind
+        tuned = TUNED[self.name].get(TUNED["same-as"].get(kind, kind), {})
+        given = tuned | settings.pop("algorithm", {}) | settings
         own = {key: given.pop(key) for key in SB3Settings.model_fields if key in given}
         known = inspect.signature(self.algorithm).parameters.keys() - _OURS
         for key in given.keys() - known:
@@ -112,7 +116,10 @@ class SB3Agent(BuiltinAgent):
                 arguments[key] *= n_envs
         if self.settings.anneal and isinstance(arguments.get("learning_rate"), float):
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
-        self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
+        self._training_generators = OwnGenerators()
+        with self._training_generators.in_use():
+            self.model = self.algorithm(self.policy, envs, seed=self.seed % 2**32, **arguments)
+        self.reseed(self.seed)
         if not (self.model.verbose or self.model.tensorboard_log):
             self.model.set_logger(Logger(None, []))  # The default makes a folder for each run.
         self._deterministic = False
@@ -120,10 +127,17 @@ class SB3Agent(BuiltinAgent):
         self._batch_memory: Array | None = None
 
     def _choose(self, observations: Any, memory: Memory) -> tuple[Array, Memory]:
-        explores = self._off_policy and not self._deterministic
-        if explores or isinstance(self.model.action_space, spaces.Box):
-            return self.model.predict(observations, memory, None, self._deterministic)  # type: ignore[no-any-return]
-        return discrete_actions(self.model.policy, observations, memory, self._deterministic)
+        model, random = self.model, None if self._deterministic else self._random
+        if isinstance(model.action_space, spaces.Box):
+            return continuous_actions(model.policy, observations, memory, random)
+        if not self._off_policy:
+            return discrete_actions(model.policy, observations, memory, random)
+        actions = discrete_actions(model.policy, observations, None, None)[0]
+        if random is None:
+            return actions, None
+        at_random = random.integers(model.action_space.n, size=actions.shape)
+        explores = random.random(actions.shape) < model.exploration_rate
+        return np.where(explores, at_random, actions), None
 
     def act(self, observation: Any) -> Any:
         action, self._memory = self._choose(_finite(observation), self._memory)
@@ -152,13 +166,13 @@ class SB3Agent(BuiltinAgent):
         self._memory = None
 
     def reseed(self, seed: int) -> None:
-        torch.manual_seed(seed)  # SB3 samples from the global generator, and seeded it when built.
+        self._random = np.random.default_rng(spawn_seed(seed, 0))
 
     def eval(self) -> None:
         """Take the most likely action from now on, unless play must be mixed."""
         samples = self.settings.sample_after_eval
         if samples is None:  # DQN has no mixed policy: it would only go on exploring.
-            samples = hasattr(self.env.unwrapped, "arena") and not self._off_policy
+            samples = seat_of(self.env).mixed and not self._off_policy
         self._deterministic = not samples
 
     def learn(self, steps: int) -> None:
@@ -171,7 +185,8 @@ class SB3Agent(BuiltinAgent):
         if steps > 0:
             stop = _StopAt(model.num_timesteps + steps if steps % rollout else np.inf)
             model._last_obs = None  # Start from a reset: the env may have been used meanwhile.
-            model.learn(steps, stop, log_interval=None, reset_num_timesteps=False)
+            with self._training_generators.in_use():
+                model.learn(steps, stop, log_interval=None, reset_num_timesteps=False)
 
     def arrays(self) -> dict[str, Array]:
         weights = {name: w.cpu().numpy() for name, w in self.model.policy.state_dict().items()}

@@ -1,7 +1,7 @@
-"""Discrete actions, read straight from the network of a Stable-Baselines3 policy.
+"""The actions of a Stable-Baselines3 policy, drawn from a generator of the agent's own.
 
-SB3's `predict` builds a `torch.distributions` object for each dimension of the action, which takes
-several times as long as a small network does.
+Discrete ones are read straight from the network. SB3's `predict` builds a `torch.distributions`
+object for each dimension of the action, which takes several times as long as a small network does.
 """
 
 from itertools import pairwise
@@ -15,6 +15,8 @@ from radarjam_envs.core.arrays import Array
 
 Memory: TypeAlias = tuple[Array, Array] | None
 """An LSTM's hidden and cell states, by layer, row and unit. None is a blank memory, or no LSTM."""
+
+_TINY = np.finfo(np.float32).tiny
 
 
 def _through_lstm(lstm: Any, features: Any, memory: Memory) -> tuple[Any, Memory]:
@@ -39,16 +41,30 @@ def _scores(policy: Any, observations: Any, memory: Memory) -> tuple[Any, Memory
 
 @torch.inference_mode()
 def discrete_actions(
-    policy: Any, observations: Any, memory: Memory, deterministic: bool
+    policy: Any, observations: Any, memory: Memory, random: np.random.Generator | None
 ) -> tuple[Array, Memory]:
-    """What `policy.predict` returns, for one observation or for a batch."""
+    """What `policy.predict` returns, for one observation or a batch. No `random`, no draw."""
     if policy.training:
         policy.set_training_mode(False)
     batch, is_batch = policy.obs_to_tensor(observations)
     scores, memory = _scores(policy, batch, memory)
-    if not deterministic:  # With Gumbel noise, the largest logit is a draw from their softmax.
-        scores = scores - torch.empty_like(scores).exponential_().log_()
     scores, space = scores.cpu().numpy(), policy.action_space
+    if random:  # With Gumbel noise, the largest logit is a draw from their softmax.
+        scores = scores - np.log(random.standard_exponential(scores.shape, np.float32) + _TINY)
     edges = [0, *np.cumsum(space.nvec if space.shape else space.n).tolist()]
     actions = np.array([scores[:, low:high].argmax(1) for low, high in pairwise(edges)]).T
     return actions.reshape((-1, *space.shape) if is_batch else space.shape), memory
+
+
+def continuous_actions(
+    policy: Any, observations: Any, memory: Memory, random: np.random.Generator | None
+) -> tuple[Array, Memory]:
+    """`policy.predict`. It draws from torch's global generator, so that is lent and put back."""
+    if random is None:
+        return policy.predict(observations, memory, None, True)  # type: ignore[no-any-return]
+    state = torch.default_generator.get_state()
+    torch.default_generator.manual_seed(int(random.integers(2**63)))
+    try:
+        return policy.predict(observations, memory, None, False)  # type: ignore[no-any-return]
+    finally:
+        torch.default_generator.set_state(state)

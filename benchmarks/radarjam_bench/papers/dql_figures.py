@@ -52,7 +52,7 @@ def _snapshot(agent: str, trained: bool, mode: int, seed: int) -> tuple[str, Arr
     loop, equipment = TrainingLoop(env, seed), env.unwrapped.equipment
     loop.run(jammer, _PULSES_SHOWN)
     held = round(float(equipment.receiver.physical(loop.observation)["jamming_mode"]))
-    return equipment.modes[held].name, *boxes(traced_pulses(env.unwrapped.world))
+    return equipment.modes[held].name, *boxes(traced_pulses(env.unwrapped.game))
 
 
 def time_frequency(seed: int) -> tuple[Figure, Table]:

@@ -127,4 +127,4 @@ def target_cases() -> Iterator[Case]:
 def state_bytes(**settings: Any) -> int:
     """How much state each further env of `Pulse-v0` adds."""
     env: Any = gym.make(_id("Pulse"), **settings)
-    return sum(part.nbytes for part in env.world.sim if isinstance(part, np.ndarray))
+    return sum(part.nbytes for part in env.game.sim if isinstance(part, np.ndarray))

@@ -1,19 +1,21 @@
-"""What the pulse, round and duel worlds share: their set-up, their `info` and their pictures."""
+"""What the pulse, round and duel games share: their set-up, their `info` and their pictures."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium import Space
 
+from radarjam_envs.adaptive.model import intercept, user_rules
 from radarjam_envs.adaptive.model.building import compile_tables, new_sim
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.model.tables import Constants
 from radarjam_envs.adaptive.observation import NONE
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.core.actions import integer, integers
 from radarjam_envs.core.arrays import Array, read_only
-from radarjam_envs.core.compiled_world import CompiledWorld
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.simd import aligned_zeros
+from radarjam_envs.core.game import Game, SeatFacts, Side
+from radarjam_envs.core.settings import Settings
 
 
 @rule
@@ -22,23 +24,55 @@ def info_values(info: Info) -> tuple[float, int, int, bool, float]:
     return info.cover, info.radar_mode, info.threat, info.round_over, info.round_jsr_db
 
 
-class AdaptiveWorld(CompiledWorld):
+@rule
+def observe_as_jammer(sim: Sim, i: int, player: int, observation: Array) -> None:
+    """The `observe` of a game in which all players are the one jammer."""
+    intercept.observe(sim, i, observation)
+
+
+class AdaptiveGame(Game):
     """The adaptive radar, whatever a step is. Pillow is imported when it is first drawn."""
 
-    info_type = Info.dtype
+    settings_type: ClassVar[type[Settings]] = Options
+    terminates = False
     start_option = "start_mode"
+    info_type = Info.dtype
+    form: ClassVar[str]
+    """How the jammer's action is written: "pulse", "flat" or "round"."""
     sim: Sim
 
-    def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
-        self.size = size
-        self.options = Options.from_keywords(settings)
-        self.settings = self.options
-        self.equipment = compile_tables(self.options)[1]
-        self.sim = new_sim(self.options, size, drawn)
-        self.variant = self.sim.rules.key
-        self.observation_space = self.equipment.receiver.space()
-        self.observation_shape, self.action_shape = self.observation_space.shape, ()
-        self.last_info = np.zeros(1, self.info_type)
+    def __init__(self, settings: Options, size: int, drawn: bool) -> None:
+        super().__init__(settings, size, drawn)
+        self.options = settings
+        self.equipment = compile_tables(settings)[1]
+        self.sim = new_sim(settings, size, drawn)
+        self.horizon = self.pulses_in_episode()
+        self.info_type = user_rules.info_type(self.info_type, self.sim.rules)
+
+    def jammer(self, action_space: Space[Any]) -> Side:
+        """One player that sees what the jammer's receiver hears."""
+        return Side(1, self.equipment.receiver.space(), action_space)
+
+    def public(self, side: str | None, flat: bool) -> dict[str, Any]:
+        return self.jammers_knowledge(self.form)
+
+    def jammers_knowledge(self, form: str) -> dict[str, Any]:
+        """`public`, for a jammer whose actions are in this form. It holds no radar pattern."""
+        kind = "pulse" if len(self.equipment.modes) > 1 else "one-jamming-mode"
+        kind = "round" if form == "round" else kind
+        seat = SeatFacts(self.name, "jammer", kind, False, self.equipment.describe)
+        return {"seat": seat, "equipment": self.equipment, "form": form}
+
+    def fixed_arguments(self) -> dict[str, Any]:
+        given = self.options.rules
+        return {"rules": user_rules.fixed_rules(given, self.sim.rules)} if given else {}
+
+    def action_masks(self, side: str, space: Space[Any]) -> Array | None:
+        """The held jamming mode's own actions."""
+        equipment, held = self.equipment, self.sim.states["held"]
+        if not space.shape:
+            return np.asarray(equipment.flat_masks[held])
+        return np.asarray(equipment.pulse_masks[held])
 
     def pulses_in_episode(self) -> int | None:
         """The scored pulses of an episode, or None if that depends on the radar's modes."""
@@ -54,10 +88,9 @@ class AdaptiveWorld(CompiledWorld):
         constants["start_mode"] = NONE if start == "random" else start
         return self.sim._replace(tables=self.sim.tables._replace(constants=read_only(constants)))
 
-    def as_actions(self, given: Any, shape: tuple[int, ...]) -> Any:
-        return integers(given, shape) if shape else integer(given)
-
-    def named_info(self, values: Any) -> dict[str, Any]:
+    def named_info(self, values: Any, infos: Array) -> dict[str, Any]:
+        if self.sim.rules.replaces_jsr:
+            return super().named_info(values, infos)
         return {
             "cover": values[0],
             "radar_mode": values[1],

@@ -1,28 +1,14 @@
-"""The worlds whose step is one pulse. They differ only in how an action is written."""
-
-from typing import Any
+"""The games whose step is one pulse. They differ only in how an action is written."""
 
 from radarjam_envs.adaptive.equipment import Action
 from radarjam_envs.adaptive.model import episode
-from radarjam_envs.adaptive.model.intercept import observe
 from radarjam_envs.adaptive.model.jamming import from_flat
 from radarjam_envs.adaptive.model.state import Info, Sim
-from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
+from radarjam_envs.adaptive.options import Options
+from radarjam_envs.adaptive.worlds.base import AdaptiveGame, info_values, observe_as_jammer
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.compiled_world import compile_world
-from radarjam_envs.core.compiling.inlining import rule, within
-
-
-@rule
-def _legal(sim: Sim, i: int, indices: Array) -> bool:
-    """Whether `indices` lie in the `MultiDiscrete` space."""
-    sizes = sim.tables.constants[0].action_sizes
-    inside = (
-        within(indices[0], sizes[0]) & within(indices[1], sizes[1]) & within(indices[2], sizes[2])
-    )
-    for place in range(3, len(indices)):
-        inside &= within(indices[place], sizes[place])
-    return inside
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.game import GameRules
 
 
 @rule
@@ -31,7 +17,8 @@ def _ratio_index(indices: Array, place: int) -> int:
 
 
 @rule
-def _play(sim: Sim, i: int, indices: Array, info: Info) -> float:
+def from_indices(sim: Sim, indices: Array) -> Action:
+    """What an action of `Pulse-v0` stands for."""
     places, ratios = sim.tables.constants[0].ratio_places, (0, 0, 0)
     if len(indices) > 3:
         ratios = (
@@ -39,12 +26,7 @@ def _play(sim: Sim, i: int, indices: Array, info: Info) -> float:
             _ratio_index(indices, places[1]),
             _ratio_index(indices, places[2]),
         )
-    return episode.play(sim, i, Action(indices[0], indices[1], indices[2], *ratios), info)
-
-
-@rule
-def _legal_flat(sim: Sim, i: int, index: int) -> bool:
-    return within(index, len(sim.tables.flat_actions))
+    return Action(indices[0], indices[1], indices[2], *ratios)
 
 
 @rule
@@ -53,22 +35,37 @@ def play_flat(sim: Sim, i: int, index: int, info: Info) -> float:
     return episode.play(sim, i, from_flat(sim.tables, index), info)
 
 
-class PulseWorld(AdaptiveWorld):
+@rule
+def _play(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
+    rewards[0] = episode.play(sim, i, from_indices(sim, actions[0]), info)
+    return sim.states[i].done
+
+
+@rule
+def _play_number(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
+    rewards[0] = episode.play(sim, i, from_flat(sim.tables, actions[0, 0]), info)
+    return sim.states[i].done
+
+
+class PulsesGame(AdaptiveGame):
     """An action is a jamming mode and an index for each axis."""
 
-    kernels = compile_world(episode.restart, _legal, _play, observe, info_values)
+    name = "pulse"
+    form = "pulse"
+    rules = GameRules(episode.restart, _play, observe_as_jammer, info_values=info_values)
 
-    def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
-        super().__init__(size, drawn, **settings)
-        self.action_space = self.equipment.pulse_space()
-        self.action_shape = self.action_space.shape
+    def __init__(self, settings: Options, size: int, drawn: bool) -> None:
+        super().__init__(settings, size, drawn)
+        self.sides = {"jammer": self.jammer(self.equipment.pulse_space())}
 
 
-class PulseFlatWorld(AdaptiveWorld):
+class FlatPulsesGame(AdaptiveGame):
     """An action is one number."""
 
-    kernels = compile_world(episode.restart, _legal_flat, play_flat, observe, info_values)
+    name = "pulse"
+    form = "flat"
+    rules = PulsesGame.rules._replace(play=_play_number)
 
-    def __init__(self, size: int, drawn: bool, /, **settings: Any) -> None:
-        super().__init__(size, drawn, **settings)
-        self.action_space = self.equipment.flat_space()
+    def __init__(self, settings: Options, size: int, drawn: bool) -> None:
+        super().__init__(settings, size, drawn)
+        self.sides = {"jammer": self.jammer(self.equipment.flat_space())}

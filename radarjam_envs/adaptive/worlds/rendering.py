@@ -26,9 +26,9 @@ _Box: TypeAlias = list[float]
 """A row of `boxes`."""
 
 
-def traced_pulses(world: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
-    """The latest scored pulses, oldest first. The world must have a render mode."""
-    trace = world.sim.traces[index]
+def traced_pulses(game: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
+    """The latest scored pulses, oldest first. The game must have a render mode."""
+    trace = game.sim.traces[index]
     places = np.arange(max(0, trace["count"] - count), trace["count"]) % TRACE_LENGTH
     return np.array(trace["pulses"][places])
 
@@ -47,9 +47,9 @@ def boxes(pulses: Array) -> tuple[Array, Array]:
     return corners(arrivals_us, radar), corners(jam_starts_us, pulses["jamming"])
 
 
-def _state_name(world: Any, now: Any) -> str:
+def _state_name(game: Any, now: Any) -> str:
     """ ", state …" in a mode that is a state machine."""
-    options, mode = world.options, world.sim.tables.modes[now["mode"]]
+    options, mode = game.options, game.sim.tables.modes[now["mode"]]
     place, shift = int(now["row"] - mode["first_row"]), options.shift
     radar, generator = options.scenario.radar, options.generator
     if shift and now["round"] >= shift.round:
@@ -62,30 +62,30 @@ def _state_name(world: Any, now: Any) -> str:
     return f", state {states[place].name}" if states else ""
 
 
-def _status(world: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
+def _status(game: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
     """The threat level, and lines about the radar, the jammer and the score."""
-    state = world.sim.states[index]
+    state = game.sim.states[index]
     now = pulses[-1] if len(pulses) else state
-    mode, options = world.sim.tables.modes[now["mode"]], world.options
+    mode, options = game.sim.tables.modes[now["mode"]], game.options
     level = options.scenario.radar.levels[mode["level"]]
-    jamming = world.equipment.modes[now["jamming"]["mode"]].name if len(pulses) else "listening"
+    jamming = game.equipment.modes[now["jamming"]["mode"]].name if len(pulses) else "listening"
     jsr_db = state["last_jsr_db"]
     last = "-" if state["round"] == 0 else f"{max(jsr_db, FLOOR_DB):.2f} dB"
     return (
         int(mode["level"]),
-        f"threat {mode['level']}: {level.name}, mode {mode['number']}{_state_name(world, now)}",
+        f"threat {mode['level']}: {level.name}, mode {mode['number']}{_state_name(game, now)}",
         f"jammer: {jamming}",
         f"round {now['round'] + 1}/{options.rounds}   last round's JSR {last}",
     )
 
 
-def _frequency_ticks(world: Any, index: int) -> tuple[float, ...]:
+def _frequency_ticks(game: Any, index: int) -> tuple[float, ...]:
     """Round numbers that span the whole trace, so that the axis seldom moves between frames."""
-    pulses = traced_pulses(world, index)
+    pulses = traced_pulses(game, index)
     radar, jamming = boxes(pulses)
     edges = np.vstack([radar, jamming[pulses["jamming"]["power_kw"] > 0]])[:, 1::2]
     if not edges.size:
-        edges = np.array(world.equipment.receiver.ranges["carrier_mhz"])
+        edges = np.array(game.equipment.receiver.ranges["carrier_mhz"])
     least_step = max(np.ptp(edges), 1e-6 * edges.max()) / 6
     decade = 10.0 ** math.floor(math.log10(least_step))
     step = next(each * decade for each in (1, 2, 5, 10, 20) if each * decade >= least_step)
@@ -161,15 +161,15 @@ def _draw_pulse(
     write(image, left + 8, _BOTTOM + 19, f"PRI {pulse['pulse']['pri_us']:.4g} µs", size=10)
 
 
-def draw(world: Any, index: int) -> Array:
+def draw(game: Any, index: int) -> Array:
     """An RGB frame."""
-    pulses, ticks_mhz = traced_pulses(world, index, SHOWN), _frequency_ticks(world, index)
+    pulses, ticks_mhz = traced_pulses(game, index, SHOWN), _frequency_ticks(game, index)
     image, corners = _empty_panels(ticks_mhz).copy(), (each.tolist() for each in boxes(pulses))
     for place, (pulse, radar, jamming) in enumerate(zip(pulses, *corners, strict=True)):
         _draw_pulse(image, place, pulse, radar, jamming, ticks_mhz)
 
-    threat, radar_line, jammer_line, score_line = _status(world, index, pulses)
-    pen, levels = ImageDraw.Draw(image), len(world.options.scenario.radar.levels)
+    threat, radar_line, jammer_line, score_line = _status(game, index, pulses)
+    pen, levels = ImageDraw.Draw(image), len(game.options.scenario.radar.levels)
     for level in range(levels):
         left = _LEFT + 64 * level / levels
         pen.rectangle(
@@ -181,12 +181,12 @@ def draw(world: Any, index: int) -> Array:
     return np.array(image)
 
 
-def describe(world: Any, index: int) -> str:
+def describe(game: Any, index: int) -> str:
     """The status, then a line a pulse: `R` is the radar's band, `-` the jamming and `#` both."""
-    pulses = traced_pulses(world, index, SHOWN)
-    low_mhz, high_mhz = world.equipment.receiver.ranges["carrier_mhz"]
+    pulses = traced_pulses(game, index, SHOWN)
+    low_mhz, high_mhz = game.equipment.receiver.ranges["carrier_mhz"]
     edges = np.linspace(low_mhz, high_mhz, 41)
-    lines = [canvas.one_line("   ".join(_status(world, index, pulses)[1:]))]
+    lines = [canvas.one_line("   ".join(_status(game, index, pulses)[1:]))]
     for pulse, *bands in zip(pulses, *boxes(pulses), strict=True):
         radar, jamming = ((band[1] < edges[1:]) & (band[3] > edges[:-1]) for band in bands)
         cells = "".join(
@@ -197,7 +197,7 @@ def describe(world: Any, index: int) -> str:
             f"  delay {pulse['jamming']['delay_us']:6.0f} us  cover {pulse['cover']:.2f}"
             + (
                 f"  power {pulse['jamming']['power_kw']:.3g} kW"
-                if world.equipment.chosen[-1]
+                if game.equipment.chosen[-1]
                 else ""
             )
             + ("  not heard" if pulse["missed"] else "")

@@ -1,10 +1,10 @@
-"""The world whose step is a round, with the oracle or frozen tables playing its pulses."""
+"""The game whose step is a round, with the oracle or frozen tables playing its pulses."""
 
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from radarjam_envs.adaptive.indexing import Digit, state_index
 from radarjam_envs.adaptive.model import episode
@@ -12,12 +12,13 @@ from radarjam_envs.adaptive.model.intercept import observe
 from radarjam_envs.adaptive.model.jamming import hold
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import FIELDS
+from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
-from radarjam_envs.adaptive.worlds.base import AdaptiveWorld, info_values
+from radarjam_envs.adaptive.worlds.base import AdaptiveGame, info_values, observe_as_jammer
 from radarjam_envs.adaptive.worlds.pulses import play_flat
 from radarjam_envs.core.arrays import Array, Records
-from radarjam_envs.core.compiled_world import compile_world
-from radarjam_envs.core.compiling.inlining import rule, within
+from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.game import GameRules
 from radarjam_envs.core.settings import InputError
 
 
@@ -48,7 +49,7 @@ class FrozenTables(NamedTuple):
 
 
 class InnerPolicy(NamedTuple):
-    """A round world's `sim.extra`: the oracle's `plan`, or if that is empty, two frozen tables."""
+    """A round game's `sim.extra`: the oracle's `plan`, or if that is empty, two frozen tables."""
 
     plan: Plan
     observations: Array
@@ -62,11 +63,6 @@ def _look_up(table: Lookup, observation: Array, held: int) -> int:
     place = np.searchsorted(table.keys, key)
     found = place < len(table.keys) and table.keys[place] == key
     return int(table.parts[place] if found else table.fallbacks[held])
-
-
-@rule
-def _legal(sim: Sim, i: int, jamming_mode: int) -> bool:
-    return within(jamming_mode, len(sim.tables.snapped))
 
 
 @rule
@@ -84,28 +80,32 @@ def _inner_action(sim: Sim, i: int, jamming_mode: int) -> int:
 
 
 @rule
-def _play_round(sim: Sim, i: int, jamming_mode: int, info: Info) -> float:
-    state = sim.states[i]
+def _play_round(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
+    state, jamming_mode = sim.states[i], actions[0, 0]
     hold(state, jamming_mode)
     pulses, reward, cover = int(state.scored_pulses), 0.0, 0.0
     for _ in range(pulses):
         reward += play_flat(sim, i, _inner_action(sim, i, jamming_mode), info)
         cover += info.cover
-    info.cover = cover / pulses
-    return reward
+    rewards[0], info.cover = reward, cover / pulses
+    return state.done
 
 
-class RoundWorld(AdaptiveWorld):
+class RoundsGame(AdaptiveGame):
     """An action is a jamming mode. Without `tables`, the oracle plays the pulses."""
 
-    kernels = compile_world(episode.restart, _legal, _play_round, observe, info_values)
+    name = "round"
+    form = "round"
+    rules = GameRules(episode.restart, _play_round, observe_as_jammer, info_values=info_values)
+    render_fps = 2
 
     def __init__(
-        self, size: int, drawn: bool, tables: FrozenTables | None, /, **settings: Any
+        self, settings: Options, size: int, drawn: bool, tables: FrozenTables | None = None
     ) -> None:
-        super().__init__(size, drawn, **settings)
+        super().__init__(settings, size, drawn)
         modes = len(self.equipment.modes)
-        self.action_space = spaces.Discrete(modes)
+        self.sides = {"jammer": self.jammer(spaces.Discrete(modes))}
+        self.horizon = settings.rounds
         if tables is None:
             plan, lookups = oracle_plan(self.options, self.sim), [Lookup.nothing(modes)] * 2
         elif tables.equipment == self.equipment.describe():
@@ -115,3 +115,6 @@ class RoundWorld(AdaptiveWorld):
             raise InputError("inner: these tables were learned with another jammer or receiver")
         scratch = np.zeros((size, len(FIELDS)), np.float32)
         self.sim = self.sim._replace(extra=InnerPolicy(plan, scratch, *lookups))
+
+    def action_masks(self, side: str, space: Space[Any]) -> None:
+        """Every jamming mode is allowed."""

@@ -1,57 +1,87 @@
-"""Any two-player game as a PettingZoo environment, in both forms."""
+"""Any game as a PettingZoo environment, in both forms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from typing import Any, ClassVar
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Space
 from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv, ParallelEnv
 
-from radarjam_envs.core.adapters.base import Adapter
+from radarjam_envs.core.adapters.base import Adapter, first_info
 from radarjam_envs.core.adapters.starts import checked_start
-from radarjam_envs.core.adapters.viewer import Viewer
 from radarjam_envs.core.arrays import Array
-from radarjam_envs.core.game import AGENT_NAMES, Game, Role, Turn
+from radarjam_envs.core.game import EVERYONE
 from radarjam_envs.core.settings import Count, InputError, Settings, unknown
 from radarjam_envs.core.world import EPISODE_OVER
 
-_RADAR, _JAMMER = AGENT_NAMES
+_ONLY = np.zeros(1, np.int64)
+
+
+def check_names(actions: Mapping[str, Any], agents: list[str], movers: Iterable[str]) -> None:
+    """Raise for an unknown agent, or for a mover with no action."""
+    for name in actions.keys() - agents:
+        raise unknown("agent", name, agents)
+    for name in movers:
+        if actions.get(name) is None:
+            raise InputError(f"the action of {name} is missing")
+
+
+class Players(Adapter):
+    """The open seats' names and spaces, for the interfaces that go by name."""
+
+    def _name_players(self) -> None:
+        world = self.world
+        self.possible_agents = [self.game.players[player] for player in world.open]
+        self.observation_spaces: dict[str, Space[Any]] = {}
+        self.action_spaces: dict[str, Space[Any]] = {}
+        self._places: dict[str, tuple[Any, ...]] = {}
+        """Where each player's observation is among those of all the open seats."""
+        for number, name in enumerate(self.possible_agents):
+            seen = world.side(world.open[number]).observation_space
+            self.observation_spaces[name] = deepcopy(seen)
+            self.action_spaces[name] = deepcopy(world.forms[number].space)
+            fills = seen.shape == world.observation_shape[1:]
+            self._places[name] = (number,) if fills else (number, slice(seen.shape[0]))
+
+    def action_masks(self, agent: str) -> Array:
+        """The agent's actions that now differ from the others. The rest snap to them."""
+        if agent not in self.possible_agents:
+            raise unknown("agent", agent, self.possible_agents)
+        return self.masks(self.possible_agents.index(agent))
 
 
 class _Limit(Settings):
     max_cycles: Count | None
 
 
-class _GameEnv(Adapter):
-    """What the two forms share. Subclasses set `build(drawn, **settings)` and `metadata`.
+class _GameEnv(Players):
+    """What the two forms share. Subclasses set `game_type`.
 
-    `max_cycles` ends an episode early, once both players have moved so many times.
+    `max_cycles` ends an episode early, once every agent has moved so many times.
     """
 
-    build: ClassVar[Callable[..., Any]]
-    metadata: dict[str, Any]
+    episode = 0
 
     def __init__(
-        self, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
+        self, render_mode: str | None = None, max_cycles: int | None = None, **keywords: Any
     ) -> None:
-        self.metadata = deepcopy(self.metadata)
-        self._viewer = Viewer(render_mode, self.metadata["render_fps"])
-        self.keywords = settings
         self.max_cycles = _Limit.parse({"max_cycles": max_cycles}).max_cycles
-        self.game: Game = type(self).build(render_mode is not None, **settings)
-        self.world = self.game.world
-        self.possible_agents = list(AGENT_NAMES)
+        self._set_up(1, render_mode, keywords)
+        self._name_players()
+        self.metadata["name"] = f"{self.game.name}_v0"
+        self.metadata["is_parallelizable"] = not self.world.takes_turns
         self.agents: list[str] = []
-        self.observation_spaces: dict[str, Space[Any]] = {
-            name: deepcopy(self.game.observation_space) for name in AGENT_NAMES
-        }
-        self.action_spaces: dict[str, Space[Any]] = {
-            name: deepcopy(self.game.action_space) for name in AGENT_NAMES
-        }
-        seen: Any = self.game.observation_space
-        self.state_space = spaces.Box(np.tile(seen.low, 2), np.tile(seen.high, 2))
+        info_type = self.game.info_type
+        self._array_keys = [key for key in info_type.names or () if info_type[key].shape]
+        self._never = dict.fromkeys(self.possible_agents, False)
+        self._always = dict.fromkeys(self.possible_agents, True)
+        self._movers = {EVERYONE: self.possible_agents}
+        """Who must act, by the world's `mover`."""
+        self._movers |= {player: [self.game.players[player]] for player in self.world.open}
+        self._cycle_ends = EVERYONE, self.world.open[-1]
         self._seeded = False
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -60,53 +90,56 @@ class _GameEnv(Adapter):
     def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
 
-    def _restart(self, seed: int | None, options: dict[str, Any] | None) -> Turn:
-        start = checked_start(self.world, options)
-        if seed is not None or not self._seeded:
-            self.game.seed(None if seed is None else int(seed))
-        self._seeded, self.agents = True, list(AGENT_NAMES)
+    def _restart(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
+        """Begin an episode, and return the observations and the infos."""
+        world, start = self.world, checked_start(self.game, options)
+        if seed is not None or not self._seeded:  # The stream is that of a Gymnasium view.
+            stream = gym.utils.seeding.np_random(None if seed is None else int(seed))[1]
+            world.seed(_ONLY, np.array([stream % 2**64], np.uint64))
+        self._seeded = True
+        seen, infos = world.new_observations(), np.zeros(1, self.game.info_type)
+        world.restart(_ONLY, seen, infos, start)
+        world.abandoned = False
+        self.agents = list(self.possible_agents)
         self._cycles = 0
-        with self.world.starting(np.zeros(1, np.int64), start):
-            turn = self.game.restart()
-        self._array_keys = [key for key, value in turn.info.items() if type(value) is np.ndarray]
-        return self._shown(turn)
+        return self._shown(seen[0], first_info(infos))
 
-    def _infos(self, info: dict[str, Any]) -> dict[str, dict[str, Any]]:
-        """Each player's own copy. Every step's info has the keys and types of the first."""
-        other = info.copy()
-        for key in self._array_keys:
-            other[key] = info[key].copy()
-        return {_RADAR: info, _JAMMER: other}
-
-    def _shown(self, turn: Turn) -> Turn:
-        """A turn as the players get it: drawn in any window, and cut off at `max_cycles`."""
+    def _shown(self, seen: Array, info: dict[str, Any]) -> tuple[Any, Any]:
+        """Each player's own observation and copy of `info`. Any window is drawn too."""
         if self._viewer.mode == "human":
             self.render()
-        self._cycles += turn.paid
-        if self.max_cycles is not None and self._cycles >= self.max_cycles:
-            return turn._replace(done=True)
-        return turn
+        observations, infos = {}, {}
+        for name, place in self._places.items():
+            observations[name] = seen[place]
+            infos[name] = own = info.copy()
+            for key in self._array_keys:
+                own[key] = info[key].copy()
+            if self.world.flat:
+                own["action_mask"] = self.action_masks(name).view(np.int8)
+        return observations, infos
 
-    def state(self) -> Array:
-        """The radar's observation, then the jammer's."""
-        return self.game.state()
+    def _play(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Play the movers' actions, and return what the Parallel form's step does."""
+        world = self.world
+        ends_cycle = world.mover in self._cycle_ends
+        seen, _, terminated, truncated, info = world.step_one(actions)
+        self._cycles += ends_cycle
+        observations, infos = self._shown(seen, info)
+        return (
+            observations,
+            dict(zip(self.possible_agents, world.last_rewards(), strict=False)),
+            (self._always if terminated else self._never).copy(),
+            (self._always if truncated or self._cycles == self.max_cycles else self._never).copy(),
+            infos,
+        )
 
     def render(self) -> Any:
         if not self._seeded:
             raise ResetNeeded(EPISODE_OVER)
-        return self._viewer.render(self.world)
+        return self._viewer.render(self.game)
 
     def close(self) -> None:
         self._viewer.close()
-
-
-def check_names(actions: Mapping[str, Any], movers: tuple[Role, ...]) -> None:
-    """Raise for an unknown agent, or for a mover with no action."""
-    for name in actions.keys() - AGENT_NAMES:
-        raise unknown("agent", name, AGENT_NAMES)
-    for role in movers:
-        if actions.get(AGENT_NAMES[role]) is None:
-            raise InputError(f"the action of {AGENT_NAMES[role]} is missing")
 
 
 class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
@@ -115,63 +148,62 @@ class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        turn = self._restart(seed, options)
-        return dict(zip(AGENT_NAMES, turn.observations, strict=True)), self._infos(turn.info)
+        return self._restart(seed, options)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        if not self.agents:
+        if not (agents := self.agents):
             raise ResetNeeded(EPISODE_OVER)
-        given = actions.get(_RADAR), actions.get(_JAMMER)
-        if len(actions) != 2 or given[0] is None or given[1] is None:
-            check_names(actions, self.game.movers)
-        seen, rewards, _, done, info = self._shown(self.game.step(*given))
-        if done:
+        movers = self._movers[self.world.mover]
+        if actions.keys() != self._never.keys():
+            check_names(actions, agents, movers)
+        try:
+            step = self._play(actions if len(movers) > 1 else {movers[0]: actions[movers[0]]})
+        except InputError:
+            check_names(actions, agents, movers)  # A clearer error for an action of None.
+            raise
+        if step[2][agents[0]] or step[3][agents[0]]:
             self.agents = []
-        return (
-            {_RADAR: seen[0], _JAMMER: seen[1]},
-            {_RADAR: rewards[0], _JAMMER: rewards[1]},
-            {_RADAR: False, _JAMMER: False},
-            {_RADAR: done, _JAMMER: done},
-            self._infos(info),
-        )
+        return step
 
 
 class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
     """Agents move in turn. Moves of one turn stay hidden until all of them are in."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._cumulative_rewards = dict.fromkeys(AGENT_NAMES, 0.0)
+        self._seen, self.infos = self._restart(seed, options)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = self._never.copy()
+        self.truncations = self._never.copy()
         self._skip_agent_selection = None
-        self._take(self._restart(seed, options))
+        self._begin_turn()
 
-    def _take(self, turn: Turn) -> None:
-        self._seen = dict(zip(AGENT_NAMES, turn.observations, strict=True))
-        self.rewards = dict(zip(AGENT_NAMES, turn.rewards, strict=True))
-        self.terminations = dict.fromkeys(AGENT_NAMES, False)
-        self.truncations = dict.fromkeys(AGENT_NAMES, turn.done)
-        self.infos = self._infos(turn.info)
-        self._actions: list[Array | None] = [None, None]
-        self._waiting = self.game.movers
-        self.agent_selection = AGENT_NAMES[self._waiting[0]]
+    def _begin_turn(self) -> None:
+        self._actions: dict[str, Any] = {}
+        self._turn = self._movers.get(self.world.mover, self.agents)
+        self.agent_selection = self._turn[0]
 
     def observe(self, agent: str) -> Array:
-        return self._seen[agent].copy()
+        return self._seen[agent].copy()  # type: ignore[no-any-return]
 
     def step(self, action: Any) -> None:
         if not self.agents:
             raise ResetNeeded(EPISODE_OVER)
         name = self.agent_selection
-        if self.truncations[name]:
+        if self.terminations[name] or self.truncations[name]:
             self._was_dead_step(action)
             return
         if action is None:
             raise InputError(f"the action of {name} is missing")
-        role, *others = self._waiting
-        self._actions[role] = self.game.checked(role, action)
-        self._cumulative_rewards[name] = 0.0
-        if others:
-            self._waiting, self.agent_selection = tuple(others), AGENT_NAMES[others[0]]
+        if name != self._turn[-1]:
+            self.world.check(self._places[name][0], action)
+            self._actions[name] = np.array(action)
+            self._cumulative_rewards[name] = 0.0
+            self.agent_selection = self._turn[len(self._actions)]
             self._clear_rewards()
-        else:
-            self._take(self._shown(self.game.step(*self._actions)))
-            self._accumulate_rewards()
+            return
+        step = self._play(self._actions | {name: action})
+        self._seen, self.rewards, self.terminations, self.truncations, self.infos = step
+        self._cumulative_rewards[name] = 0.0
+        self._accumulate_rewards()
+        self._begin_turn()

@@ -10,10 +10,10 @@ from gymnasium.vector import SyncVectorEnv
 
 from radarjam_envs.core.settings import InputError
 
-_A_ROW_EACH = "theta", "np_random_seed"
-_METHODS_WITH_A_ROW_EACH = "action_masks", "render"
+_METHODS_WITH_A_ROW_EACH = "action_masks", "render", "state"
+_SPACES = "observation_space", "action_space"
 _METHODS = "reset", "close", "get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"
-_ONLY_OF_THE_BATCH = "num_envs", "autoreset_mode", "world", "np_random", "unwrapped", "step"
+_ONLY_OF_THE_BATCH = "num_envs", "autoreset_mode", "world", "game", "np_random", "unwrapped", "step"
 _VECTOR_KEYWORDS = "num_envs", "autoreset_mode", "vectorization_mode", "max_episode_steps"
 
 
@@ -35,10 +35,10 @@ class SubEnvs:
             raise AttributeError(f"the envs of a native vector env have no {name} of their own")
         if name in _METHODS:
             return [partial(getattr(self, f"_{name}"), i) for i in indices]
-        value = getattr(envs, f"single_{name}" if name.endswith("_space") else name)
+        value = getattr(envs, f"single_{name}" if name in _SPACES else name)
         if name in _METHODS_WITH_A_ROW_EACH:
             return [partial(self._call_one, name, i) for i in indices]
-        if name in _A_ROW_EACH:
+        if name == "np_random_seed" or name in getattr(envs, "per_episode", ()):
             return [value[i] for i in indices]
         if name == "spec" and value is not None:
             kept = {key: each for key, each in value.kwargs.items() if key not in _VECTOR_KEYWORDS}
@@ -57,8 +57,7 @@ class SubEnvs:
         """Give the env at each index an attribute of the user's own. A setting is refused."""
         if hasattr(self._envs, name):
             raise InputError(
-                f"{name} can't be set on these environments: make new ones. "
-                "For start_mode and theta, you can also give reset its options"
+                f"{name} can't be set on these environments: make new ones, or see reset's options"
             )
         self._added.setdefault(name, {}).update(values)
 

@@ -1,22 +1,21 @@
-"""Any world as a native Gymnasium vector environment: seeding, autoreset and batched infos."""
+"""Many episodes of any game behind Gymnasium's vector interface: seeding, autoreset and infos."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from radarjam_envs.core.adapters.base import Adapter
-from radarjam_envs.core.adapters.single import AnyWorld
+from radarjam_envs.core.adapters.base import Adapter, View
 from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.adapters.sub_envs import SubEnvs
-from radarjam_envs.core.adapters.viewer import Viewer, metadata
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Settings, look_up
-from radarjam_envs.core.world import EPISODE_OVER, Outputs
+from radarjam_envs.core.stepping import Outputs
+from radarjam_envs.core.world import EPISODE_OVER
 
 MAX_ENVS = 2**20
 
@@ -28,11 +27,8 @@ class _Batch(Settings):
     max_episode_steps: Count | None
 
 
-class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
-    """Behaves as `SyncVectorEnv` over the matching `WorldEnv`, in one compiled call a step."""
-
-    metadata = metadata()
-    build: ClassVar[Callable[..., Any]]
+class Episodes(Adapter, VectorEnv[Array, Any, Array]):
+    """A world's episodes, which are seeded and reset as those of `SyncVectorEnv` are."""
 
     def __init__(
         self,
@@ -40,7 +36,7 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
-        **settings: Any,
+        **keywords: Any,
     ) -> None:
         limit = None if max_episode_steps == -1 else max_episode_steps  # As in `gym.make`.
         batch = _Batch.parse({"num_envs": num_envs, "max_episode_steps": limit})
@@ -50,25 +46,20 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         if not isinstance(autoreset_mode, AutoresetMode):
             autoreset_mode = look_up("autoreset_mode", autoreset_mode, _AUTORESET_MODES)
         self.autoreset_mode = autoreset_mode
-        self.metadata = metadata(self.metadata["render_fps"]) | {"autoreset_mode": autoreset_mode}
-        self._viewer = Viewer(render_mode, self.metadata["render_fps"])
-        self.keywords = settings
+        self._set_up(self.num_envs, render_mode, keywords)
+        self.metadata["autoreset_mode"] = autoreset_mode
 
-        self.world: AnyWorld = type(self).build(self.num_envs, render_mode is not None, **settings)
-        self.single_observation_space = self.world.observation_space
-        self.single_action_space = self.world.action_space
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-        self._keys = [(key, f"_{key}") for key in self.world.info_type.names or ()]
+        self._keys = [(key, f"_{key}") for key in self.game.info_type.names or ()]
         self._all_present = np.ones((len(self._keys), self.num_envs), np.bool_)
-        self._observations_shape = self.world.new_observations().shape
+        self._everyone = np.ones(self.num_envs, np.bool_)
+        self._observations_shape = (self.num_envs, *self.world.observation_shape)
+        self._rewards_shape = (self.num_envs, *self.world.seats_shape)
         self._begun = False
         self._ended: Array | None = None  # Indices of the episodes that await a reset.
         self._seeds: Array | None = None
-        self._sub_envs = SubEnvs(self)
         self._step_limit = batch.max_episode_steps
-        if self._step_limit and self._step_limit >= (self.horizon or np.inf):
+        # At the horizon itself, a limit adds a truncation only to a game that terminates there.
+        if self._step_limit and self._step_limit >= (self.horizon or np.inf) + self.game.terminates:
             self._step_limit = None
         self._steps = np.zeros(self.num_envs if self._step_limit else 0, np.int64)
 
@@ -82,21 +73,6 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
             self._seeds = self.np_random.integers(2**63, size=self.num_envs, dtype=np.uint64)
         return self._seeds
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each env's result of a method, or its attribute."""
-        return tuple(self._sub_envs.call(name, range(self.num_envs), *args, **kwargs))
-
-    def get_attr(self, name: str) -> tuple[Any, ...]:
-        """Each env's attribute. A method is called, as in `SyncVectorEnv`."""
-        return self.call(name)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute of your own, from one value or a list with one for each env."""
-        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
-        if len(each) != self.num_envs:
-            raise InputError(f"set_attr needs {self.num_envs} values, got {len(each)}")
-        self._sub_envs.set(name, enumerate(each))
-
     def reset(
         self,
         *,
@@ -107,12 +83,11 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         mask, starts = self._starts(options or {})
         self._seed(seed, mask)
         observations = self.world.new_observations()
-        infos = np.zeros(self.num_envs, self.world.info_type)
+        infos = np.zeros(self.num_envs, self.game.info_type)
         for start, indices in starts:
-            with self.world.starting(indices, start):
-                self._restart(indices, observations, infos)
+            self._restart(indices, observations, infos, start)
         if not mask.all():
-            self.world.observe(observations)
+            observations = self.world.observe(self.world.open).reshape(self._observations_shape)
         if self._ended is not None:
             waiting = self._ended[~mask[self._ended]]
             self._ended = waiting if len(waiting) else None
@@ -121,24 +96,25 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
             self.render()
         return observations, self._columns(infos, self._all_present & mask)
 
-    def _restart(self, indices: Array, observations: Array, infos: Array) -> None:
-        self.world.restart(indices, observations, infos)
+    def _restart(
+        self, indices: Array, observations: Array, infos: Array, start: Any = None
+    ) -> None:
+        self.world.restart(indices, observations, infos, start)
         if self._step_limit:
             self._steps[indices] = 0
 
     def _starts(self, options: Any) -> tuple[Array, list[tuple[Any, Array]]]:
         """Which envs to reset, and their indices grouped by how they are to start."""
-        compiled = self.world.parts()[0]
         if isinstance(options, Mapping):
             others = dict(options)
-            mask = self._reset_mask(others.pop("reset_mask", self._all_present[0]))
-            return mask, [(checked_start(compiled, others), np.flatnonzero(mask))]
+            mask = self._reset_mask(others.pop("reset_mask", self._everyone))
+            return mask, [(checked_start(self.game, others), np.flatnonzero(mask))]
         if not isinstance(options, list) or len(options) != self.num_envs:
             raise InputError(f"options must be a dictionary, or a list of {self.num_envs}")
         groups = defaultdict(list)
         for index, own in enumerate(options):
-            groups[checked_start(compiled, own)].append(index)
-        return self._all_present[0], [(start, np.array(each)) for start, each in groups.items()]
+            groups[checked_start(self.game, own)].append(index)
+        return self._everyone, [(start, np.array(each)) for start, each in groups.items()]
 
     def _reset_mask(self, given: Any) -> Array:
         mask = np.asarray(given)
@@ -167,55 +143,52 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         self.world.seed(indices, self._seeds[indices])
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        outputs, finals = self.advance(actions)
-        observations, rewards, truncated, records = outputs
-        infos = self._columns(records, self._all_present.copy())
-        if finals is not None:
-            ended, final_observations, final_records = finals
-            infos["final_obs"] = np.full(self.num_envs, None, object)
-            for index, observation in zip(ended.tolist(), final_observations, strict=True):
-                infos["final_obs"][index] = observation
-            records = np.zeros_like(records)
-            records[ended] = final_records
-            infos["final_info"] = self._columns(records, self._all_present & truncated)
-            infos["_final_obs"], infos["_final_info"] = truncated.copy(), truncated.copy()
-        return observations, rewards, np.zeros(self.num_envs, np.bool_), truncated, infos
-
-    def advance(self, actions: Any) -> tuple[Outputs, tuple[Array, Array, Array] | None]:
-        """`step` before infos become a dictionary, for adapters to other libraries.
-
-        The second part holds the indices, observations and infos that a same-step reset replaced.
-        """
-        waiting, size = self._ended, self.num_envs
-        if not self._begun or self.world.abandoned:
+        world, game, waiting, size = self.world, self.game, self._ended, self.num_envs
+        if not self._begun or world.abandoned:
             raise ResetNeeded(EPISODE_OVER)
         if waiting is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"env {waiting[0]} has ended: reset it with options['reset_mask']")
-        outputs = Outputs(
-            np.empty(self._observations_shape, np.float32),
-            np.empty(size),
-            np.zeros(size, np.bool_),
-            np.empty(size, self.world.info_type),
-        )
+        observations = np.empty(self._observations_shape, np.float32)
+        rewards = np.empty(self._rewards_shape)
+        ended = np.zeros(size, np.bool_)
+        records = np.empty(size, game.info_type)
+        outputs = Outputs(observations, rewards, ended, game.infos_for_rules(records))
         if waiting is None:
-            any_ended = self.world.step(actions, outputs)
+            any_ended = world.step(actions, outputs)
         else:
-            any_ended = self.world.step_without(waiting, actions, outputs)
+            any_ended = world.step_without(waiting, actions, outputs)
+            rewards[waiting] = 0.0
+        never = np.zeros(size, np.bool_)
+        terminated, truncated = (ended, never) if game.terminates else (never, ended)
         if self._step_limit:
-            any_ended += self._cut_off(outputs.truncated, waiting)
-        ended = outputs.truncated.nonzero()[0] if any_ended else None
-        finals = None
-        if ended is not None and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            finals = ended, outputs.observations[ended], outputs.infos[ended]
-            self._restart(ended, outputs.observations, outputs.infos)
-            ended = None
-        elif waiting is not None:
-            outputs.rewards[waiting] = 0.0
-            self._restart(waiting, outputs.observations, outputs.infos)
-        self._ended = ended
+            any_ended += self._cut_off(truncated, waiting)
+        if waiting is not None:
+            self._restart(waiting, observations, records)
+        infos = self._columns(records, self._all_present.copy())
+        self._ended = (terminated | truncated).nonzero()[0] if any_ended else None
+        if self._ended is not None and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            infos |= self._finals(self._ended, observations, records)
+            self._restart(self._ended, observations, records)
+            self._ended = None
         if self._viewer.mode == "human":
             self.render()
-        return outputs, finals
+        return observations, rewards, terminated, truncated, infos
+
+    def _finals(self, ended: Array, observations: Array, records: Array) -> dict[str, Any]:
+        """The infos that keep what a same-step reset replaces."""
+        final_observations = np.full(self.num_envs, None, object)
+        for index, observation in zip(ended.tolist(), observations[ended], strict=True):
+            final_observations[index] = observation
+        final_records = np.zeros_like(records)
+        final_records[ended] = records[ended]
+        mask = np.zeros(self.num_envs, np.bool_)
+        mask[ended] = True
+        return {
+            "final_obs": final_observations,
+            "final_info": self._columns(final_records, self._all_present & mask),
+            "_final_obs": mask,
+            "_final_info": mask.copy(),
+        }
 
     def _cut_off(self, truncated: Array, waiting: Array | None) -> int:
         """End the episodes that have reached `max_episode_steps`, and return how many."""
@@ -239,11 +212,39 @@ class WorldVectorEnv(Adapter, VectorEnv[Array, Any, Array], Generic[AnyWorld]):
         if not self._begun:
             raise ResetNeeded(EPISODE_OVER)
         if self.render_mode in (None, "human"):
-            return self._viewer.render(self.world)
-        return tuple(self._viewer.render(self.world, index) for index in range(self.num_envs))
+            return self._viewer.render(self.game)
+        return tuple(self._viewer.render(self.game, index) for index in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()
+
+
+class WorldVectorEnv(View, Episodes):
+    """Behaves as `SyncVectorEnv` over the matching `WorldEnv`, in one compiled call a step."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.single_observation_space = self.game.sides[self.side].observation_space
+        self.single_action_space = self.world.forms[0].space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.per_episode = self.game.per_episode
+        self._sub_envs = SubEnvs(self)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's result of a method, or its attribute."""
+        return tuple(self._sub_envs.call(name, range(self.num_envs), *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's attribute. A method is called, as in `SyncVectorEnv`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of your own, from one value or a list with one for each env."""
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise InputError(f"set_attr needs {self.num_envs} values, got {len(each)}")
+        self._sub_envs.set(name, enumerate(each))
 
 
 def _is_seed(seed: object) -> bool:

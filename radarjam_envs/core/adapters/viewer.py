@@ -1,8 +1,9 @@
-"""Gymnasium's three render modes, for any world that can draw and describe itself."""
+"""Gymnasium's three render modes, for any game that can draw and describe itself."""
 
 from typing import Any
 
 from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.game import Game
 from radarjam_envs.core.settings import unknown
 
 RENDER_MODES = ("rgb_array", "human", "ansi")
@@ -23,13 +24,13 @@ class Viewer:
         self._fps = fps
         self._has_window = False
 
-    def render(self, world: Any, index: int = 0) -> Array | str | None:
-        """What `env.render()` returns for one episode of a world."""
+    def render(self, game: Game, index: int = 0) -> Array | str | None:
+        """What `env.render()` returns for one episode of a game."""
         if self.mode == "ansi":
-            return str(world.describe(index))
+            return game.describe(index)
         if self.mode is None:
             return None
-        frame: Array = world.draw(index)
+        frame = game.draw(index)
         if self.mode == "rgb_array":
             return frame
         self._show(frame)

@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import FunctionType
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -87,8 +87,8 @@ class Kernel:
         self._function = cast(FunctionType, function)
         self.dispatcher: Any = None
         self.call: Callable[..., Any] = self._as_python if AS_PYTHON else self._first_call
-        self.variants: dict[str, Kernel] = defaultdict(lambda: Kernel(function))
-        """A kernel of the same function for each `Compiled.key` that its arguments may hold."""
+        self.variants: dict[Hashable, Kernel] = defaultdict(lambda: Kernel(function))
+        """A kernel of the same function for each `layout` of arguments, or each `Compiled.key`."""
 
     def _as_python(self, *arguments: Any) -> Any:
         with np.errstate(all="ignore"):  # Random streams overflow on purpose.

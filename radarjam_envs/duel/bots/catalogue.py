@@ -4,8 +4,13 @@ A machine names its moves by number. Each episode deals it new ones for those nu
 the one-pulse equilibrium, so there is no fixed sequence to learn by heart.
 """
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Annotated, Literal, NamedTuple, TypeAlias
+
+from pydantic import Field
+
+from radarjam_envs.core.settings import Count, Index, InputError, Settings, Share
 
 Successors: TypeAlias = tuple[tuple[int, float], ...]
 """States' places, with their weights."""
@@ -46,6 +51,34 @@ class Bot(NamedTuple):
     noise: float = 0.0
     forecast: Forecast | None = None
     even: bool = False
+    machine: "partial[tuple[State, ...]] | None" = None
+    """What made `states`, if settings can change them. Its keywords are those settings."""
+
+
+class BotSettings(Settings):
+    """Changes to a bot. Each has `noise`, and those of the others that suit its kind."""
+
+    noise: Share | None = None
+    length: Annotated[Count, Field(le=64)] | None = None
+    """The moves in a cycle or a ring."""
+    dwell: Annotated[Count, Field(le=1000)] | None = None
+    """For how many pulses it keeps a move: exactly in a cycle, and on average in a spell."""
+    slip: Share | None = None
+    order: Annotated[Index, Field(le=3)] | None = None
+    least_step: Share | None = None
+    """See `Forecast`, for this and `order`."""
+
+    def applied_to(self, bot: Bot) -> Bot:
+        """The bot with these settings."""
+        given = self.model_dump(exclude_none=True)
+        own = ["noise", *(bot.machine.keywords if bot.machine else ())]
+        own += ["order", "least_step"] if bot.forecast else []
+        for key in given.keys() - own:
+            raise InputError(f"{key}: this bot takes only {', '.join(own)}")
+        bot = bot._replace(noise=given.pop("noise", bot.noise))
+        if bot.forecast:
+            return bot._replace(forecast=bot.forecast._replace(**given))
+        return bot._replace(states=bot.machine(**given)) if bot.machine else bot
 
 
 def _in_turn(plays: int, numbers: Iterable[int]) -> tuple[State, ...]:
@@ -58,6 +91,24 @@ def _chain(size: int, *steps: tuple[int, int, float]) -> tuple[State, ...]:
         State(DEALT, n, tuple(((a * n + b) % size, weight) for a, b, weight in steps))
         for n in range(size)
     )
+
+
+def _cycle(length: int, dwell: int) -> tuple[State, ...]:
+    return _in_turn(DEALT, sorted([*range(length)] * dwell))
+
+
+def _spells(dwell: int) -> tuple[State, ...]:
+    return _chain(16, (1, 0, dwell - 1), (1, 1, 1))
+
+
+def _ring(length: int, slip: float) -> tuple[State, ...]:
+    return _chain(length, (1, 1, 1 - slip), (3, 2, slip))
+
+
+def _adjustable(
+    family: str, summary: str, noise: float, make: Callable[..., tuple[State, ...]], **sizes: float
+) -> Bot:
+    return Bot(family, summary, make(**sizes), noise, machine=partial(make, **sizes))
 
 
 def _forecasting(family: str, summary: str, noise: float, forecast: Forecast) -> Bot:
@@ -75,18 +126,18 @@ _BAIT_AND_STRIKE = tuple(
 
 BOTS = {
     "steady": Bot("steady", "One move in each mode", _in_turn(DEALT, [0]), 0.4),
-    "steady-spells": Bot(
-        "steady", "Keeps a move for 20 pulses on average", _chain(16, (1, 0, 19), (1, 1, 1)), 0.3
+    "steady-spells": _adjustable(
+        "steady", "Keeps a move for 20 pulses on average", 0.3, _spells, dwell=20
     ),
-    "cycle-short": Bot("cyclic", "Three moves in turn", _in_turn(DEALT, range(3)), 0.3),
-    "cycle-long": Bot("cyclic", "Eleven moves in turn", _in_turn(DEALT, range(11)), 0.2),
-    "cycle-dwell": Bot(
-        "cyclic", "Four moves in turn, thrice each", _in_turn(DEALT, sorted([*range(4)] * 3)), 0.3
+    "cycle-short": _adjustable("cyclic", "Three moves in turn", 0.3, _cycle, length=3, dwell=1),
+    "cycle-long": _adjustable("cyclic", "Eleven moves in turn", 0.2, _cycle, length=11, dwell=1),
+    "cycle-dwell": _adjustable(
+        "cyclic", "Four moves in turn, thrice each", 0.3, _cycle, length=4, dwell=3
     ),
     "biased-one": Bot("biased", "Favours one move a little", _in_turn(DEALT, [0]), 0.75),
     "biased-pair": Bot("biased", "Favours two moves", _chain(2, (1, 0, 1), (1, 1, 1)), 0.5),
-    "markov-ring": Bot(
-        "markov", "A ring of 8 moves, which slips", _chain(8, (1, 1, 0.8), (3, 2, 0.2)), 0.1
+    "markov-ring": _adjustable(
+        "markov", "A ring of 8 moves, which slips", 0.1, _ring, length=8, slip=0.2
     ),
     "markov-dense": Bot(
         "markov",
@@ -137,6 +188,8 @@ BOTS = {
 
 UNIFORM = Bot("fixed", "Uniform over its mode's own choices", (State(MIX),), even=True)
 EQUILIBRIUM = Bot("fixed", "Solves each one-pulse game", (State(MIX),))
+COMPILED = BOTS | {"uniform": UNIFORM, "equilibrium": EQUILIBRIUM}
+"""Every opponent that runs inside the step's kernel."""
 
 
 def in_families(*families: str) -> list[str]:

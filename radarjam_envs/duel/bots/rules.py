@@ -100,14 +100,7 @@ def choose(bots: Bots, i: int, mode: int, held: int) -> Move:
     time = _draw(bots, player, mixes[1]) if time == NONE else time
     player.moves[0], player.moves[1] = carrier, time
     player.radar_mode, player.jamming_mode = mode, held
-    return chosen(bots, i)
-
-
-@rule
-def chosen(bots: Bots, i: int) -> Move:
-    """The move that it last chose."""
-    player = bots.players[i]
-    return Move(wide(player.jamming_mode), wide(player.moves[0]), wide(player.moves[1]))
+    return Move(wide(held), wide(carrier), wide(time))
 
 
 @rule

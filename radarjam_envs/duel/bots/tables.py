@@ -16,7 +16,7 @@ from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
 from radarjam_envs.duel.arena import Arena
-from radarjam_envs.duel.bots.catalogue import EQUILIBRIUM, Bot, Forecast
+from radarjam_envs.duel.bots.catalogue import Bot, Forecast
 from radarjam_envs.duel.bots.state import (
     AVOID,
     DECK_SIZE,
@@ -141,13 +141,9 @@ class _Builder:
         return np.array(rows, BotRow.dtype), np.array(states, StateRow.dtype)
 
 
-def _require_split(arena: Arena, role: Role) -> None:
+def splits_by_axis(arena: Arena, role: Role) -> bool:
     """A bot draws its carrier and its time apart, which under a cap may be no equilibrium."""
-    if not all(game.splits_by_axis(role) for row in _pulse_games(arena.scenario) for game in row):
-        raise InputError(
-            "under this full_jsr_db the equilibrium ties the carrier to the time, "
-            "which the bot equilibrium cannot play"
-        )
+    return all(game.splits_by_axis(role) for row in _pulse_games(arena.scenario) for game in row)
 
 
 def new_bots(
@@ -155,8 +151,6 @@ def new_bots(
 ) -> Bots:
     """A population on one side of `size` episodes, which await their first restart."""
     solved, forecasts = not all(bot.even for bot in bots), any(bot.forecast for bot in bots)
-    if EQUILIBRIUM in bots:
-        _require_split(arena, role)
     built = _Builder(arena, role, solved, forecasts)
     rows, states = built.machines(bots, cumulative_chances)
     tables = built.draws.array(), built.situations, built.midpoints, built.scores, built.replies

@@ -4,6 +4,7 @@ import math
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rule
+from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.streams import normal, uniform
 from radarjam_envs.pap.model import tracker
 from radarjam_envs.pap.model.payoffs import jammer_utility, project, quality
@@ -12,7 +13,7 @@ from radarjam_envs.pap.observation import NOISE_LIMIT, split
 
 
 @rule
-def _copy(source: Array, target: Array) -> None:
+def copy_start(source: Array, target: Array) -> None:
     """Fill `target` from the start of `source`, without the temporary that Numba would allocate."""
     for i in range(len(target)):
         target[i] = source[i]
@@ -24,18 +25,18 @@ def report(sim: Sim, i: int, info: Array) -> None:
     state, beta_starts = sim.states[i], len(INFO_SCALARS) + sim.theta.shape[1]
     info[0], info[1] = state.radar_utility, state.jammer_utility
     info[2] = tracker.tracking_error(state.track)
-    _copy(sim.probes[i], info[len(INFO_SCALARS) : beta_starts])
-    _copy(sim.beta[i], info[beta_starts:])
+    copy_start(sim.probes[i], info[len(INFO_SCALARS) : beta_starts])
+    copy_start(sim.beta[i], info[beta_starts:])
 
 
 @rule
 def restart(sim: Sim, i: int, info: Array) -> None:
     """Begin episode `i` anew."""
     constants, state, theta = sim.constants[0], sim.states[i], sim.theta[i]
-    state.round, state.probed, state.done = 0, False, False
+    state.round, state.probed = 0, False
     state.radar_utility, state.jammer_utility = 0.0, 0.0
     if len(sim.first_theta):
-        _copy(sim.first_theta, theta)
+        copy_start(sim.first_theta, theta)
     else:
         for channel in range(len(theta)):
             theta[channel] = constants.theta_max * uniform(state)
@@ -47,26 +48,29 @@ def restart(sim: Sim, i: int, info: Array) -> None:
 
 
 @rule
-def legal(sim: Sim, i: int, action: Array) -> bool:
-    """Any finite action is legal, because it is projected."""
-    finite = True
-    for value in action:
-        finite &= math.isfinite(value)
-    return finite
+def mover(sim: Sim, i: int) -> int:
+    """The radar leads each round."""
+    return JAMMER if sim.states[i].probed else RADAR
 
 
 @rule
-def send_probe(sim: Sim, i: int, action: Array) -> None:
-    """The radar's move."""
-    project(action, sim.probe[i])
-    sim.states[i].probed = True
+def play(sim: Sim, i: int, actions: Array, rewards: Array, info: Array) -> bool:
+    """A probe, or the answer to one. Any finite action will do, because it is projected."""
+    state = sim.states[i]
+    if state.probed:
+        _answer(sim, i, actions[JAMMER], rewards)
+    else:
+        project(actions[RADAR], sim.probe[i])
+        state.probed = True
+    report(sim, i, info)
+    return state.round >= sim.constants[0].rounds
 
 
 @rule
 def _remember(history: Array, newest: Array) -> None:
     for place in range(len(history) - 1, len(newest) - 1, -1):
         history[place] = history[place - len(newest)]
-    _copy(newest, history[: len(newest)])
+    copy_start(newest, history[: len(newest)])
 
 
 @rule
@@ -108,8 +112,8 @@ def _drift(sim: Sim, i: int) -> None:
 
 
 @rule
-def send_answer(sim: Sim, i: int, action: Array, info: Array) -> tuple[float, float]:
-    """The jammer's move, which ends the round. Return the radar's reward and the jammer's."""
+def _answer(sim: Sim, i: int, action: Array, rewards: Array) -> None:
+    """The jammer's move, which ends the round and pays both players."""
     constants, state, alpha, beta = sim.constants[0], sim.states[i], sim.probe[i], sim.beta[i]
     project(action, beta)
     q = quality(alpha, beta)
@@ -125,11 +129,9 @@ def send_answer(sim: Sim, i: int, action: Array, info: Array) -> tuple[float, fl
         _drift(sim, i)
     sim.probe[i] = 0.0
     state.round, state.probed = state.round + 1, False
-    state.done = state.round >= constants.rounds
-    report(sim, i, info)
+    rewards[RADAR], rewards[JAMMER] = state.radar_utility, state.jammer_utility
     if constants.pays_tracking:
-        return -tracker.tracking_error(state.track) / constants.motion.sigma_m, state.jammer_utility
-    return state.radar_utility, state.jammer_utility
+        rewards[RADAR] = -tracker.tracking_error(state.track) / constants.motion.sigma_m
 
 
 @rule
@@ -138,8 +140,8 @@ def _to_unit_range(variance: float, sigma: float) -> float:
 
 
 @rule
-def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
-    """All that is public. θ stays 0."""
+def observe(sim: Sim, i: int, player: int, observation: Array) -> None:
+    """All that is public, and to the jammer θ. For the radar θ stays 0."""
     constants, state = sim.constants[0], sim.states[i]
     parts, motion = split(observation, sim.theta.shape[1]), constants.motion
     p = state.heard_covariance if constants.response_noise > 0.0 else state.track.covariance
@@ -147,14 +149,8 @@ def observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
     parts.covariance[0] = _to_unit_range(p.position, motion.sigma_m)
     parts.covariance[1] = min(1.0, p.cross / math.sqrt(p.position * p.velocity + 1e-300))
     parts.covariance[2] = _to_unit_range(p.velocity, motion.start_sigma_m_per_s)
-    parts.theta[:] = 0.0
-    _copy(sim.probe[i], parts.probe)
-    _copy(sim.probes[i], parts.probes)
-    _copy(sim.answers[i], parts.answers)
-
-
-@rule
-def observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
-    """All that is public, and θ."""
-    observe_as_radar(sim, i, observation)
-    _copy(sim.theta[i], split(observation, sim.theta.shape[1]).theta)
+    for channel in range(len(parts.theta)):
+        parts.theta[channel] = sim.theta[i, channel] if player == JAMMER else 0.0
+    copy_start(sim.probe[i], parts.probe)
+    copy_start(sim.probes[i], parts.probes)
+    copy_start(sim.answers[i], parts.answers)

@@ -76,7 +76,6 @@ def new_sim(options: Options, terms: Terms, size: int, drawn: bool) -> Sim:
     for name in terms._fields & (Constants.dtype.fields or {}).keys():
         constants[name] = getattr(terms, name)
     constants["pays_tracking"] = options.reward == "tracking"
-    states["done"] = True
     vectors, history = (size, terms.channels), (size, terms.history * terms.channels)
     return Sim(
         constants=constants,

@@ -95,7 +95,7 @@ def test_the_oracle_drives_every_generated_radar_to_its_lowest_level(difficulty,
     assert oracle_plan(Options(generator=generator)).jsr.max(axis=1).min() > 10**0.7
     envs = make_vec("Round", 3000, generator=generator, start_mode=7)
     envs.reset(seed=0)
-    states, best = envs.world.sim.states, oracle_plan(envs.world.options).jsr.argmax(axis=1)
+    states, best = envs.game.sim.states, oracle_plan(envs.game.options).jsr.argmax(axis=1)
     assert len(set(states["mode"])) == 256
     threats = [set(envs.step(best[states["mode"]])[4]["threat"]) for _ in range(5)]
     assert threats == [{3}, {2}, {1}, {0}, {0}]

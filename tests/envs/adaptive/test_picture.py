@@ -29,7 +29,7 @@ def test_a_pulse_is_large_and_says_what_became_of_it(carrier_mhz, delay_us, verd
     env = make("Pulse", scenario=scenario, render_mode="rgb_array")
     env.reset(seed=0)
     env.step(env.unwrapped.equipment.from_physical("spot", carrier_mhz, delay_us))
-    frame, pulses = env.render(), rendering.traced_pulses(env.unwrapped.world)
+    frame, pulses = env.render(), rendering.traced_pulses(env.unwrapped.game)
     (radar,), (jamming,) = rendering.boxes(pulses)
     assert rendering._verdict(pulses[0], radar, jamming)[0] == verdict
     covered, clear = pixels(frame, rendering._COVERED), pixels(frame, canvas.RADAR)

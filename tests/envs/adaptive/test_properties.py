@@ -122,7 +122,7 @@ def test_random_actions_stay_in_bounds(settings, name, seed):
         assert ((infos["cover"] >= 0) & (infos["cover"] <= 1 + 1e-12)).all()
         assert (infos["round_jsr_db"] >= -60).all()
     if seed % 2:
-        assert envs.world.draw(3).shape == (368, 640, 3)
+        assert envs.game.draw(3).shape == (368, 640, 3)
 
 
 @given(worlds(), st.sampled_from(["Pulse", "PulseFlat"]))

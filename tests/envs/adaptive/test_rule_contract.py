@@ -172,6 +172,8 @@ def test_reward_and_jsr_draw_from_the_episodes_stream():
     assert jammed.mean() == pytest.approx(0.25, abs=0.02)
     assert (jammed[0] & jammed[1]).mean() == pytest.approx(1 / 16, abs=0.02)
     assert (first - 100 * jammed).std() == pytest.approx(1, abs=0.03)
+    assert (runs[0][0][4]["jammed"] == jammed[0]).all()
+    assert runs[0][0][4]["jsr_db"] == pytest.approx(np.where(jammed[0], 60, -60))
     # The jammer's own estimate is of the same draw.
     assert physical(envs, runs[0][0][0])["round_result"] == pytest.approx(jammed[0] / 1)
     env.reset(seed=7)

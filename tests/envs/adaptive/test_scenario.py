@@ -34,7 +34,7 @@ def test_accented_names_load_and_render(tmp_path):
     env.reset(seed=0)
     env.step(env.equipment.from_physical("CIBLÉ", 8500, 1300))
     assert "Veille à l'été" in env.render()
-    assert env.world.draw(0).any()
+    assert env.game.draw(0).any()
 
 
 @pytest.mark.parametrize(

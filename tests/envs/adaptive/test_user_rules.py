@@ -149,9 +149,9 @@ def test_a_copy_keeps_its_rules_even_in_a_process_that_never_had_them(tmp_path):
     env = make("Pulse", **ALL)
     env.reset(seed=0)
     env.step(HIT)
-    twin, world = copy.deepcopy(env), copy.copy(env.world)
+    twin, world = copy.deepcopy(env), copy.deepcopy(env.world)
     # These name this module's functions, which another process cannot import.
-    world.options = world.settings = None
+    world.game.options = world.game.settings = None
     (tmp_path / "world").write_bytes(pickle.dumps(world))
     expected = [env.step(HIT)[0].tolist() for _ in range(5)]
     assert [twin.step(HIT)[0].tolist() for _ in range(5)] == expected

@@ -169,8 +169,8 @@ def test_a_users_compiled_jammer_follows_an_edit_to_a_module_that_it_uses(tmp_pa
 def test_nothing_that_envs_share_can_be_changed():
     shared = []
     for env in (make("Round"), make("DuelJammer")):
-        (world,), equipment = env.world.parts()[:1], env.equipment
-        shared += [*world.sim.tables, *equipment.unions, *equipment.own[0], equipment.receiver.unit]
+        game, equipment = env.game, env.equipment
+        shared += [*game.sim.tables, *equipment.unions, *equipment.own[0], equipment.receiver.unit]
         shared += [
             equipment.strengths,
             equipment.pulse_actions,
@@ -180,7 +180,7 @@ def test_nothing_that_envs_share_can_be_changed():
     shared += [
         env.arena.carriers_mhz,
         *env.arena.own[0],
-        make("Round").world.sim.extra.plan.actions,
+        make("Round").game.sim.extra.plan.actions,
     ]
     assert not any(array.flags.writeable for array in shared)
     with pytest.raises(AttributeError, match="full_jsr can't be changed"):

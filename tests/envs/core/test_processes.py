@@ -7,12 +7,10 @@ import sys
 import tracemalloc
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import radarjam_agents
 from radarjam_bench.speed.targets import state_bytes
-from radarjam_envs.core.compiling import threads
 from support import assert_same, interruptible, make, make_vec, python
 
 
@@ -33,38 +31,6 @@ for name in ("RadarJam/Pulse-v0", "RadarJam/Probe-v0"):
 """,
         timeout=600,
     )
-
-
-def test_two_threads_equal_one_and_refuse_a_bad_batch_whole(monkeypatch):
-    size = threads.SPLIT_FROM + 1
-    split, serial = (make_vec("Pulse", size, start_mode=7, rounds=1) for _ in "ab")
-    actions = split.action_space.sample()
-    bad = np.vstack([actions[:-1], [0, 0, 8]])
-    results = []
-    for envs, two in ((split, True), (serial, False)):
-        monkeypatch.setattr(threads, "_may_use_two_cores", lambda two=two: two)
-        envs.reset(seed=0)
-        with pytest.raises(ValueError, match=f"env {size - 1}"):
-            envs.step(bad)
-        results.append([envs.step(actions)[:4] for _ in range(171)][-3:])
-    assert results[0][0][3].all()
-    assert_same(*results)
-
-
-def test_threads_survive_a_fork():
-    code = """
-import os, gymnasium as gym, radarjam_envs
-from radarjam_envs.core.compiling import threads
-threads._may_use_two_cores = lambda: True
-envs = gym.make_vec("RadarJam/Pulse-v0", threads.SPLIT_FROM)
-envs.reset(seed=0)
-actions = envs.action_space.sample()
-envs.step(actions)
-os.fork() and os.wait()
-print(envs.step(actions)[1].sum())
-"""
-    child, parent = python("-W", "ignore", "-c", code, timeout=600).split()
-    assert child == parent
 
 
 def test_envs_and_agents_survive_a_transport_that_makes_arrays_read_only():

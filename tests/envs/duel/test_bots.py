@@ -4,7 +4,7 @@ import pytest
 import radarjam_agents as agents
 from radarjam_envs import Rules
 from radarjam_envs.duel.bots.catalogue import BOTS
-from radarjam_envs.duel.views import BotWorld
+from radarjam_envs.duel.bots.seated import SeatedBots
 from support import Constant, episode, make, make_vec, total
 
 GAME = {"scenario": "uneven-duel", "rounds": 1, "start_mode": 1}
@@ -32,7 +32,7 @@ def test_the_population_has_every_family():
 
 @pytest.mark.parametrize("opponent", ["Steady", "equilibrium", agents.factory("uniform"), [*BOTS]])
 def test_built_in_opponents_run_compiled(opponent):
-    assert isinstance(make("DuelRadar", opponent=opponent).world, BotWorld)
+    assert isinstance(make("DuelRadar", opponent=opponent).world.scripts, SeatedBots)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -105,9 +105,9 @@ def test_moves_follow_the_distribution_that_clairvoyant_reads(view):
     envs.action_space.seed(0)
     world, found, expected = envs.unwrapped.world, [], []
     for _ in range(48):
-        chances = np.array([world.next_move_chances(i) for i in range(100)])
+        chances = np.array([world.scripts.next_move_chances(envs.game.sim, i) for i in range(100)])
         envs.step(envs.action_space.sample())
-        players = world.sim.extra.bots.players
+        players = world.scripts.arrays.players
         found += [*chances[range(100), players["jamming_mode"], *players["moves"].T]]
         expected += [*(chances**2).sum(axis=(1, 2, 3))]
         assert chances.sum(axis=(1, 2, 3)) == pytest.approx(1)

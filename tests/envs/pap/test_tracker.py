@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, stats
 
 from radarjam_envs.pap.observation import read
-from radarjam_envs.pap.worlds.rendering import traced_track
+from radarjam_envs.pap.rendering import traced_track
 from support import assert_same, make, make_vec
 
 with warnings.catch_warnings(action="ignore"):  # Its docstrings hold invalid escapes.
@@ -35,7 +35,7 @@ def test_the_filter_equals_filterpys():
     reference.F, reference.H, reference.Q, reference.P = A, H, Q, np.diag([1e4, 1e2] * 3)
     for probe in ([1, 0, 0, 0], [0, 0, 0, 0], [0.1, 0.2, 0, 0.1]):
         _, reward, _, _, info = env.step(probe)
-        for track in traced_track(env.world)[-10:]:
+        for track in traced_track(env.game)[-10:]:
             axes = track["axes"]
             reference.predict()
             reference.update(axes["measured_m"], 16 / max(quality(info), 0.001))
@@ -79,7 +79,7 @@ def test_the_covariance_reaches_the_riccati_steady_state():
     noise = 16 / quality(info) * np.eye(3)
     prior = linalg.solve_discrete_are(A.T, H.T, Q, noise)
     posterior = prior - prior @ H.T @ np.linalg.solve(H @ prior @ H.T + noise, H @ prior)
-    ours = matrix(env.world.sim.states["track"]["covariance"][0])
+    ours = matrix(env.game.sim.states["track"]["covariance"][0])
     np.testing.assert_allclose(ours, posterior[:2, :2])
 
 
@@ -89,7 +89,7 @@ def test_errors_are_consistent_with_the_covariance(rounds):
     envs.reset(seed=0)
     for number in range(rounds):
         envs.step(np.full((3000, 4), 0.5 / (1 + number)))
-    track = envs.world.sim.states["track"]
+    track = envs.game.sim.states["track"]
     axes = track["axes"]
     errors = np.stack(
         [axes["position_m"] - axes["estimate_m"], axes["velocity"] - axes["estimate_velocity"]]

@@ -24,8 +24,6 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
 
 TASK_ID = "RadarJamBenchmark/Task-v0"
-PUBLIC = "equipment", "terms", "arena", "role", "form"
-"""The attributes of a true environment that an agent may read."""
 
 ANOTHER_PROCESS = (
     "the budget cannot count steps in another process. For many copies of the task, use "
@@ -125,8 +123,11 @@ class Budgeted:
     seeded = False
 
     def __getattr__(self, name: str) -> Any:
-        if name not in (*PUBLIC, "action_masks"):
-            raise AttributeError(f"in a benchmark, an env shows {', '.join(PUBLIC)}; not {name!r}")
+        if name.startswith("_"):  # A copy is asked for such names before it has an env.
+            raise AttributeError(name)
+        public = getattr(self._true.unwrapped, "public", ())
+        if name not in (*public, "action_masks"):
+            raise AttributeError(f"in a benchmark, an env shows {', '.join(public)}; not {name!r}")
         found = self._from_true_env(name)
         return self._action_masks if name == "action_masks" else found
 

@@ -13,11 +13,11 @@ from radarjam_envs.pap.model.state import TRACE_LENGTH
 _TOP, _BOTTOM = 84, 326
 
 
-def traced_track(world: Any, index: int = 0) -> Array:
-    """The latest filter steps, oldest first. The world must have a render mode."""
-    steps = int(world.sim.states["round"][index]) * world.options.tracker.steps
+def traced_track(game: Any, index: int = 0) -> Array:
+    """The latest filter steps, oldest first. The game must have a render mode."""
+    steps = int(game.sim.states["round"][index]) * game.settings.tracker.steps
     places = np.arange(max(0, steps - TRACE_LENGTH), steps) % TRACE_LENGTH
-    return np.array(world.sim.traces[index, places])
+    return np.array(game.sim.traces[index, places])
 
 
 def _errors_m(tracks: Array) -> Array:
@@ -25,18 +25,18 @@ def _errors_m(tracks: Array) -> Array:
     return np.asarray(np.linalg.norm(axes["position_m"] - axes["estimate_m"], axis=-1))
 
 
-def _status(world: Any, index: int) -> str:
-    state = world.sim.states[index]
+def _status(game: Any, index: int) -> str:
+    state = game.sim.states[index]
     return (
-        f"round {state['round']}/{world.terms.rounds}   radar utility {state['radar_utility']:.3f}"
+        f"round {state['round']}/{game.terms.rounds}   radar utility {state['radar_utility']:.3f}"
         f"   jammer utility {state['jammer_utility']:.3f}"
         f"   tracking error {_errors_m(state['track']):.1f} m"
     )
 
 
-def _signals(world: Any, index: int) -> dict[str, Array]:
-    sim = world.sim
-    probe = sim.probes[index, : world.terms.channels]
+def _signals(game: Any, index: int) -> dict[str, Array]:
+    sim = game.sim
+    probe = sim.probes[index, : game.terms.channels]
     return {"probe": probe, "answer": sim.beta[index], "theta": sim.theta[index]}
 
 
@@ -72,19 +72,19 @@ def _error_plot(image: Image.Image, tracks: Array, sigma_m: float) -> None:
     write(image, 440, _BOTTOM + 10, "latest filter steps")
 
 
-def draw(world: Any, index: int) -> Array:
+def draw(game: Any, index: int) -> Array:
     """An RGB frame."""
     image = canvas.blank()
-    write(image, 30, 14, _status(world, index), canvas.TEXT, 13)
-    _bars(image, _signals(world, index), world.terms.theta_max)
-    _error_plot(image, traced_track(world, index), world.options.tracker.sigma_m)
+    write(image, 30, 14, _status(game, index), canvas.TEXT, 13)
+    _bars(image, _signals(game, index), game.terms.theta_max)
+    _error_plot(image, traced_track(game, index), game.settings.tracker.sigma_m)
     return np.array(image)
 
 
-def describe(world: Any, index: int) -> str:
+def describe(game: Any, index: int) -> str:
     """The status, then the probe, the answer and θ by channel."""
     rows = (
         f"{name:7}" + " ".join(f"{value:.3f}" for value in signal)
-        for name, signal in _signals(world, index).items()
+        for name, signal in _signals(game, index).items()
     )
-    return "\n".join([_status(world, index), *rows]) + "\n"
+    return "\n".join([_status(game, index), *rows]) + "\n"

@@ -1,0 +1,279 @@
+"""The kernels that step any game: the order of turns, and who acts, is paid and observes."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from radarjam_envs.core.arrays import Array, Record, Records
+from radarjam_envs.core.compiling.inlining import rule, unsigned
+from radarjam_envs.core.compiling.kernels import Kernel
+from radarjam_envs.core.game import EVERYONE, GameRules, ScriptRules, all_at_once
+from radarjam_envs.core.settings import InputError
+
+ILLEGAL = -1
+"""What a kernel returns in place of a count, when it refuses an action and changes nothing."""
+
+LOOK, OPENING, STEP = range(3)
+"""What `play_agents` does: only look; play a turn before the open seats' first; or play a step."""
+
+ENDED_TOO_SOON = "the game ended before your seat's first move"
+
+_BLOCK = 64
+"""Episodes are played and then observed in blocks that stay in the first-level cache."""
+
+Players = tuple[int, ...] | Array
+"""Players' numbers. Loops over a tuple are unrolled, but each length is compiled anew."""
+
+
+class Outputs(NamedTuple):
+    """Fresh arrays that one step fills in, a row an episode."""
+
+    observations: Array
+    rewards: Array
+    ended: Array
+    infos: Array
+
+
+class Seats(NamedTuple):
+    """Who sits where, and what passes between the seats and the rules."""
+
+    open: Players
+    """The seats whose actions the caller gives."""
+    paid: Players
+    """Those, and the agents' seats."""
+    actions: Array
+    """`[player, episode, place]`."""
+    lowest: float
+    limits: Array
+    """`[player, place]`. An action is legal from `lowest` up to just under its limit."""
+    rewards: Array
+    """`[episode, player]`: what has not been handed out yet.
+
+    Two more rows follow: what `step_one` has handed out, and room for one turn's rewards.
+    """
+    scripted: Players | None
+    scripts: Any
+
+
+class Turn(Record):
+    """Where an episode stands."""
+
+    mover: int
+    cycle_over: bool
+    """The latest turn was everyone's, or the last player's."""
+    done: bool
+
+
+class AgentArrays(NamedTuple):
+    """What the kernels tell the agents that play in Python."""
+
+    players: Array
+    observations: Array
+    """`[seat among players, episode]`."""
+    turns: Records[Turn]
+    rows: Array
+    """It begins with the episodes in which a step is under way."""
+
+
+@rule
+def _among(players: Players, player: int) -> bool:
+    found = False
+    for each in players:
+        found |= each == player
+    return found
+
+
+@rule
+def _legal(seats: Seats, players: Players, actions: Array) -> bool:
+    legal = True
+    for player in players:
+        for place in range(actions.shape[2]):
+            limit = seats.limits[player, place]
+            for value in actions[player, :, place]:
+                legal &= (value >= seats.lowest) & (value < limit)
+    return legal
+
+
+@rule
+def _accept(seats: Seats, given: Any) -> bool:
+    """Copy the open seats' actions from one flat sequence, and say whether they are legal."""
+    count = seats.actions[0].size
+    for number, player in enumerate(seats.open):
+        own, first = seats.actions[player].reshape(count), unsigned(number * count)
+        for place in range(unsigned(count)):
+            own[place] = given[first + place]
+    return _legal(seats, seats.open, seats.actions)
+
+
+@rule
+def _hand_out(seats: Seats, i: int, rewards: Array) -> None:
+    for number, player in enumerate(seats.open):
+        rewards[number] = seats.rewards[i, unsigned(player)]
+        seats.rewards[i, unsigned(player)] = 0.0
+
+
+class GameKernels(NamedTuple):
+    """The ways into a game's rules. Each is compiled only if it is used."""
+
+    restart: Kernel
+    observe: Kernel
+    state: Kernel
+    step_one: Kernel
+    step_batch: Kernel
+    open_step: Kernel
+    play_agents: Kernel
+
+
+@cache
+def compile_game(rules: GameRules, scripts: ScriptRules) -> GameKernels:
+    """The kernels of a game with these scripts in some of its seats."""
+    restart, play, observe, mover, write_state, info_values = rules
+    choose, restart_script, learn = scripts
+    takes_turns = mover is not all_at_once
+    has_scripts = scripts != ScriptRules()
+
+    @rule
+    def let_scripts_choose(sim: Any, seats: Any, i: int) -> None:
+        if has_scripts:
+            for player in seats.scripted:
+                if not takes_turns or mover(sim, i) in (player, EVERYONE):
+                    choose(seats.scripts, sim, i, player, seats.actions[unsigned(player), i])
+
+    # Kernels call `play` themselves. Numba optimises each rule with all that it calls, so one
+    # more rule around it would add half a second to every first compilation.
+    @rule
+    def after_turn(sim: Any, seats: Any, i: int, ended: bool) -> None:
+        sim.states[i].done = ended
+        rewards = seats.rewards[-1]
+        for player in seats.paid:
+            seats.rewards[i, unsigned(player)] += rewards[unsigned(player)]
+            rewards[unsigned(player)] = 0.0
+        if has_scripts:
+            for player in seats.scripted:
+                learn(seats.scripts, sim, i, player)
+
+    @rule
+    def play_scripts_turns(sim: Any, seats: Any, i: int, info: Any) -> None:
+        if takes_turns:  # noqa: SIM102 (Numba prunes only a plain test of a constant)
+            if has_scripts:
+                while not sim.states[i].done and _among(seats.scripted, mover(sim, i)):
+                    let_scripts_choose(sim, seats, i)
+                    done = play(sim, i, seats.actions[:, i], seats.rewards[-1], info)
+                    after_turn(sim, seats, i, done)
+
+    @rule
+    def show(sim: Any, i: int, players: Players, observations: Array) -> None:
+        for number, player in enumerate(players):
+            observe(sim, i, player, observations[number])
+
+    def restart_some(sim: Any, seats: Any, indices: Array, observations: Array, infos: Any) -> int:
+        """Return the first episode's mover."""
+        seen = observations.reshape(len(observations), len(seats.open), -1)
+        for i in indices:
+            sim.states[i].done = False
+            restart(sim, i, infos[i])
+            for player in seats.paid:
+                seats.rewards[i, player], seats.rewards[-1, player] = 0.0, 0.0
+            if has_scripts:
+                for player in seats.scripted:
+                    restart_script(seats.scripts, sim, i, player)
+            play_scripts_turns(sim, seats, i, infos[i])
+            if sim.states[i].done:
+                raise InputError(ENDED_TOO_SOON)
+            show(sim, i, seats.open, seen[i])
+        return mover(sim, 0)
+
+    def observe_all(sim: Any, players: Array, observations: Array) -> None:
+        for i in range(len(observations)):
+            show(sim, i, players, observations[i])
+
+    def state(sim: Any, rows: Array) -> None:
+        for i in range(len(rows)):
+            write_state(sim, i, rows[i])
+
+    def step_one(sim: Any, seats: Seats, given: Any, observations: Array, infos: Any) -> Any:
+        """Return None to refuse. All open seats' rewards are left in `seats.rewards[1]`."""
+        if sim.states[0].done or not _accept(seats, given):
+            return None
+        let_scripts_choose(sim, seats, 0)
+        done = play(sim, 0, seats.actions[:, 0], seats.rewards[-1], infos[0])
+        after_turn(sim, seats, 0, done)
+        play_scripts_turns(sim, seats, 0, infos[0])
+        _hand_out(seats, 0, seats.rewards[1])
+        show(sim, 0, seats.open, observations.reshape(len(seats.open), -1))
+        return seats.rewards[1, 0], sim.states[0].done, mover(sim, 0), info_values(infos[0])
+
+    def step_batch(sim: Any, seats: Seats, given: Array, outputs: Outputs) -> int:
+        """Step every unfinished episode, and return how many ended."""
+        size, ended = len(outputs.ended), 0
+        if has_scripts:
+            actions, legal = seats.actions, _accept(seats, given.reshape(given.size))
+        else:  # Every seat is open, so nothing needs copying.
+            actions = given.reshape(seats.actions.shape)
+            legal = _legal(seats, seats.open, actions)
+        if not legal:
+            return ILLEGAL
+        seen = outputs.observations.reshape(size, len(seats.open), -1)
+        rewards = outputs.rewards.reshape(size, len(seats.open))
+        for start in range(0, size, _BLOCK):
+            block = range(unsigned(start), unsigned(min(start + _BLOCK, size)))
+            # In a pass of their own, the processor overlaps the draws of several episodes.
+            for i in block:
+                if not sim.states[i].done:
+                    let_scripts_choose(sim, seats, i)
+            for i in block:
+                if not sim.states[i].done:
+                    done = play(sim, i, actions[:, i], seats.rewards[-1], outputs.infos[i])
+                    after_turn(sim, seats, i, done)
+                    play_scripts_turns(sim, seats, i, outputs.infos[i])
+                    _hand_out(seats, i, rewards[i])
+                    outputs.ended[i] = sim.states[i].done
+                    ended += sim.states[i].done
+            for i in block:
+                show(sim, i, seats.open, seen[i])
+        return ended
+
+    def open_step(states: Any, seats: Seats, given: Any, rows: Array) -> int:
+        """Take the caller's actions, list the unfinished episodes, and return how many they are."""
+        if not _accept(seats, given):
+            return ILLEGAL
+        count = 0
+        for i in range(len(rows)):
+            rows[count] = i
+            count += not states[i].done
+        return count
+
+    def play_agents(
+        sim: Any, seats: Seats, agents: AgentArrays, count: int, phase: int, outputs: Outputs
+    ) -> tuple[int, Any]:
+        """Play a turn of the listed episodes, and keep on the list those that await an agent.
+
+        Return how many those are, and the first episode's `info_values`.
+        """
+        if not _legal(seats, agents.players, seats.actions):
+            return ILLEGAL, info_values(outputs.infos[0])
+        size, kept = len(outputs.ended), 0
+        seen = outputs.observations.reshape(size, len(seats.open), -1)
+        rewards = outputs.rewards.reshape(size, len(seats.open))
+        for i in agents.rows[:count]:
+            turn = agents.turns[i]
+            turn.cycle_over = phase != LOOK and turn.mover in (EVERYONE, len(seats.actions) - 1)
+            if phase != LOOK:
+                let_scripts_choose(sim, seats, i)
+                done = play(sim, i, seats.actions[:, i], seats.rewards[-1], outputs.infos[i])
+                after_turn(sim, seats, i, done)
+                play_scripts_turns(sim, seats, i, outputs.infos[i])
+            turn.mover, turn.done = mover(sim, i), sim.states[i].done
+            for number, player in enumerate(agents.players):
+                observe(sim, i, player, agents.observations[number, i])
+            if not turn.done and _among(agents.players, turn.mover):
+                agents.rows[kept] = i
+                kept += 1
+            else:
+                show(sim, i, seats.open, seen[i])
+                outputs.ended[i] = turn.done
+                if phase == STEP:
+                    _hand_out(seats, i, rewards[i])
+        return kept, info_values(outputs.infos[0])
+
+    functions: Any = restart_some, observe_all, state, step_one, step_batch, open_step, play_agents
+    return GameKernels(*map(Kernel, functions))

@@ -1,1 +1,0 @@
-"""Batches of episodes for the adapters, and rendering."""
