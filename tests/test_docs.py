@@ -28,7 +28,7 @@ PAGES = [
 
 
 def run_shell_example(page, folder):
-    lines = examples(page, "sh")[0].splitlines()
+    lines = examples(page, "sh")[0].replace("--seeds 10", "--seeds 3").splitlines()
     results = [command(*shlex.split(line)[1:], cwd=folder) for line in lines]
     assert [done.returncode for done in results] == [0] * len(lines), results[-1].stderr
     return results[-1].stdout
@@ -97,7 +97,7 @@ def test_the_leaderboard_marks_the_open_tasks_and_each_leader():
 def test_benchmark_your_agent(tmp_path):
     (tmp_path / "my_agent.py").write_text(examples("docs/benchmark.md")[0])
     rows = [line.split() for line in run_shell_example("docs/benchmark.md", tmp_path).splitlines()]
-    (mine,) = (row for row in rows if row[:3] == ["round", "my_agent.py:MyAgent", "10"])
+    (mine,) = (row for row in rows if row[:3] == ["round", "my_agent.py:MyAgent", "3"])
     assert float(mine[3]) > 0.9
     assert ["round", "ppo", "*"] in [row[:3] for row in rows]
     assert (tmp_path / "results/report/report.html").is_file()

@@ -54,6 +54,21 @@ def test_a_seed_reaches_generators_at_any_depth_and_in_every_agent():
     assert len({*draws[0], *draws[1]}) == 8
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_views_of_one_memory_stay_one(order):
+    import torch
+
+    frames, cache = np.zeros((3, 4), order=order), torch.zeros(3)
+    views = torch.from_numpy(frames)[2], frames[::-1, 1], frames, cache[1:].numpy()[1:], cache
+    last_row, upside_down, its_frames, newest, its_cache = copy_of(views)
+    last_row += 1
+    upside_down += [10, 20, 30]
+    newest += 5
+    assert its_frames.tolist() == [[0, 30, 0, 0], [0, 20, 0, 0], [1, 11, 1, 1]]
+    assert its_cache.tolist() == [0, 0, 5]
+    assert frames.sum() == cache.sum() == 0
+
+
 def test_what_cannot_be_copied_is_named():
     agent = SimpleNamespace(rate=1, memory=SimpleNamespace(batches=(n for n in range(3))))
     agent.memory.owner = agent

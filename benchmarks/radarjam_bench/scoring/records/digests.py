@@ -8,14 +8,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from radarjam_agents.user_code import OUR_PACKAGES, holds_libraries, import_folder, short_digest
-from radarjam_envs.core.compiling.fingerprint import globals_used
+from radarjam_envs.core.compiling.fingerprint import fingerprint, globals_used
 
 _BOOKKEEPING = re.compile(
     r"__(annotations|dict|doc|firstlineno|signature|slotnames|weakref|pydantic_(?!fields).*)__"
@@ -46,9 +46,7 @@ def _parts(value: Any) -> Any:
             members = vars(value).items()
             return value.__bases__, {k: v for k, v in members if not _BOOKKEEPING.fullmatch(k)}
         used = {name: each for name, each in globals_used(value).items() if name != "__file__"}
-        return value.__code__, value.__defaults__, value.__kwdefaults__, closure, used
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_consts, value.co_names, value.co_varnames
+        return fingerprint(value.__code__), value.__defaults__, value.__kwdefaults__, closure, used
     if isinstance(value, ModuleType):
         own = {} if is_library(value.__name__) else vars(value)
         return value.__name__, {name: each for name, each in own.items() if name[:2] != "__"}

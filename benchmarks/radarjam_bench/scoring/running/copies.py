@@ -13,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 from radarjam_bench.scoring.running.budget import Budgeted
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed
 
@@ -65,6 +66,35 @@ def _tensor(tensor: Any, memo: Memo) -> Any:
     return copy.deepcopy(tensor.detach(), memo).requires_grad_()
 
 
+def _same_view(view: Array, base: Array, twin: Array) -> Array:
+    """The part of `twin` that `view` is of `base`."""
+    offset = view.ctypes.data - base.ctypes.data
+    return np.ndarray(view.shape, view.dtype, twin, offset, view.strides)
+
+
+def _array(array: Array, memo: Memo) -> Array:
+    """NumPy would give a view memory of its own, so that writing to it no longer had effect."""
+    base: Any = array.base
+    if type(base) is np.ndarray and base.flags.forc and array.size and not base.dtype.hasobject:
+        return _same_view(array, base, copy.deepcopy(base, memo))
+    if type(base).__module__ == "torch" and base.numpy().strides == array.strides:
+        return copy.deepcopy(base, memo).numpy()  # type: ignore[no-any-return]
+    return array.__deepcopy__(memo)
+
+
+def _rejoin_tensors(memo: Memo, torch: ModuleType) -> None:
+    """A tensor from `torch.from_numpy` does not know its array, so it is found by its address."""
+    originals = memo.get(id(memo), [])
+    arrays = [each for each in originals if type(each) is np.ndarray and each.flags.owndata]
+    for tensor in originals:
+        dense = isinstance(tensor, torch.Tensor) and tensor.layout is torch.strided
+        if dense and not tensor.untyped_storage().resizable():
+            for array in arrays:
+                if 0 <= tensor.data_ptr() - array.ctypes.data < array.nbytes:
+                    view = _same_view(tensor.detach().numpy(), array, memo[id(array)])
+                    memo[id(tensor)].data = torch.from_numpy(view)
+
+
 class _Copiers(dict[type, Any]):
     """`deepcopy`'s table of how to copy each type, with ours added."""
 
@@ -75,17 +105,21 @@ class _Copiers(dict[type, Any]):
 
 
 def _deepcopy(value: Any, memo: Memo) -> Any:
-    # Only the private table reaches functions, which would otherwise act on the original agent.
+    # Only the private table can change how functions and arrays are copied.
     ours: dict[type, Callable[..., Any]] = {
         FunctionType: _closure,
         BuiltinMethodType: _built_in_method,
+        np.ndarray: _array,
     }
     if torch := sys.modules.get("torch"):
         ours[torch.Tensor] = _tensor
     copiers = _Copiers(vars(copy)["_deepcopy_dispatch"] | ours)
     atomic = frozenset(vars(copy).get("_atomic_types", ())).difference(ours)  # From Python 3.14.
     with patch.dict(vars(copy), _deepcopy_dispatch=copiers, _atomic_types=atomic):
-        return copy.deepcopy(value, memo)
+        twin = copy.deepcopy(value, memo)
+    if torch:
+        _rejoin_tensors(memo, torch)
+    return twin
 
 
 def _culprit(value: Any, path: str, parents: tuple[Any, ...] = ()) -> str:
