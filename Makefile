@@ -38,11 +38,11 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.test: $(VENV)/.core
 	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)')
-	$(BIN)/pip install --quiet --editable '.[sb3,ray,test]'
+	$(BIN)/pip install --quiet --editable '.[sb3,ray,open-spiel,test]'
 	touch $@
 
 $(VENV)-integrations/.ready: pyproject.toml tests/integrations/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(if $(TORCH),$(@D)/bin/pip install --quiet '$(TORCH)')
-	$(@D)/bin/pip install --quiet --editable '.[sb3,ray,test]' -r tests/integrations/requirements.txt
+	$(@D)/bin/pip install --quiet --editable '.[sb3,ray,open-spiel,test]' -r tests/integrations/requirements.txt
 	touch $@

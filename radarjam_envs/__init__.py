@@ -21,8 +21,14 @@ GYMNASIUM_IDS = {
     "RadarJam/DuelJammer-v0": "duel.envs:DuelJammer",
     "RadarJam/DuelRadarFlat-v0": "duel.envs:DuelRadarFlat",
     "RadarJam/DuelJammerFlat-v0": "duel.envs:DuelJammerFlat",
+    "RadarJam/ChannelRadar-v0": "channels.envs:ChannelRadar",
+    "RadarJam/ChannelJammer-v0": "channels.envs:ChannelJammer",
 }
-PETTINGZOO_IDS = {"radarjam/pap-v0": "pap.envs:Pap", "radarjam/duel-v0": "duel.envs:Duel"}
+PETTINGZOO_IDS = {
+    "radarjam/pap-v0": "pap.envs:Pap",
+    "radarjam/duel-v0": "duel.envs:Duel",
+    "radarjam/channels-v0": "channels.envs:Channel",
+}
 
 for _id, _stem in GYMNASIUM_IDS.items():
     # The environments check their own input and call order, so `gym.make` adds no wrapper.

@@ -16,6 +16,9 @@ def env_for(name):
         spot = scenario["jammer"]["modes"][0] | {"carrier_mhz": [8500, 9500], "delay_us": 1100}
         scenario["jammer"]["modes"] = [spot]
         return make("PulseFlat", scenario=scenario, rounds=3)
+    if plays == "channels":
+        game = {"background": {"on": 0.2, "off": 0.3}, "jammers": {"played_by": "ring"}}
+        return make("ChannelRadar", channels=4, steps=12, **game)
     seats = {"probe": "Probe", "respond": "Respond", "duel": "DuelJammer", "Box actions": "Probe"}
     if plays in seats:
         return make(seats[plays], rounds=2 if plays == "duel" else 4)
@@ -28,7 +31,7 @@ def steps(env, agent, observation, count):
         step = env.step(agent.act(observation))
         getattr(agent, "observe", lambda *_: None)(*step[:4])
         observation = step[0]
-        if step[3]:
+        if step[2] or step[3]:
             observation = env.reset()[0]
             getattr(agent, "reset", lambda: None)()
         yield observation, step[1]

@@ -68,7 +68,7 @@ def episode(env, agent, seed=0):
     """Every step of one episode, as Gymnasium's tuples. The agent observes them."""
     observation, steps = env.reset(seed=seed)[0], []
     getattr(agent, "reset", lambda: None)()
-    while not (steps and steps[-1][3]):
+    while not (steps and any(steps[-1][2:4])):
         steps.append(env.step(agent.act(observation)))
         observation = steps[-1][0]
         getattr(agent, "observe", lambda *_: None)(*steps[-1][:4])

@@ -5,7 +5,7 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from radarjam_agents import duel, jammers, neural, pap
+from radarjam_agents import channels, duel, jammers, neural, pap
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.checkpoint import Checkpoint, check_arrays
 from radarjam_agents.entry import Entry
@@ -18,6 +18,7 @@ AGENTS = {
     **jammers.AGENTS,
     **pap.AGENTS,
     **duel.AGENTS,
+    **channels.AGENTS,
     **neural.AGENTS,
 }
 

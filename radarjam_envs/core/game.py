@@ -90,7 +90,7 @@ class GameRules(NamedTuple):
     It reads `actions[player, place]`, and sets `rewards[player]`, which start at 0.
     """
     observe: Callable[..., None]
-    """`observe(sim, i, player, observation)` fills in all that a player may know."""
+    """`observe(sim, i, player, observation)` writes what a player may know."""
     mover: Callable[..., int] = all_at_once
     """`mover(sim, i)` is the player whose turn it is, or `EVERYONE`."""
     state: Callable[..., None] = nothing
@@ -207,7 +207,9 @@ class Game(WritableAfterUnpickle):
 
     def named_info(self, values: Any, infos: Array) -> dict[str, Any]:
         """One episode's `info`, from the rule `info_values` or from the one row of `infos`."""
-        return dict(zip(self.info_type.names or (), infos.copy().item(0), strict=True))
+        values = infos.copy().item(0)
+        infos[:] = 0  # Each step's info starts blank, as in a batch.
+        return dict(zip(self.info_type.names or (), values, strict=True))
 
     def draw(self, index: int) -> Array:
         """An episode as an RGB image."""

@@ -124,12 +124,22 @@ class GameKernels(NamedTuple):
 
 
 @cache
-def compile_game(rules: GameRules, scripts: ScriptRules) -> GameKernels:
-    """The kernels of a game with these scripts in some of its seats."""
-    restart, play, observe, mover, write_state, info_values = rules
+def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKernels:
+    """The kernels of a game with these scripts in some of its seats.
+
+    With `clears`, observations start as zeros, so a rule need not write every element.
+    """
+    restart, play, write_observation, mover, write_state, info_values = rules
     choose, restart_script, learn = scripts
     takes_turns = mover is not all_at_once
     has_scripts = scripts != ScriptRules()
+
+    @rule
+    def clear_and_observe(sim: Any, i: int, player: int, observation: Array) -> None:
+        observation[:] = 0.0
+        write_observation(sim, i, player, observation)
+
+    observe = clear_and_observe if clears else write_observation
 
     @rule
     def let_scripts_choose(sim: Any, seats: Any, i: int) -> None:

@@ -74,6 +74,8 @@ class World(WritableAfterUnpickle):
         # A user's rules are compiled with the values that they use now.
         rules = {"game": game.rules, "scripts": self.scripts.rules}
         self._users_rules = Compiled(**rules) if is_users(type(game).__module__) else None
+        self.new_infos = np.zeros if self._users_rules else np.empty
+        """Our own rules write every field of `info` in every step, so need no zeros."""
         self._find_kernels()
 
     def side(self, player: int) -> Side:
@@ -119,9 +121,9 @@ class World(WritableAfterUnpickle):
         shapes = self.seats_shape != (), isinstance(space, spaces.Discrete), self.flat
         key = layout((self.game.sim, self.seats, self._last_info)), shapes
         if fixed := self._users_rules:
-            kernels = compile_game(vars(fixed)["game"], vars(fixed)["scripts"])
+            kernels = compile_game(vars(fixed)["game"], vars(fixed)["scripts"], True)
         else:
-            kernels = compile_game(self.game.rules, self.scripts.rules)
+            kernels = compile_game(self.game.rules, self.scripts.rules, False)
         self._kernels = GameKernels(*(kernel.variants[key] for kernel in kernels))
         self._step_one = self._kernels.step_one
 
@@ -174,7 +176,7 @@ class World(WritableAfterUnpickle):
     def state(self) -> Array:
         """The whole state of each episode."""
         if self.game.state_space is not None:
-            rows = np.empty((self.size, *self.game.state_space.shape), np.float32)
+            rows = np.zeros((self.size, *self.game.state_space.shape), np.float32)
             self._kernels.state.call(self.game.sim, rows)
             return rows
         players = range(len(self.game.players))

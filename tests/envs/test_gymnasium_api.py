@@ -24,6 +24,12 @@ HARD = PULSES | {
 }
 GUEST = "radarjam_agents.uniform:Random"
 DEAF = {"intercept": NOISE}
+CHANNELS = {
+    "steps": 9,
+    "background": {"busy": [0.1, 0.6]},
+    "radars": {"count": 2, "widths": [1, 2], "senses": "own", "flip": 0.1},
+    "jammers": {"count": 2, "silent": True, "played_by": ["", {"chase": 1, "ring": 2}]},
+}
 CASES = {
     "pulse": ("Pulse", PULSES),
     "hard": ("Pulse", HARD),
@@ -40,6 +46,8 @@ CASES = {
     "duel jammer": ("DuelJammer", {"rounds": 1}),
     "duel bots": ("DuelRadar", {"rounds": 1, "opponent": ["match-one", "win-stay"], **DEAF}),
     "flat duel": ("DuelRadarFlat", {"rounds": 1, "opponent": GUEST}),
+    "channel radar": ("ChannelRadar", CHANNELS),
+    "channel jammer": ("ChannelJammer", CHANNELS | {"opponent": [GUEST, "sweep"]}),
     "hosted duel": ("DuelJammer", {"rounds": 1, "opponent": [GUEST, "follow"], **DEAF}),
 }
 every_case = pytest.mark.parametrize(("name", "settings"), CASES.values(), ids=CASES)
@@ -54,7 +62,7 @@ def run(env, plan):
     steps = []
     for action in plan:
         steps.append(env.step(action))
-        if steps[-1][3] is True:
+        if steps[-1][2] is True or steps[-1][3] is True:
             steps.append(env.reset())
     return steps
 

@@ -14,8 +14,9 @@ from support import assert_same, make, make_vec, one_mode
 
 ENVS = 2000
 JAMMING = {"Pulse": [0, 2, 3], "PulseFlat": 19, "Round": 0}  # Spot, at 9,000 MHz and 1,100 µs.
-VIEWS = "Probe", "Respond", "DuelRadar", "DuelJammer"
-GAMES = "pap", "duel"
+DUEL_VIEWS = "DuelRadar", "DuelJammer", "DuelRadarFlat", "DuelJammerFlat"
+VIEWS = "Probe", "Respond", "ChannelRadar", "ChannelJammer", *DUEL_VIEWS
+GAMES = "pap", "duel", "channels"
 
 
 def played(name, action, steps, **settings):
@@ -139,9 +140,10 @@ def test_a_radar_that_is_the_opponent_does_not_see_theta():
     assert_same(*twins)
 
 
-@pytest.mark.parametrize("view", ["DuelRadar", "DuelJammer"])
-def test_a_duellist_does_not_see_the_move_that_it_answers(view):
-    twins = [seen_by_the_opponent(view, action) for action in ([0, 0, 0], [1, 3, 2])]
+@pytest.mark.parametrize("view", [*DUEL_VIEWS, "ChannelRadar", "ChannelJammer"])
+def test_a_player_does_not_see_the_move_that_it_answers(view):
+    actions = ([0, 0, 0], [1, 3, 2]) if view in DUEL_VIEWS[:2] else (0, 5)
+    twins = [seen_by_the_opponent(view, action) for action in actions]
     assert len(twins[0]) == 1
     assert_same(*twins)
 
@@ -151,6 +153,7 @@ def test_a_duellist_does_not_see_the_move_that_it_answers(view):
     [
         ("pap", [{"theta": [0.1, 0.8]}, {"theta": [0.9, 0.8]}], [[0.6, 0.8]] * 2, "radar_0"),
         ("duel", [{}, {}], [[0, 0, 0], [1, 3, 2]], "jammer_0"),
+        ("channels", [{}, {}], [0, 5], "jammer_0"),
     ],
 )
 def test_the_turn_based_games_keep_their_secrets(game, settings, actions, agent):
@@ -182,3 +185,16 @@ def test_a_missed_pulse_of_the_duel_tells_the_jammer_nothing(miss):
 
     for play in (seen_by_a_jammer, aims_of_a_bot):
         assert np.array_equal(play([0, 0, 0]), play([0, 6, 4])) == bool(miss)
+
+
+@pytest.mark.parametrize(
+    ("view", "other"), [("ChannelRadar", "jammers"), ("ChannelJammer", "radars")]
+)
+@pytest.mark.parametrize("senses", ["own", "all"])
+def test_a_channel_that_is_not_sensed_tells_nothing(view, other, senses):
+    own = {"radars" if other == "jammers" else "jammers": {"senses": senses}}
+    first, second = (
+        played(view, 0, 3, **own, **{other: {"played_by": f"stay(moves=[{channel}])"}})[0]
+        for channel in (4, 5)
+    )
+    assert np.array_equal(first, second) == (senses == "own")

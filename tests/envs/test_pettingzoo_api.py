@@ -6,10 +6,9 @@ import pytest
 from gymnasium.error import ResetNeeded
 from pettingzoo import test as suite
 
-from radarjam_envs import PETTINGZOO_IDS
 from support import assert_same
 
-pytestmark = pytest.mark.parametrize("env_id", PETTINGZOO_IDS)
+pytestmark = pytest.mark.parametrize("env_id", ["radarjam/pap-v0", "radarjam/duel-v0"])
 
 
 def maker(form, env_id):

@@ -151,7 +151,7 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         observations = np.empty(self._observations_shape, np.float32)
         rewards = np.empty(self._rewards_shape)
         ended = np.zeros(size, np.bool_)
-        records = np.empty(size, game.info_type)
+        records = world.new_infos(size, game.info_type)
         outputs = Outputs(observations, rewards, ended, game.infos_for_rules(records))
         if waiting is None:
             any_ended = world.step(actions, outputs)

@@ -1,0 +1,1 @@
+"""The channel game: any number of radars and jammers on plain channels."""
