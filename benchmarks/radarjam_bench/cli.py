@@ -25,7 +25,7 @@ _AGENT = (
     "as in 'small=ppo(n_envs=16)'."
 )
 _AGENTS = f"{_AGENT} Repeat it for more."
-_TASK = "A task, a group (classic or hard), TASK@DIAL or a scenario file."
+_TASK = "A task, a group (classic, hard or channels), TASK@DIAL or a scenario file."
 
 Out = Annotated[Path, Option(help="The folder to write to.", file_okay=False)]
 Runs = Annotated[int, Option(min=2, max=100_000, help="Independent runs.")]
@@ -182,14 +182,14 @@ def ship(folder: Annotated[Path, Argument(help="What bench wrote.")]) -> None:
 
 @app.command()
 def tournament(
-    game: Annotated[str, Option(help="duel or pap.")] = "duel",
+    game: Annotated[str, Option(help="duel, pap, channels, or your own as module:Class.")] = "duel",
     radar: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
     jammer: Annotated[list[str] | None, Option(help=_AGENTS)] = None,
     seeds: Seeds = 10,
     first_seed: FirstSeed = 0,
     out: Out = Path("results/tournament"),
     practice: Annotated[int | None, Option(min=0, help="Steps before a match.")] = None,
-    scenario: Annotated[str | None, Option(help="The duel's scenario.")] = None,
+    scenario: Annotated[str | None, Option(help="A scenario of that game.")] = None,
     resume: Resume = False,
     workers: Workers = None,
     backend: Backend = "local",
@@ -205,15 +205,18 @@ def tournament(
         game, radar, jammer, out=out, practice=practice, scenario=scenario, **schedule
     )
     _show(result)
-    print(f"The heat map and its data are in {out / game.casefold()}")
+    print(f"The heat map and its data are in {out / result.matches[0].game}")
     raise typer.Exit(any(each.status == "failed" for each in result.matches))
 
 
 @app.command()
 def selfplay(
-    scenario: Annotated[str, Option(help="A TOML file or a built-in name.")] = "uneven-duel",
+    game: Annotated[str, Option(help="duel, channels, or your own as module:Class.")] = "duel",
+    scenario: Annotated[
+        str | None, Option(help="A scenario of that game.  [the duel's default: uneven-duel]")
+    ] = None,
     out: Out = Path("results/selfplay"),
-    steps: Annotated[int, Option(min=1, help="Pulses that each side learns from.")] = 12_000_000,
+    steps: Annotated[int, Option(min=1, help="Steps that each side learns from.")] = 12_000_000,
     pool: Annotated[int, Option(min=0, help="Past selves to keep as opponents.")] = 0,
     memory: Annotated[
         bool, Option(help="Train torch-ppo-gru on whole observations. The curve is then a bound.")
@@ -222,11 +225,11 @@ def selfplay(
     seed: Seed = 0,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoints.")] = False,
 ) -> None:
-    """Train torch-ppo on both sides of the duel, and plot how exploitable each is."""
+    """Train torch-ppo on both sides of a game, and plot how exploitable each is."""
     import radarjam_bench
 
     plan: dict[str, Any] = {"steps": steps, "pool": pool, "checkpoints": checkpoints, "seed": seed}
-    result = radarjam_bench.selfplay(out, scenario, memory=memory, resume=resume, **plan)
+    result = radarjam_bench.selfplay(out, scenario, game=game, memory=memory, resume=resume, **plan)
     result.table().show()
     print(*result.summary(), f"The plot, radar.npz and jammer.npz are in {out}", sep="\n")
 
@@ -236,8 +239,13 @@ def check_scenario(
     file: Annotated[str, Argument(help="A TOML file or a built-in name.")],
     out: Out = Path("results/scenarios"),
 ) -> None:
-    """Validate a scenario, plot it, and say what the oracle reaches in each mode."""
-    from radarjam_bench.scenario_check import check
+    """Validate a scenario, draw it, and say what the best play reaches."""
+    from radarjam_bench.scoring.games import holds_channels
+
+    if holds_channels(file):
+        from radarjam_bench.channel_check import check
+    else:
+        from radarjam_bench.scenario_check import check
 
     print(f"The scenario is valid. Its patterns are drawn in {check(file, out)}")
 

@@ -91,6 +91,14 @@ class ActionForm:
         missing = self._width - rows.shape[1]
         return np.pad(rows, [(0, 0), (0, missing)]) if missing else np.ascontiguousarray(rows)
 
+    def given(self, action: Any) -> tuple[Any]:
+        """One action as the kernels take it, which is with an entry for each open seat."""
+        return (self._read(action, self._shape) if self._fits else self.one(action),)
+
+    def zeros(self) -> Array:
+        """The action that is always legal."""
+        return np.zeros(self._shape, np.int64)
+
     def one(self, action: Any) -> Any:
         """One action's row. That of a plain `Discrete` action is a tuple, which is faster."""
         if self._fits:
@@ -118,7 +126,7 @@ class ActionForm:
 
     def with_zeros(self, indices: Array, actions: Any, count: int) -> Any:
         """A copy of a batch, with the action of zeros, which is always legal, at `indices`."""
-        zeros = np.zeros(self._shape, np.int64)
+        zeros = self.zeros()
         if isinstance(actions, list | tuple):
             replaced = set(indices.tolist())
             return [zeros if i in replaced else action for i, action in enumerate(actions)]
@@ -139,27 +147,34 @@ class ActionForm:
 class JointForm:
     """Several seats' actions, in a mapping from their players' names. Errors name the seat."""
 
-    def __init__(self, forms: dict[str, ActionForm], blank: Array) -> None:
-        self._seats = {name: (number, form) for number, (name, form) in enumerate(forms.items())}
-        self._blank = blank
+    def __init__(self, forms: dict[str, ActionForm]) -> None:
+        self._forms = forms
+        self._blanks = {name: form.one(form.zeros()) for name, form in forms.items()}
+        self._blank_row = np.array(next(iter(self._blanks.values())))
+        # A tuple is quicker to make, but each length of one is compiled anew.
+        alike = len(set(map(type, self._blanks.values()))) == 1
+        self._joined = tuple if alike and len(forms) <= 2 else np.array
 
-    def one(self, actions: Mapping[str, Any]) -> Array:
-        """The seats' rows, end to end. A seat that is left out gets zeros."""
-        given = self._blank.copy()
-        for name, action in actions.items():
-            number, form = self._seats[name]
-            try:
-                given[number] = form.one(action)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-        return given.ravel()
+    def given(self, actions: Mapping[str, Any]) -> Any:
+        """The seats' rows. A seat that is left out gets zeros."""
+        rows = self._blanks.copy()
+        try:
+            for name, action in actions.items():
+                rows[name] = self._forms[name].one(action)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        return self._joined([*rows.values()])
+
+    def zeros(self) -> dict[str, Any]:
+        """The actions that are always legal."""
+        return {}
 
     def many(self, actions: Mapping[str, Any], count: int) -> Array:
         """The rows by seat and then by episode."""
-        given = np.empty((len(self._blank), count, self._blank.shape[1]), self._blank.dtype)
-        for name, (number, form) in self._seats.items():
+        given = np.empty((len(self._forms), count * len(self._blank_row)), self._blank_row.dtype)
+        for number, (name, form) in enumerate(self._forms.items()):
             try:
-                given[number] = form.many(actions[name], count).reshape(count, -1)
+                given[number] = form.many(actions[name], count).ravel()
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
         return given
@@ -168,5 +183,5 @@ class JointForm:
         """See `ActionForm.with_zeros`."""
         return {
             name: form.with_zeros(indices, actions[name], count)
-            for name, (_, form) in self._seats.items()
+            for name, form in self._forms.items()
         }

@@ -47,7 +47,7 @@ class WorldWithAgents(World):
         super().__init__(game, open_seats, scripted, flat)
         self.populations |= agents
         self.seated = [SeatedAgents(self, *seat) for seat in agents.items()]
-        widest = max(self.side(player).observation_space.shape[0] for player in agents)
+        widest = max(self._widths[player] for player in agents)
         self._arrays = AgentArrays(
             np.array(list(agents), np.int64),
             np.zeros((len(agents), self.size, widest), np.float32),
@@ -90,7 +90,7 @@ class WorldWithAgents(World):
     def _play_turn(self, count: int, phase: int, outputs: Outputs) -> tuple[int, Any]:
         kernel = self._kernels.play_agents
         try:
-            result = kernel.call(self.game.sim, self.seats, self._arrays, count, phase, outputs)
+            result = kernel.call(self._packed, self._arrays, count, phase, outputs)
         except Exception:
             self.abandon()
             raise
@@ -119,11 +119,12 @@ class WorldWithAgents(World):
                 agents.tell(seats, arrays, number)
         return values
 
-    def _step(self, given: Any, outputs: Outputs, numbered: bool) -> Any:
-        states = self.game.sim.states
-        count = self._kernels.open_step.call(states, self.seats, given, self._arrays.rows)
+    def _step(self, given: Any, outputs: Outputs, in_batch: bool) -> Any:
+        count = self._kernels.open_step.variants[in_batch].call(
+            self._packed, given, self._arrays.rows
+        )
         if count == ILLEGAL:
-            raise self.refusal(given, numbered)
+            raise self.refusal(given, in_batch)
         # Without turns, every action is checked before anything changes.
         changing = [self.game.sim, self.seats] if self.takes_turns else []
         if self.size > 1:
@@ -143,7 +144,8 @@ class WorldWithAgents(World):
         game, outputs = self.game, self._one
         if game.sim.states["done"].item(0):
             raise ResetNeeded(EPISODE_OVER)
-        values = self._step(self.form.one(action), outputs, False)
+        values = self._step(self.form.given(action), outputs, False)
+        self.last_rewards = outputs.rewards[0]
         self.mover, _, done = self._arrays.turns.item(0)
         return (
             outputs.observations[0].copy(),
@@ -153,11 +155,8 @@ class WorldWithAgents(World):
             game.named_info(values, outputs.infos),
         )
 
-    def last_rewards(self) -> list[float]:
-        return self._one.rewards[0].tolist()  # type: ignore[no-any-return]
-
     def step(self, actions: Any, outputs: Outputs) -> int:
-        self._step(self.form.many(actions, self.size).ravel(), outputs, True)
+        self._step(self.form.many(actions, self.size).reshape(len(self.open), -1), outputs, True)
         return int(np.count_nonzero(outputs.ended))
 
     def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:

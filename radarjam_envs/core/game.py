@@ -145,7 +145,10 @@ class Game(WritableAfterUnpickle):
 
     sides: dict[str, Side]
     sim: Any
-    """A named tuple of arrays and numbers. Its `states` are records with `Episode`'s fields."""
+    """A named tuple of arrays and numbers. Its `states` are records with `Episode`'s fields.
+
+    Once the game is built, the arrays may be written to, but neither they nor `sim` replaced.
+    """
     horizon: int | None = None
     """The steps of a view's episode, if all are equally long."""
     state_space: spaces.Box | None = None

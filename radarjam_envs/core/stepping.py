@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from radarjam_envs.core.arrays import Array, Record, Records
 from radarjam_envs.core.compiling.inlining import rule, unsigned
 from radarjam_envs.core.compiling.kernels import Kernel
+from radarjam_envs.core.compiling.packed import Packed, unpacked
 from radarjam_envs.core.game import EVERYONE, GameRules, ScriptRules, all_at_once
 from radarjam_envs.core.settings import InputError
 
@@ -17,7 +18,7 @@ LOOK, OPENING, STEP = range(3)
 
 ENDED_TOO_SOON = "the game ended before your seat's first move"
 
-_BLOCK = 64
+BLOCK = 64
 """Episodes are played and then observed in blocks that stay in the first-level cache."""
 
 Players = tuple[int, ...] | Array
@@ -25,7 +26,7 @@ Players = tuple[int, ...] | Array
 
 
 class Outputs(NamedTuple):
-    """Fresh arrays that one step fills in, a row an episode."""
+    """Fresh arrays that one step fills in, a row an episode. Its observations lie end to end."""
 
     observations: Array
     rewards: Array
@@ -44,7 +45,10 @@ class Seats(NamedTuple):
     """`[player, episode, place]`."""
     lowest: float
     limits: Array
-    """`[player, place]`. An action is legal from `lowest` up to just under its limit."""
+    """`[player, place]`, repeated for a block of episodes, so that the check is vectorised.
+
+    An action is legal from `lowest` up to just under its limit.
+    """
     rewards: Array
     """`[episode, player]`: what has not been handed out yet.
 
@@ -83,36 +87,46 @@ def _among(players: Players, player: int) -> bool:
 
 
 @rule
-def _legal(seats: Seats, players: Players, actions: Array) -> bool:
-    legal = True
-    for player in players:
-        for place in range(actions.shape[2]):
-            limit = seats.limits[player, place]
-            for value in actions[player, :, place]:
-                legal &= (value >= seats.lowest) & (value < limit)
+def _legal(seats: Seats, player: int, values: Any) -> bool:
+    """Whether a player's actions are legal. They lie end to end, an episode's after another's."""
+    legal, limits = True, seats.limits[player]
+    for start in range(0, len(values), len(limits)):
+        for place in range(unsigned(min(len(limits), len(values) - start))):
+            value = values[unsigned(start) + place]
+            legal &= (value >= seats.lowest) & (value < limits[place])
     return legal
 
 
 @rule
-def _accept(seats: Seats, given: Any) -> bool:
-    """Copy the open seats' actions from one flat sequence, and say whether they are legal."""
-    count = seats.actions[0].size
+def _all_legal(seats: Seats, given: Any) -> bool:
+    """Whether the open seats' are. `given` has an entry for each of them."""
+    legal = True
     for number, player in enumerate(seats.open):
-        own, first = seats.actions[player].reshape(count), unsigned(number * count)
-        for place in range(unsigned(count)):
-            own[place] = given[first + place]
-    return _legal(seats, seats.open, seats.actions)
+        legal &= _legal(seats, player, given[number])
+    return legal
 
 
 @rule
-def _hand_out(seats: Seats, i: int, rewards: Array) -> None:
+def _take(seats: Seats, given: Any) -> None:
+    """Copy the open seats' actions into their places."""
     for number, player in enumerate(seats.open):
-        rewards[number] = seats.rewards[i, unsigned(player)]
-        seats.rewards[i, unsigned(player)] = 0.0
+        own, values = seats.actions[player].reshape(seats.actions[player].size), given[number]
+        for place in range(unsigned(len(values))):
+            own[place] = values[place]
+
+
+@rule
+def _hand_out(seats: Seats, by_player: Array, by_open_seat: Array) -> None:
+    for number, player in enumerate(seats.open):
+        by_open_seat[unsigned(number)] = by_player[unsigned(player)]
+        by_player[unsigned(player)] = 0.0
 
 
 class GameKernels(NamedTuple):
-    """The ways into a game's rules. Each is compiled only if it is used."""
+    """The ways into a game's rules. Each is compiled only if it is used.
+
+    Those that step take `Packed((sim, seats, one row of infos))`.
+    """
 
     restart: Kernel
     observe: Kernel
@@ -148,6 +162,12 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                 if not takes_turns or mover(sim, i) in (player, EVERYONE):
                     choose(seats.scripts, sim, i, player, seats.actions[unsigned(player), i])
 
+    @rule
+    def let_scripts_learn(sim: Any, seats: Any, i: int) -> None:
+        if has_scripts:
+            for player in seats.scripted:
+                learn(seats.scripts, sim, i, player)
+
     # Kernels call `play` themselves. Numba optimises each rule with all that it calls, so one
     # more rule around it would add half a second to every first compilation.
     @rule
@@ -157,9 +177,7 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
         for player in seats.paid:
             seats.rewards[i, unsigned(player)] += rewards[unsigned(player)]
             rewards[unsigned(player)] = 0.0
-        if has_scripts:
-            for player in seats.scripted:
-                learn(seats.scripts, sim, i, player)
+        let_scripts_learn(sim, seats, i)
 
     @rule
     def play_scripts_turns(sim: Any, seats: Any, i: int, info: Any) -> None:
@@ -171,13 +189,14 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                     after_turn(sim, seats, i, done)
 
     @rule
-    def show(sim: Any, i: int, players: Players, observations: Array) -> None:
+    def show(sim: Any, i: int, players: Players, row: Array) -> None:
+        """Write these players' observations end to end, each in an equal part of `row`."""
+        width = len(row) // len(players)
         for number, player in enumerate(players):
-            observe(sim, i, player, observations[number])
+            observe(sim, i, player, row[number * width : (number + 1) * width])
 
     def restart_some(sim: Any, seats: Any, indices: Array, observations: Array, infos: Any) -> int:
         """Return the first episode's mover."""
-        seen = observations.reshape(len(observations), len(seats.open), -1)
         for i in indices:
             sim.states[i].done = False
             restart(sim, i, infos[i])
@@ -189,7 +208,7 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
             play_scripts_turns(sim, seats, i, infos[i])
             if sim.states[i].done:
                 raise InputError(ENDED_TOO_SOON)
-            show(sim, i, seats.open, seen[i])
+            show(sim, i, seats.open, observations[i])
         return mover(sim, 0)
 
     def observe_all(sim: Any, players: Array, observations: Array) -> None:
@@ -200,69 +219,81 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
         for i in range(len(rows)):
             write_state(sim, i, rows[i])
 
-    def step_one(sim: Any, seats: Seats, given: Any, observations: Array, infos: Any) -> Any:
+    def step_one(packed: Packed, given: Any, observations: Array) -> Any:
         """Return None to refuse. All open seats' rewards are left in `seats.rewards[1]`."""
-        if sim.states[0].done or not _accept(seats, given):
+        sim, seats, infos = unpacked(packed)
+        if sim.states[0].done or not _all_legal(seats, given):
             return None
+        _take(seats, given)
         let_scripts_choose(sim, seats, 0)
         done = play(sim, 0, seats.actions[:, 0], seats.rewards[-1], infos[0])
         after_turn(sim, seats, 0, done)
         play_scripts_turns(sim, seats, 0, infos[0])
-        _hand_out(seats, 0, seats.rewards[1])
-        show(sim, 0, seats.open, observations.reshape(len(seats.open), -1))
+        _hand_out(seats, seats.rewards[0], seats.rewards[1])
+        show(sim, 0, seats.open, observations)
         return seats.rewards[1, 0], sim.states[0].done, mover(sim, 0), info_values(infos[0])
 
-    def step_batch(sim: Any, seats: Seats, given: Array, outputs: Outputs) -> int:
+    def step_batch(packed: Packed, given: Array, outputs: Outputs) -> int:
         """Step every unfinished episode, and return how many ended."""
-        size, ended = len(outputs.ended), 0
-        if has_scripts:
-            actions, legal = seats.actions, _accept(seats, given.reshape(given.size))
-        else:  # Every seat is open, so nothing needs copying.
-            actions = given.reshape(seats.actions.shape)
-            legal = _legal(seats, seats.open, actions)
-        if not legal:
+        sim, seats, _ = unpacked(packed)
+        size, ended, by_seat = len(outputs.ended), 0, given.reshape(len(seats.open), -1)
+        if not _all_legal(seats, by_seat):
             return ILLEGAL
-        seen = outputs.observations.reshape(size, len(seats.open), -1)
-        rewards = outputs.rewards.reshape(size, len(seats.open))
-        for start in range(0, size, _BLOCK):
-            block = range(unsigned(start), unsigned(min(start + _BLOCK, size)))
-            # In a pass of their own, the processor overlaps the draws of several episodes.
+        if has_scripts:
+            _take(seats, by_seat)
+        # Without scripts every seat is open, and nothing needs copying.
+        actions = seats.actions if has_scripts else given.reshape(seats.actions.shape)
+        paid, turn = outputs.rewards.reshape(size, len(seats.open)), seats.rewards[-1]
+        for start in range(0, size, BLOCK):
+            block = range(unsigned(start), unsigned(min(start + BLOCK, size)))
+            if has_scripts:  # In a pass of their own, several episodes' draws overlap.
+                for i in block:
+                    if not sim.states[i].done:
+                        let_scripts_choose(sim, seats, i)
             for i in block:
-                if not sim.states[i].done:
-                    let_scripts_choose(sim, seats, i)
-            for i in block:
-                if not sim.states[i].done:
-                    done = play(sim, i, actions[:, i], seats.rewards[-1], outputs.infos[i])
+                state = sim.states[i]
+                if state.done:
+                    continue
+                done = play(sim, i, actions[:, i], turn, outputs.infos[i])
+                if takes_turns:
                     after_turn(sim, seats, i, done)
                     play_scripts_turns(sim, seats, i, outputs.infos[i])
-                    _hand_out(seats, i, rewards[i])
-                    outputs.ended[i] = sim.states[i].done
-                    ended += sim.states[i].done
+                    _hand_out(seats, seats.rewards[i], paid[i])
+                else:  # A step is one turn, so no reward has to wait.
+                    state.done = done
+                    let_scripts_learn(sim, seats, i)
+                    _hand_out(seats, turn, paid[i])
+                outputs.ended[i] = state.done
+                ended += state.done
             for i in block:
-                show(sim, i, seats.open, seen[i])
+                show(sim, i, seats.open, outputs.observations[i])
         return ended
 
-    def open_step(states: Any, seats: Seats, given: Any, rows: Array) -> int:
+    def open_step(packed: Packed, given: Any, rows: Array) -> int:
         """Take the caller's actions, list the unfinished episodes, and return how many they are."""
-        if not _accept(seats, given):
+        sim, seats, _ = unpacked(packed)
+        if not _all_legal(seats, given):
             return ILLEGAL
+        _take(seats, given)
         count = 0
         for i in range(len(rows)):
             rows[count] = i
-            count += not states[i].done
+            count += not sim.states[i].done
         return count
 
     def play_agents(
-        sim: Any, seats: Seats, agents: AgentArrays, count: int, phase: int, outputs: Outputs
+        packed: Packed, agents: AgentArrays, count: int, phase: int, outputs: Outputs
     ) -> tuple[int, Any]:
         """Play a turn of the listed episodes, and keep on the list those that await an agent.
 
         Return how many those are, and the first episode's `info_values`.
         """
-        if not _legal(seats, agents.players, seats.actions):
-            return ILLEGAL, info_values(outputs.infos[0])
+        sim, seats, _ = unpacked(packed)
+        actions = seats.actions.reshape(len(seats.actions), -1)
+        for player in agents.players:
+            if not _legal(seats, player, actions[player]):
+                return ILLEGAL, info_values(outputs.infos[0])
         size, kept = len(outputs.ended), 0
-        seen = outputs.observations.reshape(size, len(seats.open), -1)
         rewards = outputs.rewards.reshape(size, len(seats.open))
         for i in agents.rows[:count]:
             turn = agents.turns[i]
@@ -279,10 +310,10 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                 agents.rows[kept] = i
                 kept += 1
             else:
-                show(sim, i, seats.open, seen[i])
+                show(sim, i, seats.open, outputs.observations[i])
                 outputs.ended[i] = turn.done
                 if phase == STEP:
-                    _hand_out(seats, i, rewards[i])
+                    _hand_out(seats, seats.rewards[i], rewards[i])
         return kept, info_values(outputs.infos[0])
 
     functions: Any = restart_some, observe_all, state, step_one, step_batch, open_step, play_agents

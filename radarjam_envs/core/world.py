@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from radarjam_envs.core.actions import ActionForm, JointForm, limits_of
@@ -14,10 +14,19 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.constants import Compiled
 from radarjam_envs.core.compiling.fingerprint import is_users
 from radarjam_envs.core.compiling.kernels import layout
+from radarjam_envs.core.compiling.packed import Packed
 from radarjam_envs.core.game import EVERYONE, Game, ScriptRules, Scripts, Side, all_at_once
 from radarjam_envs.core.population import Population
 from radarjam_envs.core.settings import InputError
-from radarjam_envs.core.stepping import ILLEGAL, GameKernels, Outputs, Players, Seats, compile_game
+from radarjam_envs.core.stepping import (
+    BLOCK,
+    ILLEGAL,
+    GameKernels,
+    Outputs,
+    Players,
+    Seats,
+    compile_game,
+)
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
@@ -32,8 +41,8 @@ def _as_players(numbers: Sequence[int]) -> Players:
 class World(WritableAfterUnpickle):
     """What every adapter steps. A step runs until it is again the turn of an open seat.
 
-    `open_seats` is one player's number for a view. With a list of them, actions go by name, and
-    observations and rewards have one more axis, each with an entry for every open seat.
+    `open_seats` is one player's number for a view. With a list of them, actions go by name,
+    rewards have one more axis, and the seats' observations lie end to end.
     """
 
     def __init__(
@@ -56,9 +65,10 @@ class World(WritableAfterUnpickle):
         """A step failed half way, so every episode must be reset."""
         self.scripts = game.scripts(scripted) if scripted else Scripts(ScriptRules())
         self.seats = self._new_seats(self.scripted)
+        self._limits = self.seats.limits[:, : self.seats.actions.shape[2]].tolist()
         game.sim.states["done"] = True
 
-        widest = max(self.side(player).observation_space.shape[0] for player in self.open)
+        widest = max(self._widths[player] for player in self.open)
         if isinstance(open_seats, int):
             self.forms = [self.action_form(open_seats, flat, in_view=True)]
             self.form: Any = self.forms[0]
@@ -66,10 +76,11 @@ class World(WritableAfterUnpickle):
         else:
             self.forms = [self.action_form(player, flat, in_view=False) for player in self.open]
             names = (game.players[player] for player in self.open)
-            blank = np.zeros_like(self.seats.actions[self.open, 0])
-            self.form = JointForm(dict(zip(names, self.forms, strict=True)), blank)
+            self.form = JointForm(dict(zip(names, self.forms, strict=True)))
             self.seats_shape = (len(self.open),)
-        self.observation_shape = (*self.seats_shape, widest)
+        self.observation_width = widest
+        """The part of a row of observations that each open seat has."""
+        self._row_length = len(self.open) * widest
         self._last_info = game.infos_for_rules(np.zeros(1, game.info_type)).copy()
         # A user's rules are compiled with the values that they use now.
         rules = {"game": game.rules, "scripts": self.scripts.rules}
@@ -104,12 +115,13 @@ class World(WritableAfterUnpickle):
         dtype, lowest = (np.float64, -sys.float_info.max) if continuous.pop() else (np.int64, 0)
         rows = [limits_of(side.action_space) for side in sides for _ in range(side.players)]
         width = max(map(len, rows))
+        limits = np.array([row + [1] * (width - len(row)) for row in rows], dtype)
         return Seats(
             open=_as_players(self.open),
             paid=_as_players([player for player in range(len(rows)) if player not in scripted]),
             actions=np.zeros((len(rows), self.size, width), dtype),
             lowest=lowest,
-            limits=np.array([row + [1] * (width - len(row)) for row in rows], dtype),
+            limits=np.tile(limits, min(self.size, BLOCK)),
             rewards=np.zeros((self.size + 2, len(rows))),
             scripted=_as_players(scripted) if scripted else None,
             scripts=self.scripts.arrays,
@@ -117,18 +129,22 @@ class World(WritableAfterUnpickle):
 
     def _find_kernels(self) -> None:
         """A kernel's first call fixes its types, so each layout of arguments has a variant."""
-        space: Space[Any] = self.forms[0].space
-        shapes = self.seats_shape != (), isinstance(space, spaces.Discrete), self.flat
-        key = layout((self.game.sim, self.seats, self._last_info)), shapes
+        self._packed = Packed((self.game.sim, self.seats, self._last_info))
+        key = (
+            layout((self._packed.value, self.form.given(self.form.zeros()))),
+            self.seats_shape == (),
+        )
         if fixed := self._users_rules:
             kernels = compile_game(vars(fixed)["game"], vars(fixed)["scripts"], True)
         else:
             kernels = compile_game(self.game.rules, self.scripts.rules, False)
         self._kernels = GameKernels(*(kernel.variants[key] for kernel in kernels))
         self._step_one = self._kernels.step_one
+        self.last_rewards = self.seats.rewards[1]
+        """After `step_one`, it begins with the reward of each open seat."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_kernels": None, "_step_one": None}
+        return vars(self) | {"_kernels": None, "_step_one": None, "_packed": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -137,7 +153,7 @@ class World(WritableAfterUnpickle):
 
     def new_observations(self) -> Array:
         """An unfilled row for each episode."""
-        return np.empty((self.size, *self.observation_shape), np.float32)
+        return np.empty((self.size, self._row_length), np.float32)
 
     def seed(self, indices: Array, seeds: Array) -> None:
         """Start the random streams of these episodes from uint64 `seeds`."""
@@ -156,12 +172,16 @@ class World(WritableAfterUnpickle):
             self.abandon()
             raise
 
-    def observe(self, players: Sequence[int]) -> Array:
-        """What these players now see, by episode and then by player."""
-        widest = max(self.side(player).observation_space.shape[0] for player in players)
-        seen = np.empty((self.size, len(players), widest), np.float32)
-        self._kernels.observe.call(self.game.sim, np.array(players, np.int64), seen)
+    def observe(self, players: Sequence[int], width: int) -> Array:
+        """What these players now see, end to end, with `width` places for each."""
+        seen = np.empty((self.size, len(players) * width), np.float32)
+        self._kernels.observe.call(self.game.sim, np.array(players), seen)
         return seen
+
+    @cached_property
+    def _widths(self) -> list[int]:
+        """The length of each player's observation."""
+        return [self.game.sides[side].observation_space.shape[0] for side in self.game.side_names]
 
     @cached_property
     def state_space(self) -> spaces.Box:
@@ -179,17 +199,18 @@ class World(WritableAfterUnpickle):
             rows = np.zeros((self.size, *self.game.state_space.shape), np.float32)
             self._kernels.state.call(self.game.sim, rows)
             return rows
-        players = range(len(self.game.players))
-        seen = self.observe(players)
-        widths = (self.side(player).observation_space.shape[0] for player in players)
-        return np.hstack([seen[:, player, :width] for player, width in enumerate(widths)])
+        widths, widest = self._widths, max(self._widths)
+        seen = self.observe(range(len(widths)), widest)
+        if min(widths) == widest:
+            return seen
+        return np.hstack([seen[:, k * widest :][:, :width] for k, width in enumerate(widths)])
 
     def step_one(self, action: Any) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""
-        game, given = self.game, self.form.one(action)
-        observation = np.empty(self.observation_shape, np.float32)
+        game, given = self.game, self.form.given(action)
+        observation = np.empty(self._row_length, np.float32)
         try:
-            result = self._step_one.call(game.sim, self.seats, given, observation, self._last_info)
+            result = self._step_one.call(self._packed, given, observation)
         except Exception:
             self.abandon()
             raise
@@ -201,15 +222,11 @@ class World(WritableAfterUnpickle):
             return observation, reward, game.terminates, not game.terminates, info
         return observation, reward, False, False, info
 
-    def last_rewards(self) -> list[float]:
-        """After `step_one`, it begins with the reward of each open seat."""
-        return self.seats.rewards[1].tolist()  # type: ignore[no-any-return]
-
     def step(self, actions: Any, outputs: Outputs) -> int:
         """Step every unfinished episode, or none if an action is bad. Return how many ended."""
         given = self.form.many(actions, self.size)
         try:
-            ended: int = self._kernels.step_batch.call(self.game.sim, self.seats, given, outputs)
+            ended: int = self._kernels.step_batch.call(self._packed, given, outputs)
         except Exception:
             self.abandon()
             raise
@@ -228,7 +245,8 @@ class World(WritableAfterUnpickle):
 
     def first_illegal(self, player: int, rows: Array) -> int | None:
         """The number of the first of a player's actions that lies outside its space, if any."""
-        legal = ((rows >= self.seats.lowest) & (rows < self.seats.limits[player])).all(axis=1)
+        limits = self.seats.limits[player, : rows.shape[1]]
+        legal = ((rows >= self.seats.lowest) & (rows < limits)).all(axis=1)
         return None if legal.all() else int(legal.argmin())
 
     def check(self, number: int, action: Any) -> None:
@@ -237,7 +255,7 @@ class World(WritableAfterUnpickle):
         try:
             row = form.one(action)
             values = row if type(row) is tuple else row.tolist()
-            for value, limit in zip(values, self.seats.limits[player].tolist(), strict=True):
+            for value, limit in zip(values, self._limits[player], strict=True):
                 if not lowest <= value < limit:
                     raise form.illegal(row)
         except InputError as error:

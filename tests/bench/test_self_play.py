@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radarjam_agents.duel.exploit import exploitability
-from radarjam_bench import self_play, selfplay, tournament
+from radarjam_bench import self_play_sides, selfplay, tournament
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.core.game import JAMMER
 from support import command
@@ -36,14 +36,14 @@ def test_both_sides_grow_less_exploitable(tmp_path):
 
 
 def test_the_pool_holds_the_latest_checkpoints_and_plays_half_the_episodes(tmp_path, monkeypatch):
-    rivals, act_batch = {}, self_play._Rival.act_batch
+    rivals, act_batch = {}, self_play_sides._Rival.act_batch
 
     def noting(rival, observations, starts, rows):
-        if rival.role == JAMMER:
+        if rival.side.role == JAMMER:
             rivals[rival.agent] = len(rows)
         return act_batch(rival, observations, starts, rows)
 
-    monkeypatch.setattr(self_play._Rival, "act_batch", noting)
+    monkeypatch.setattr(self_play_sides._Rival, "act_batch", noting)
     selfplay(tmp_path, one_mode(), steps=12_000, n_envs=1000, checkpoints=3, pool=2)
     assert sorted(rivals.values()) == pytest.approx([250, 250, 500], abs=50)
     playing = {agent.arrays()["network.policy.weight"].tobytes() for agent in rivals}
@@ -55,23 +55,23 @@ def test_the_pool_holds_the_latest_checkpoints_and_plays_half_the_episodes(tmp_p
 
 
 def test_no_opponent_is_untrained_once_the_learner_has_been_updated(tmp_path, monkeypatch):
-    untrained, act_batch = {}, self_play._Rival.act_batch
+    untrained, act_batch = {}, self_play_sides._Rival.act_batch
 
     def noting(rival, observations, starts, rows):
-        if rival.role == JAMMER:  # A policy's weights start at 0.
+        if rival.side.role == JAMMER:  # A policy's weights start at 0.
             untrained.setdefault(rival.agent, []).append(
                 not rival.agent.network.policy.weight.any()
             )
         return act_batch(rival, observations, starts, rows)
 
-    monkeypatch.setattr(self_play._Rival, "act_batch", noting)
+    monkeypatch.setattr(self_play_sides._Rival, "act_batch", noting)
     selfplay(tmp_path, one_mode(), steps=1600, n_envs=100, checkpoints=2, pool=3)
     assert list(untrained.values()) == [[True] * 4 + [False] * 12] * 4
 
 
 def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, capsys):
     options = {"steps": 2400, "n_envs": 100, "checkpoints": 6, "pool": 2}
-    update, found = self_play._Side.update, []
+    update, found = self_play_sides.Side.update, []
 
     def interrupted(side, rollout, progress):
         if progress == 0.5:
@@ -81,7 +81,7 @@ def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, c
                 raise KeyboardInterrupt
         update(side, rollout, progress)
 
-    monkeypatch.setattr(self_play._Side, "update", interrupted)
+    monkeypatch.setattr(self_play_sides.Side, "update", interrupted)
     with pytest.raises(KeyboardInterrupt):
         selfplay(tmp_path, one_mode(), **options)
     kept = (tmp_path / "exploitability.csv").read_text().splitlines()

@@ -42,4 +42,5 @@ def solve_step(**keys: Any) -> Solution:
     mix, value = cp.Variable(len(gains), nonneg=True), cp.Variable()
     guaranteed = mix @ (gains / scale) >= value
     cp.Problem(cp.Maximize(value), [guaranteed, mix @ np.ones(len(gains)) == 1]).solve(cp.HIGHS)
-    return Solution(scale * float(value.value), mix.value, guaranteed.dual_value)
+    found: Any = value.value, mix.value, guaranteed.dual_value
+    return Solution(scale * float(found[0]), *found[1:])

@@ -41,7 +41,9 @@ class NativeVecEnv(VecEnv):
             raise InputError(f"{spec.id} is not a radarjam environment")
         self.envs: Any = gym.make_vec(spec, n_envs, autoreset_mode="SameStep", **env_kwargs)
         self._sub_envs = SubEnvs(self.envs)
-        super().__init__(n_envs, self.envs.single_observation_space, self.envs.single_action_space)
+        super().__init__(
+            self.envs.num_envs, self.envs.single_observation_space, self.envs.single_action_space
+        )
         self.metadata = self.envs.metadata
 
     def reset(self) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 import radarjam_envs
 from radarjam_bench.scoring.records.digests import digest, readable
@@ -31,6 +31,8 @@ class Dial(NamedTuple):
     """Those that `task@all` plays."""
     settings: Callable[[float], dict[str, Any]]
     """What a value changes, merged into the task's settings at every depth."""
+    run_settings: Callable[[float], Callable[[int], dict[str, Any]]] | None = None
+    """The task's `run_settings` at a value, where that changes what each run draws."""
 
 
 def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,6 +85,14 @@ class Task(Settings):
     dial: Dial | None = None
     dev_settings: dict[str, Any] = Field(default_factory=dict)
     """What changes in dev runs, where a fixed set of radars would otherwise be the final one."""
+    team: bool = False
+    """The agent plays every open seat of its side, with a copy in each."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.team and self.wrappers:
+            raise ValueError("a team task takes no wrappers, which would reach only one seat")
+        return self
 
     def changed(self, **fields: Any) -> Self:
         """This task with other values for some fields."""
@@ -92,7 +102,9 @@ class Task(Settings):
         """This task with its dial turned to `value`."""
         if self.dial is None:
             raise InputError(f"task {self.name!r} has no dial of difficulty")
-        return self._with(self.dial.settings(value)).changed(name=f"{self.name}@{value:g}")
+        draws = self.dial.run_settings(value) if self.dial.run_settings else self.run_settings
+        turned = self._with(self.dial.settings(value))
+        return turned.changed(name=f"{self.name}@{value:g}", run_settings=draws)
 
     def for_dev(self) -> Self:
         """This task as dev runs play it."""

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from radarjam_bench.scoring.channel_tasks import CHANNEL_TASKS, task_of_scenario
 from radarjam_bench.scoring.duel_tasks import DUEL_JAMMER, DUEL_RADAR
+from radarjam_bench.scoring.games import holds_channels
 from radarjam_bench.scoring.machine_tasks import MACHINE_TASKS
 from radarjam_bench.scoring.pap_tasks import PAP, PAP_DRIFT, PAP_NOISY
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.channels import settings as channels
 from radarjam_envs.core.settings import InputError, look_up
 
 __all__ = ["GROUPS", "TASKS", "Task", "find_tasks"]
@@ -79,8 +82,8 @@ CLASSIC = (
 )
 HARD: tuple[Task, ...] = (*MACHINE_TASKS, DUEL_RADAR, DUEL_JAMMER, PAP_DRIFT)
 
-TASKS = {task.name: task for task in (*CLASSIC, *HARD)}
-GROUPS = {"classic": CLASSIC, "hard": HARD}
+TASKS = {task.name: task for task in (*CLASSIC, *HARD, *CHANNEL_TASKS)}
+GROUPS = {"classic": CLASSIC, "hard": HARD, "channels": CHANNEL_TASKS}
 
 
 def _along_the_dial(task: Task, position: str) -> list[Task]:
@@ -104,6 +107,8 @@ def _tasks_named(given: str | Path | Task) -> list[Task]:
     if not (path.is_file() or (path.suffix and not turned)):
         look_up("task", name, {**TASKS, **GROUPS})
     # The task holds the scenario itself: an edit changes its digest, and workers need no file.
+    if holds_channels(path):
+        return [task_of_scenario(path.name, channels.load_scenario(path))]
     scenario = load_scenario(path).model_dump(mode="json")
     return [Task(name=path.name, tests="A scenario file", settings={"scenario": scenario})]
 

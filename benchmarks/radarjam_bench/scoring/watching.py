@@ -33,8 +33,9 @@ def _film(agent: AgentSpec, packed: bytes, options: _Options, out: Path, scratch
     run = RunInfo(task.name, options.seed, task.budget, scratch / "agent")
     with trial.showing_progress(f"{agent.name} on {task.name}"):
         trained = trial.train_within_budget(factory, task, run, dev=options.dev)
-    env = task.make(trained.env_id, True, trained.draw, render_mode="rgb_array")
-    steps = trial.episode_of_test(trained, task, 0, env)
+    examination = trial.Examination(trained, task, render_mode="rgb_array")
+    env: Any = examination.env
+    steps = examination.steps(0)
     rewards, images = [], []
     for number, step in enumerate(steps):
         rewards.append(step[1])

@@ -47,6 +47,7 @@ class AdaptiveGame(Game):
         self.equipment = compile_tables(settings)[1]
         self.sim = new_sim(settings, size, drawn)
         self.horizon = self.pulses_in_episode()
+        self._reports_jsr = self.sim.rules.replaces_jsr
         self.info_type = user_rules.info_type(self.info_type, self.sim.rules)
 
     def jammer(self, action_space: Space[Any]) -> Side:
@@ -89,7 +90,7 @@ class AdaptiveGame(Game):
         return self.sim._replace(tables=self.sim.tables._replace(constants=read_only(constants)))
 
     def named_info(self, values: Any, infos: Array) -> dict[str, Any]:
-        if self.sim.rules.replaces_jsr:
+        if self._reports_jsr:
             return super().named_info(values, infos)
         return {
             "cover": values[0],

@@ -1,8 +1,9 @@
 """What the adapters share: their game and its settings, the render mode, and a fixed spec."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -138,9 +139,12 @@ class View(Adapter):
         game = self._new_game(size, drawn, keywords)
         return seat_view(game, self.side, *agents, flat=self.flat, team=self.team)
 
-    def action_masks(self) -> Array:
-        """The actions that now differ from the others, laid out for MaskablePPO. The rest snap."""
-        return self.masks(0)
+    @property
+    def action_masks(self) -> Callable[[], Array]:
+        """The method that gives the actions that now differ, for MaskablePPO. The rest snap."""
+        if isinstance(self.world.forms[0].space, spaces.Box):
+            raise AttributeError("continuous actions have no action_masks")
+        return partial(self.masks, 0)
 
     @property
     def spec(self) -> EnvSpec | None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from radarjam_envs.core.adapters.multi_agent import Players, check_names
@@ -28,7 +27,7 @@ class GameBatch(Players, Episodes):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def _by_agent(self, observations: Array) -> dict[str, Array]:
-        return {name: observations[:, *place] for name, place in self._places.items()}
+        return {name: observations[:, place] for name, place in self._places.items()}
 
     def reset(self, **keywords: Any) -> tuple[Any, dict[str, Any]]:
         """Takes `seed` and `options`. Returns observations by agent, and the shared infos."""
@@ -41,7 +40,8 @@ class GameBatch(Players, Episodes):
         Every agent needs a legal action, even if it is not its turn. An entry of
         `infos["final_obs"]` has a row for each agent, which starts with that agent's observation.
         """
-        check_names(actions, self.agents, self.agents)
+        if actions.keys() != self._places.keys():
+            check_names(actions, self.agents, self.agents)
         observations, rewards, terminated, truncated, infos = super().step(actions)
-        paid = dict(zip(self.agents, np.ascontiguousarray(rewards.T), strict=True))
+        paid = {name: rewards[:, number] for number, name in enumerate(self.agents)}
         return self._by_agent(observations), paid, terminated, truncated, infos

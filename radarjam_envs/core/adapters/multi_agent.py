@@ -37,14 +37,14 @@ class Players(Adapter):
         self.possible_agents = [self.game.players[player] for player in world.open]
         self.observation_spaces: dict[str, Space[Any]] = {}
         self.action_spaces: dict[str, Space[Any]] = {}
-        self._places: dict[str, tuple[Any, ...]] = {}
+        self._places: dict[str, slice] = {}
         """Where each player's observation is among those of all the open seats."""
         for number, name in enumerate(self.possible_agents):
             seen = world.side(world.open[number]).observation_space
             self.observation_spaces[name] = deepcopy(seen)
             self.action_spaces[name] = deepcopy(world.forms[number].space)
-            fills = seen.shape == world.observation_shape[1:]
-            self._places[name] = (number,) if fills else (number, slice(seen.shape[0]))
+            first = number * world.observation_width
+            self._places[name] = slice(first, first + seen.shape[0])
 
     def action_masks(self, agent: str) -> Array:
         """The agent's actions that now differ from the others. The rest snap to them."""
@@ -81,7 +81,7 @@ class _GameEnv(Players):
         self._movers = {EVERYONE: self.possible_agents}
         """Who must act, by the world's `mover`."""
         self._movers |= {player: [self.game.players[player]] for player in self.world.open}
-        self._cycle_ends = EVERYONE, self.world.open[-1]
+        self._numbered_places = [(k, *each) for k, each in enumerate(self._places.items())]
         self._seeded = False
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -102,36 +102,33 @@ class _GameEnv(Players):
         world.abandoned = False
         self.agents = list(self.possible_agents)
         self._cycles = 0
-        return self._shown(seen[0], first_info(infos))
+        shown = self._by_agent(seen[0], first_info(infos), False, False)
+        return shown[0], shown[4]
 
-    def _shown(self, seen: Array, info: dict[str, Any]) -> tuple[Any, Any]:
-        """Each player's own observation and copy of `info`. Any window is drawn too."""
+    def _by_agent(
+        self, seen: Array, info: dict[str, Any], terminated: bool, truncated: bool
+    ) -> tuple[dict[str, Any], ...]:
+        """What the Parallel form's step returns, with a copy of `info` for each. It draws too."""
+        world = self.world
         if self._viewer.mode == "human":
             self.render()
-        observations, infos = {}, {}
-        for name, place in self._places.items():
-            observations[name] = seen[place]
-            infos[name] = own = info.copy()
-            for key in self._array_keys:
-                own[key] = info[key].copy()
-            if self.world.flat:
-                own["action_mask"] = self.action_masks(name).view(np.int8)
-        return observations, infos
+        observations, rewards, infos, paid = {}, {}, {}, world.last_rewards.tolist()
+        for number, name, place in self._numbered_places:
+            if number:
+                info = info.copy()
+                for key in self._array_keys:
+                    info[key] = info[key].copy()
+            if world.flat:
+                info["action_mask"] = self.masks(number).view(np.int8)
+            observations[name], rewards[name], infos[name] = seen[place], paid[number], info
+        terminations = (self._always if terminated else self._never).copy()
+        truncations = (self._always if truncated else self._never).copy()
+        return observations, rewards, terminations, truncations, infos
 
-    def _play(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        """Play the movers' actions, and return what the Parallel form's step does."""
-        world = self.world
-        ends_cycle = world.mover in self._cycle_ends
-        seen, _, terminated, truncated, info = world.step_one(actions)
-        self._cycles += ends_cycle
-        observations, infos = self._shown(seen, info)
-        return (
-            observations,
-            dict(zip(self.possible_agents, world.last_rewards(), strict=False)),
-            (self._always if terminated else self._never).copy(),
-            (self._always if truncated or self._cycles == self.max_cycles else self._never).copy(),
-            infos,
-        )
+    def _is_late(self, mover: int) -> bool:
+        """Count the turn that `mover` has played, and say whether it ends the last cycle."""
+        self._cycles += mover in (EVERYONE, self.world.open[-1])
+        return self._cycles == self.max_cycles
 
     def render(self) -> Any:
         if not self._seeded:
@@ -153,17 +150,22 @@ class GameParallelEnv(_GameEnv, ParallelEnv):  # type: ignore[misc]
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not (agents := self.agents):
             raise ResetNeeded(EPISODE_OVER)
-        movers = self._movers[self.world.mover]
+        mover = self.world.mover
+        movers = self._movers[mover]
         if actions.keys() != self._never.keys():
             check_names(actions, agents, movers)
         try:
-            step = self._play(actions if len(movers) > 1 else {movers[0]: actions[movers[0]]})
+            seen, _, terminated, truncated, info = self.world.step_one(
+                actions if mover == EVERYONE else {movers[0]: actions[movers[0]]}
+            )
         except InputError:
-            check_names(actions, agents, movers)  # A clearer error for an action of None.
+            check_names(actions, agents, movers)  # It has a clearer error for an action of None.
             raise
-        if step[2][agents[0]] or step[3][agents[0]]:
+        if self.max_cycles and self._is_late(mover):
+            truncated = True
+        if terminated or truncated:
             self.agents = []
-        return step
+        return self._by_agent(seen, info, terminated, truncated)
 
 
 class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
@@ -196,13 +198,15 @@ class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
         if action is None:
             raise InputError(f"the action of {name} is missing")
         if name != self._turn[-1]:
-            self.world.check(self._places[name][0], action)
+            self.world.check(self.possible_agents.index(name), action)
             self._actions[name] = np.array(action)
             self._cumulative_rewards[name] = 0.0
             self.agent_selection = self._turn[len(self._actions)]
             self._clear_rewards()
             return
-        step = self._play(self._actions | {name: action})
+        mover = self.world.mover
+        seen, _, terminated, truncated, info = self.world.step_one(self._actions | {name: action})
+        step = self._by_agent(seen, info, terminated, self._is_late(mover) or truncated)
         self._seen, self.rewards, self.terminations, self.truncations, self.infos = step
         self._cumulative_rewards[name] = 0.0
         self._accumulate_rewards()

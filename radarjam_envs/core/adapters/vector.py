@@ -52,7 +52,7 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         self._keys = [(key, f"_{key}") for key in self.game.info_type.names or ()]
         self._all_present = np.ones((len(self._keys), self.num_envs), np.bool_)
         self._everyone = np.ones(self.num_envs, np.bool_)
-        self._observations_shape = (self.num_envs, *self.world.observation_shape)
+        self._observations_shape = self.world.new_observations().shape
         self._rewards_shape = (self.num_envs, *self.world.seats_shape)
         self._begun = False
         self._ended: Array | None = None  # Indices of the episodes that await a reset.
@@ -87,7 +87,7 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         for start, indices in starts:
             self._restart(indices, observations, infos, start)
         if not mask.all():
-            observations = self.world.observe(self.world.open).reshape(self._observations_shape)
+            observations = self.world.observe(self.world.open, self.world.observation_width)
         if self._ended is not None:
             waiting = self._ended[~mask[self._ended]]
             self._ended = waiting if len(waiting) else None
@@ -177,7 +177,8 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
     def _finals(self, ended: Array, observations: Array, records: Array) -> dict[str, Any]:
         """The infos that keep what a same-step reset replaces."""
         final_observations = np.full(self.num_envs, None, object)
-        for index, observation in zip(ended.tolist(), observations[ended], strict=True):
+        finals = observations[ended].reshape(len(ended), *self.world.seats_shape, -1)
+        for index, observation in zip(ended.tolist(), finals, strict=True):
             final_observations[index] = observation
         final_records = np.zeros_like(records)
         final_records[ended] = records[ended]

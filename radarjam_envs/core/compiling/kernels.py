@@ -33,8 +33,22 @@ def type_of(value: Any) -> Any:
     return kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
 
 
+class Holder(types.Type):  # type: ignore[misc]
+    """The type of an address at which a value of the type `held` lies."""
+
+    def __init__(self, held: Any) -> None:
+        self.held = held
+        super().__init__(f"Holder({held})")
+
+    @property
+    def key(self) -> Any:
+        return self.held
+
+
 def _described(kind: Any) -> Any:
     """A type with all that compiled code relies on. Numba's name omits a named tuple's fields."""
+    if isinstance(kind, Holder):
+        return "holder of", _described(kind.held)
     if isinstance(kind, types.BaseTuple):
         return getattr(kind, "instance_class", None), list(map(_described, cast(Any, kind).types))
     return str(kind)

@@ -78,8 +78,8 @@ def _behaviour_under_good_play(task: Task, scratch: Path) -> list[float]:
         with suppress(UnsupportedEnv):
             run = RunInfo(task.name, 0, 0, scratch / "reference")
             reference = trial.train_within_budget(agent_class(name), task, run)
-            env = task.make(reference.env_id, True)
-            return _sums(env, trial.episode_of_test(reference, task, 0, env))
+            examination = trial.Examination(reference, task)
+            return _sums(examination.env, examination.steps(0))
     return []
 
 

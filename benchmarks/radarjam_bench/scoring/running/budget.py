@@ -20,6 +20,8 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from radarjam_agents.access import GuardedEnv
+from radarjam_envs.core.adapters.teams import TeamVectorEnv
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
 
@@ -141,6 +143,11 @@ class Budgeted:
     def _action_masks(self) -> Any:
         return self._from_true_env("action_masks")()
 
+    def _state(self) -> Array:
+        """The hidden state, which a team may use in training."""
+        self._budget.spend(0)
+        return np.asarray(self._true.state())
+
     def _seeds(self, asked: list[int | None], options: Any) -> list[int | None]:
         """The seeds for a reset. Only a first reset is given one that it did not ask for."""
         self._budget.spend(0)
@@ -206,6 +213,10 @@ class BudgetedVectorEnv(Budgeted, VectorEnv[Any, Any, Any]):
         self.autoreset_mode = true_envs.metadata["autoreset_mode"]
         self.metadata = {"render_modes": [], "autoreset_mode": self.autoreset_mode}
         self._ended = np.zeros(self.num_envs, np.bool_)
+        self._rows_in_a_game = 1
+        if isinstance(true_envs, TeamVectorEnv):
+            self._rows_in_a_game = self.team_size = true_envs.team_size
+            self.state, self.state_space = self._state, true_envs.state_space
         self._free_steps = 0  # A step that only resets an env costs nothing.
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -219,7 +230,8 @@ class BudgetedVectorEnv(Budgeted, VectorEnv[Any, Any, Any]):
         return observations, {}
 
     def step(self, actions: Any) -> Any:
-        results = self._budget.counted(self.num_envs - self._free_steps, self._true.step, actions)
+        steps = (self.num_envs - self._free_steps) // self._rows_in_a_game
+        results = self._budget.counted(steps, self._true.step, actions)
         observations, rewards, terminated, truncated, infos = results
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             np.logical_or(terminated, truncated, self._ended)
@@ -235,6 +247,7 @@ class _Training(NamedTuple):
     make: Callable[[], Any]
     make_vec: Callable[..., Any] | None
     run: RunInfo | None
+    env_type: type[BudgetedEnv]
 
 
 _training: _Training | None = None
@@ -259,7 +272,7 @@ def _current(settings: dict[str, Any]) -> _Training:
 def make_env(**settings: Any) -> BudgetedEnv:
     """The entry point of `TASK_ID`."""
     training = _current(settings)
-    env = BudgetedEnv(training.make(), training.budget, training.run)
+    env = training.env_type(training.make(), training.budget, training.run)
     env.spec = gym.spec(TASK_ID)
     return env
 
@@ -293,12 +306,13 @@ def start_training(
     make: Callable[[], Any],
     make_vec: Callable[..., Any] | None = None,
     run: RunInfo | None = None,
+    env_type: type[BudgetedEnv] = BudgetedEnv,
 ) -> Any:
     """Let `TASK_ID` stand for the true envs that `make` and `make_vec` build, and return one.
 
     Without `make_vec`, a vector env steps single ones in turn.
     """
     global _training
-    _training = _Training(budget, make, make_vec, run)
+    _training = _Training(budget, make, make_vec, run, env_type)
     register_task()
     return gym.make(TASK_ID)

@@ -1,7 +1,8 @@
 """One match: a radar agent against a jammer agent, from one seed.
 
 Each first practises on its own view against a new copy of the other, which learns online too if
-it can. Then the two practised agents meet, each episode from the same starting knowledge.
+it can. Then the two practised agents meet, each episode from the same starting knowledge. Where a
+side has several seats, each has a copy of that side's agent.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from radarjam_agents.training import episode_steps
 from radarjam_bench.scoring.records.formats import Match, versions
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
@@ -19,8 +19,9 @@ from radarjam_bench.scoring.running.behaviour import Survey, checked_task
 from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
 from radarjam_bench.scoring.running.process import Caller, Outcome
 from radarjam_bench.scoring.running.run import save_agent, settings_of
+from radarjam_bench.scoring.running.teams import Lineup
 from radarjam_bench.scoring.task import Task
-from radarjam_envs.core.agent_protocol import Agent, Factory, optional
+from radarjam_envs.core.agent_protocol import Agent, Factory
 from radarjam_envs.core.game import JAMMER, RADAR, SIDES
 from radarjam_envs.core.settings import Count, Index, Settings
 
@@ -29,7 +30,7 @@ _PRACTICE = 3
 """Keeps the seeds of practice apart from those of a benchmark run."""
 
 
-class Game(Settings):
+class MatchRules(Settings):
     """A game and the length of its matches."""
 
     name: str
@@ -56,28 +57,11 @@ def _practice_opponent(factory: Factory, run: RunInfo) -> Factory:
     return build
 
 
-class _SeatedJammer:
-    """A practised jammer as the radar's opponent. It is its own factory, and keeps its score."""
-
-    def __init__(self, agent: Agent, budget: StepBudget) -> None:
-        self.act, self.reset = agent.act, optional(agent, "reset")
-        self._observe, self._budget = optional(agent, "observe"), budget
-        self.total = 0.0
-
-    def __call__(self, seat: Any, seed: int) -> "_SeatedJammer":
-        self._budget.test_env = seat
-        return self
-
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
-        self.total += reward
-        self._observe(observation, reward, terminated, truncated)
-
-
 class MatchJob(NamedTuple):
     """A match that is to be played."""
 
     record: Match
-    game: Game
+    game: MatchRules
     survey: Survey
     specs: tuple[AgentSpec, AgentSpec]
     """The radar and the jammer."""
@@ -148,7 +132,7 @@ class MatchJob(NamedTuple):
             rival = runs[other]._replace(folder=Path(f"{runs[other].folder}-as-opponent"))
             rival.folder.mkdir()
             settings = game.settings | {"opponent": _practice_opponent(factories[other], rival)}
-            view = Task(name=game.name, envs=(game.views[role],), settings=settings)
+            view = Task(name=game.name, envs=(game.views[role],), settings=settings, team=True)
             try:
                 trained.append(
                     trial.train_within_budget(factories[role], view, runs[role], _PRACTICE, role)
@@ -158,11 +142,15 @@ class MatchJob(NamedTuple):
         return trained
 
     def _meet(self, trained: list[trial.Trained], episode: int) -> list[float]:
-        """The radar's and the jammer's return in one of the episodes that count."""
+        """The radars' and the jammers' mean return in one of the episodes that count."""
         seed = trial.episode_seed(self.record.seed, episode)
-        radar, jammer = trial.copies_for_episode(seed, *trained)
-        seated = _SeatedJammer(jammer, trained[JAMMER].budget)
-        env = self.game.as_task().make(self.game.views[RADAR], opponent=seated)
-        trained[RADAR].budget.test_env = env
-        steps = episode_steps(radar, env, seed, not self.game.hides)
-        return [sum(step[1] for step in steps), seated.total]
+        radars, jammers = trained
+        copies = trial.copies_for_episode(
+            seed, *(each for each in trained for _ in range(each.seats))
+        )
+        ours, theirs = Lineup(radars.budget, not self.game.hides), Lineup(jammers.budget)
+        ours.line_up(copies[: radars.seats])
+        theirs.line_up(copies[radars.seats :])
+        teammates: dict[str, Any] = {"teammates": ours} if radars.seats > 1 else {}
+        env = self.game.as_task().make(radars.env_id, opponent=theirs, **teammates)
+        return [sum(step[1] for step in ours.play(env, seed)), theirs.earned()]

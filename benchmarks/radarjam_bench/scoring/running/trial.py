@@ -7,21 +7,25 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from importlib.machinery import PathFinder
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
+from radarjam_agents.access import ground_truth
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv, refuse_wrappers
-from radarjam_agents.training import episode_steps, train
+from radarjam_agents.training import episode_steps, learns, train
 from radarjam_bench.scoring.running import budget as budgets
 from radarjam_bench.scoring.running.budget import BudgetedEnv, BudgetSpent, RunInfo, StepBudget
 from radarjam_bench.scoring.running.copies import fresh_copies
+from radarjam_bench.scoring.running.teams import Lineup, TeamEnv
 from radarjam_bench.scoring.task import TRUE_SPECS, Task
+from radarjam_envs.core.adapters.base import View
+from radarjam_envs.core.adapters.teams import TeamVectorEnv, team_size
 from radarjam_envs.core.agent_protocol import Agent, Factory, optional
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed, spawn_seed
@@ -152,6 +156,39 @@ class Trained(NamedTuple):
     env_id: str
     budget: StepBudget
     draw: int
+    seats: int = 1
+    """How many copies of it play together."""
+
+
+def _start_training(task: Task, env_id: str, budget: StepBudget, run: RunInfo, draw: int) -> Any:
+    make = partial(task.make, env_id, seed=draw)
+    if task.team:
+        if not isinstance(view := make(), View):
+            raise InputError(f"a team task needs a view of a radarjam game, and not {env_id}")
+        if team_size(view) > 1:
+            return budgets.start_training(budget, make, partial(TeamVectorEnv, view), run, TeamEnv)
+    spec = TRUE_SPECS.get(env_id) or make().unwrapped.spec
+    native = "radarjam_envs" in str(spec and spec.vector_entry_point) and not task.wrappers
+    make_vec = partial(gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=draw))
+    return budgets.start_training(budget, make, make_vec if native else None, run)
+
+
+def _other_forms(env: Any) -> tuple[str, ...]:
+    """The ids that an env's game declares for its seat."""
+    view = ground_truth(env)
+    return view.game.views.get(view.side, ()) if isinstance(view, View) else ()
+
+
+def _train_among_copies(trained: Trained, task: Task) -> None:
+    """An agent that learns only by `observe` plays one seat, beside copies of itself."""
+    budget, lineup = trained.budget, Lineup(trained.budget)
+    env = task.make(trained.env_id, seed=trained.draw, teammates=lineup)
+    while budget.spent < budget.limit:
+        seed = budget.training_seed(None)
+        copies = fresh_copies([trained.agent] * (trained.seats - 1), agent_seed(seed, AGENT))
+        lineup.line_up([trained.agent, *copies])
+        for _ in islice(lineup.play(env, seed), budget.limit - budget.spent):
+            budget.spend(1)
 
 
 def train_within_budget(
@@ -161,27 +198,31 @@ def train_within_budget(
     draw = draw_of(run.seed, dev)
     seed = agent_seed(draw, AGENT, *purpose)
     make_empty(run.folder)
-    for env_id in task.envs:
+    forms, refusals = list(task.envs), []
+    for env_id in forms:
         budget = StepBudget(run.budget, spawn_seed(draw, TRAINING, *purpose))
-        native = env_id in TRUE_SPECS and not task.wrappers
-        make_vec = partial(
-            gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=draw)
-        )
-        make = partial(task.make, env_id, seed=draw)
-        env = budgets.start_training(budget, make, make_vec if native else None, run)
+        env = _start_training(task, env_id, budget, run, draw)
         seed_everything(seed, env)
         try:
             agent = build_agent(factory, env, seed)
             break
-        except UnsupportedEnv:
-            if env_id == task.envs[-1]:
-                raise
+        except UnsupportedEnv as refusal:
+            refusals.append(refusal)
+            forms += [each for each in _other_forms(env) if each not in forms]
+    else:
+        raise refusals[len(task.envs) - 1]
     fresh_copies([agent], seed)  # One that cannot be copied fails now, and not after training.
+    trained = Trained(
+        agent, env, env_id, budget, draw, env.team_size if isinstance(env, TeamEnv) else 1
+    )
     with suppress(BudgetSpent):
-        train(agent, env, run.budget - budget.spent, seed)
+        if trained.seats > 1 and learns(agent) and not hasattr(agent, "learn"):
+            _train_among_copies(trained, task)
+        else:
+            train(agent, env, (run.budget - budget.spent) * trained.seats, seed)
     budget.refusal = budgets.TRAINING_IS_OVER
     optional(agent, "eval")()
-    return Trained(agent, env, env_id, budget, draw)
+    return trained
 
 
 def copies_for_episode(seed: int, *trained: Trained) -> list[Any]:
@@ -208,26 +249,34 @@ def checked_by_replay(
     return played
 
 
-def episode_of_test(trained: Trained, task: Task, episode: int, env: Any) -> Iterator[Step]:
-    """The steps of one of a run's test episodes, which a new copy of the agent plays in `env`."""
-    seed = episode_seed(trained.draw, episode)
-    trained.budget.test_env = env
-    (agent,) = copies_for_episode(seed, trained)
-    if isinstance(agent, BuiltinAgent):  # It has so far met only the wrappers of training.
-        refuse_wrappers(agent.name, agent.env, agent.understands)
-    return episode_steps(agent, env, seed, not task.hides)
+class Examination:
+    """One kind of a run's test episodes. In each, every seat has a new copy of the agent."""
+
+    def __init__(self, trained: Trained, task: Task, row: int = 0, **more: Any) -> None:
+        self._trained, self._paid = trained, not task.hides
+        self._lineup = Lineup(trained.budget, self._paid)
+        teammates = {"teammates": self._lineup} if trained.seats > 1 else {}
+        self.env = task.make(trained.env_id, True, trained.draw, row, **teammates, **more)
+
+    def steps(self, episode: int) -> Iterator[Step]:
+        """The steps of the episode with this number. A team's reward is its seats' mean."""
+        trained, seed = self._trained, episode_seed(self._trained.draw, episode)
+        trained.budget.test_env = self.env
+        agent, *teammates = copies_for_episode(seed, *[trained] * trained.seats)
+        if isinstance(agent, BuiltinAgent):  # It has so far met only the wrappers of training.
+            refuse_wrappers(agent.name, agent.env, agent.understands)
+        if not teammates:
+            return episode_steps(agent, self.env, seed, self._paid)
+        self._lineup.line_up([agent, *teammates])
+        return self._lineup.play(self.env, seed)
 
 
 def returns_in_test(trained: Trained, task: Task) -> list[float]:
     """The return of each test episode of a run."""
-    env = None
+    examination = lru_cache(1)(partial(Examination, trained, task))
 
     def play(episode: int) -> Rewards:
-        nonlocal env
-        row, place = divmod(episode, task.episodes)
-        if place == 0:
-            env = task.make(trained.env_id, True, trained.draw, row)
-        return [step[1] for step in episode_of_test(trained, task, episode, env)]
+        return [step[1] for step in examination(episode // task.episodes).steps(episode)]
 
     played = checked_by_replay(play, len(task.episode_settings) * task.episodes, trained)
     return [float(sum(rewards)) for rewards in played]
