@@ -26,22 +26,27 @@ nav:
       - environments/respond.md
       - environments/pap.md
       - environments/duel.md
+      - environments/channels.md
   - Changing the world:
       - your-own-radar.md
       - scenarios.md
       - rules.md
+      - add-a-game.md
   - Training:
       - agents.md
       - neural-agents.md
       - multi-agent.md
       - self-play.md
+      - channel-recipes.md
       - principal-agent.md
       - integrations.md
   - Benchmarking:
       - benchmark.md
+      - experiments.md
       - reports.md
       - hard-tasks.md
       - bots.md
+      - channel-tasks.md
       - leaderboard.md
   - The papers:
       - model.md

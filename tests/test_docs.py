@@ -23,7 +23,9 @@ from support import ROOT, command, examples, python
 PAGES = [
     str(path.relative_to(ROOT))
     for path in sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
-    if examples(path) and path.name not in ("integrations.md", "your-own-radar.md")
+    if examples(path)
+    and path.name
+    not in ("integrations.md", "your-own-radar.md", "add-a-game.md", "channel-recipes.md")
 ]
 
 
@@ -140,6 +142,19 @@ def test_each_recipe_stands_alone_in_under_30_lines(tmp_path):
     for recipe in recipes:
         assert len(recipe.splitlines()) < 30
         exec(recipe, {"__name__": "recipe"})
+
+
+@pytest.mark.parametrize("number", range(6))
+def test_each_channel_recipe_stands_alone_in_under_20_lines(number, tmp_path):
+    recipes = examples("docs/channel-recipes.md")
+    assert len(recipes) == 6 and len(recipes[number].splitlines()) < 20
+    python("-c", recipes[number], cwd=tmp_path)
+
+
+def test_the_channel_games_scenario_file(tmp_path):
+    (tmp_path / "band.toml").write_text(examples("docs/environments/channels.md", "toml")[0])
+    run_shell_example("docs/environments/channels.md", tmp_path)
+    assert (tmp_path / "band.gif").is_file()
 
 
 def test_the_observation_table_follows_the_fields():

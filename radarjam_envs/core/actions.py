@@ -10,10 +10,10 @@ from gymnasium import spaces
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 _INT64 = np.dtype(np.int64)
 _FLOAT32 = np.dtype(np.float32)
-_FLOAT64 = np.dtype(np.float64)
 
 
 def _numbers(action: Any, shape: tuple[int, ...]) -> Array:
@@ -55,9 +55,7 @@ def integer(action: Any) -> int:
 
 def reals(action: Any, shape: tuple[int, ...]) -> Array:
     """`action` as a new, C-ordered float64 array of this shape. Kernels check that it is finite."""
-    if type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == shape:
-        return action.astype(_FLOAT64, "C")  # The usual case, in half the time.
-    return _numbers(action, shape).astype(_FLOAT64, order="C")
+    return _numbers(action, shape).astype(np.float64, order="C")
 
 
 def limits_of(space: Any) -> list[float]:
@@ -69,7 +67,7 @@ def limits_of(space: Any) -> list[float]:
     return [int(space.n)] if isinstance(space, spaces.Discrete) else space.nvec.ravel().tolist()
 
 
-class ActionForm:
+class ActionForm(WritableAfterUnpickle):
     """How one seat's actions are written. Kernels take each as a row of `width` numbers.
 
     With a `table`, an action is the number of one of its rows.
@@ -82,6 +80,8 @@ class ActionForm:
         self._read = reals if isinstance(space, spaces.Box) else integers
         self._is_number = isinstance(space, spaces.Discrete)
         self._fits = self._shape == (width,)
+        self._row = np.zeros(width) if self._fits and self._read is reals else None
+        """Room for one continuous action, which is quicker to fill than to make."""
         if table is None and self._is_number and width > 1:
             table = np.arange(space.n)
         self._table = None if table is None else self._padded(table, len(table))
@@ -93,7 +93,17 @@ class ActionForm:
 
     def given(self, action: Any) -> tuple[Any]:
         """One action as the kernels take it, which is with an entry for each open seat."""
-        return (self._read(action, self._shape) if self._fits else self.one(action),)
+        if self._row is None:
+            if self._fits:
+                return (integers(action, self._shape),)
+            if self._is_number and self._table is None:
+                return ((integer(action),),)
+        elif (
+            type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == self._shape
+        ):
+            self._row[...] = action
+            return (self._row,)
+        return (self.one(action),)
 
     def zeros(self) -> Array:
         """The action that is always legal."""
@@ -160,7 +170,7 @@ class JointForm:
         rows = self._blanks.copy()
         try:
             for name, action in actions.items():
-                rows[name] = self._forms[name].one(action)
+                (rows[name],) = self._forms[name].given(action)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         return self._joined([*rows.values()])

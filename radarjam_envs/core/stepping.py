@@ -224,7 +224,9 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
         sim, seats, infos = unpacked(packed)
         if sim.states[0].done or not _all_legal(seats, given):
             return None
-        _take(seats, given)
+        for number, player in enumerate(seats.open):  # `_take`, without the cost of reshaping.
+            for place, value in enumerate(given[number]):
+                seats.actions[player, 0, place] = value
         let_scripts_choose(sim, seats, 0)
         done = play(sim, 0, seats.actions[:, 0], seats.rewards[-1], infos[0])
         after_turn(sim, seats, 0, done)

@@ -207,7 +207,7 @@ class World(WritableAfterUnpickle):
 
     def step_one(self, action: Any) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""
-        game, given = self.game, self.form.given(action)
+        given = self.form.given(action)
         observation = np.empty(self._row_length, np.float32)
         try:
             result = self._step_one.call(self._packed, given, observation)
@@ -215,11 +215,12 @@ class World(WritableAfterUnpickle):
             self.abandon()
             raise
         if result is None:
-            raise ResetNeeded(EPISODE_OVER) if game.sim.states["done"][0] else self.refusal(given)
+            over = self.game.sim.states["done"][0]
+            raise ResetNeeded(EPISODE_OVER) if over else self.refusal(given)
         reward, done, self.mover, values = result
-        info = game.named_info(values, self._last_info)
+        info = self.game.named_info(values, self._last_info)
         if done:
-            return observation, reward, game.terminates, not game.terminates, info
+            return observation, reward, self.game.terminates, not self.game.terminates, info
         return observation, reward, False, False, info
 
     def step(self, actions: Any, outputs: Outputs) -> int:

@@ -102,7 +102,7 @@ class PapGame(Game):
         return infos.view(np.float64).reshape(len(infos), -1)
 
     def named_info(self, values: tuple[float, float, float], infos: Array) -> dict[str, Any]:
-        row = infos.flatten()
+        row = infos[0].copy()
         return {
             "radar_utility": values[0],
             "jammer_utility": values[1],

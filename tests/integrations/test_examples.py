@@ -7,7 +7,7 @@ from support import examples, python
 EXAMPLES = examples("docs/integrations.md")
 NAMES = [
     *("conventions", "sb3", "maskable", "vector"),
-    *("rllib", "rllib-duel", "torchrl", "supersuit", "minari"),
+    *("rllib", "rllib-duel", "rllib-channels", "torchrl", "benchmarl", "supersuit", "minari"),
 ]
 
 
