@@ -37,11 +37,11 @@ EVADE = Task(
         "radars": {"senses": "own"},
         "jammers": {"count": 2, "moves": [*_ALL_BUT_TWO.tolist(), *_SPOTS.tolist()]},
     },
-    run_settings=partial(_ring_and_chaser, 16),
+    run_settings=partial(_ring_and_chaser, 64),
     budget=1_000_000,
     episodes=20,
     best="channel-oracle",
-    dial=_drawn_by(_ring_and_chaser, "states", 8, 16, 32, 64),
+    dial=_drawn_by(_ring_and_chaser, "states", 16, 32, 64, 128),
 )
 
 
@@ -79,6 +79,7 @@ RADAR_TEAM = EVADE.changed(
         "jammers": {"count": 0},
     },
     team=True,
+    budget=500_000,
     run_settings=None,
     dial=Dial("radars", (2, 3, 4, 6), lambda count: {"radars": {"count": int(count)}}),
 )
@@ -95,6 +96,7 @@ JAMMER_TEAM = EVADE.changed(
     envs=JAMMER_VIEW,
     settings={"channels": 9, "radars": {"count": 3}, "jammers": {"count": 3, "team": True}},
     team=True,
+    budget=500_000,
     run_settings=partial(_rings, 16),
     dial=_drawn_by(_rings, "states", 8, 16, 32, 64),
 )
