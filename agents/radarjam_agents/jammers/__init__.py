@@ -14,6 +14,7 @@ AGENTS = {
     "chaos-ga": Entry("jammers.chaos_ga:ChaosGA", "pulses", "A chaotic genetic algorithm"),
     "n-gram": Entry("jammers.n_gram:NGram", "pulses", "Repeats what followed the longest match"),
     "planner": Entry("jammers.planner:Planner", "machines", "Fits a model, and plans"),
+    "ring-em": Entry("jammers.rings:RingEM", "machines", "Fits a ring with slips, and plans"),
     "model-aware": Entry("jammers.model_aware:ModelAware", "machines", "Knows the radar's tables"),
     "counterfactual": Entry(
         "jammers.counterfactual:Counterfactual", "pulses", "Scores every action on every pulse"
