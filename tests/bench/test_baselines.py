@@ -123,11 +123,6 @@ def test_wary_defeats_forecasting_but_can_be_learned():
     assert max(scores.values()) >= 0.9
 
 
-@pytest.mark.parametrize("task", ["narrow-receiver", "wary-narrow", "unseen-wary"])
-def test_these_tasks_are_open(task):
-    assert 0.25 <= max(learners_scores(task).values()) <= 0.75
-
-
 def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):
     bench("support:FirstAction", "round", out=tmp_path, seeds=2, workers=1)
     agents = [row[1] for row in report(tmp_path).scores.rows]

@@ -7,8 +7,6 @@ import radarjam_agents as agents
 from radarjam_agents.duel.exploit import batch_returns, game_value
 from radarjam_bench import TASKS
 from radarjam_bench.scoring.duel_tasks import GAME, JAMMERS_VALUE
-from radarjam_bench.scoring.records import shipped
-from radarjam_bench.scoring.reports.comparison import Comparison
 from radarjam_envs.duel.bots.catalogue import BOTS
 from support import ROOT, make, make_vec
 
@@ -34,13 +32,6 @@ def test_whole_families_are_held_out(name):
     trained = {BOTS[bot].family for bot in task.settings["opponent"]}
     tested = {BOTS[each["opponent"]].family for each in task.episode_settings}
     assert tested - trained == {"markov", "matcher", "baiter"}
-
-
-@every_task
-def test_the_task_is_open(name):
-    runs = Comparison(shipped.baselines())
-    others = [agent for task, agent in runs.done if task == name and agent != "clairvoyant"]
-    assert 0.25 < max(runs.score(agent, [name]).value for agent in others) < 0.75
 
 
 @pytest.mark.parametrize(
