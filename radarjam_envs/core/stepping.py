@@ -21,7 +21,7 @@ ENDED_TOO_SOON = "the game ended before your seat's first move"
 BLOCK = 64
 """Episodes are played and then observed in blocks that stay in the first-level cache."""
 
-Players = tuple[int, ...] | Array
+Players = tuple[int, ...] | range | Array
 """Players' numbers. Loops over a tuple are unrolled, but each length is compiled anew."""
 
 
@@ -116,8 +116,8 @@ def _take(seats: Seats, given: Any) -> None:
 
 
 @rule
-def _hand_out(seats: Seats, by_player: Array, by_open_seat: Array) -> None:
-    for number, player in enumerate(seats.open):
+def _hand_out(players: Players, by_player: Array, by_open_seat: Array) -> None:
+    for number, player in enumerate(players):
         by_open_seat[unsigned(number)] = by_player[unsigned(player)]
         by_player[unsigned(player)] = 0.0
 
@@ -231,7 +231,7 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
         done = play(sim, 0, seats.actions[:, 0], seats.rewards[-1], infos[0])
         after_turn(sim, seats, 0, done)
         play_scripts_turns(sim, seats, 0, infos[0])
-        _hand_out(seats, seats.rewards[0], seats.rewards[1])
+        _hand_out(seats.open, seats.rewards[0], seats.rewards[1])
         show(sim, 0, seats.open, observations)
         return seats.rewards[1, 0], sim.states[0].done, mover(sim, 0), info_values(infos[0])
 
@@ -241,11 +241,13 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
         size, ended, by_seat = len(outputs.ended), 0, given.reshape(len(seats.open), -1)
         if not _all_legal(seats, by_seat):
             return ILLEGAL
+        players: Players
+        paid, turn = outputs.rewards.reshape(size, len(seats.open)), seats.rewards[-1]
         if has_scripts:
             _take(seats, by_seat)
-        # Without scripts every seat is open, and nothing needs copying.
-        actions = seats.actions if has_scripts else given.reshape(seats.actions.shape)
-        paid, turn = outputs.rewards.reshape(size, len(seats.open)), seats.rewards[-1]
+            actions, players = seats.actions, seats.open
+        else:  # Every seat is open, so nothing needs copying, and the compiler knows who is who.
+            actions, players = given.reshape(seats.actions.shape), range(len(seats.open))
         for start in range(0, size, BLOCK):
             block = range(unsigned(start), unsigned(min(start + BLOCK, size)))
             if has_scripts:  # In a pass of their own, several episodes' draws overlap.
@@ -260,15 +262,15 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                 if takes_turns:
                     after_turn(sim, seats, i, done)
                     play_scripts_turns(sim, seats, i, outputs.infos[i])
-                    _hand_out(seats, seats.rewards[i], paid[i])
+                    _hand_out(players, seats.rewards[i], paid[i])
                 else:  # A step is one turn, so no reward has to wait.
                     state.done = done
                     let_scripts_learn(sim, seats, i)
-                    _hand_out(seats, turn, paid[i])
+                    _hand_out(players, turn, paid[i])
                 outputs.ended[i] = state.done
                 ended += state.done
             for i in block:
-                show(sim, i, seats.open, outputs.observations[i])
+                show(sim, i, players, outputs.observations[i])
         return ended
 
     def open_step(packed: Packed, given: Any, rows: Array) -> int:
@@ -315,7 +317,7 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                 show(sim, i, seats.open, outputs.observations[i])
                 outputs.ended[i] = turn.done
                 if phase == STEP:
-                    _hand_out(seats, seats.rewards[i], rewards[i])
+                    _hand_out(seats.open, seats.rewards[i], rewards[i])
         return kept, info_values(outputs.infos[0])
 
     functions: Any = restart_some, observe_all, state, step_one, step_batch, open_step, play_agents

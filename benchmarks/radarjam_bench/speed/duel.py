@@ -67,4 +67,6 @@ def survey_cases() -> Iterator[Case]:
     yield Case(vector("DuelJammer", 1024, ", missing pulses", intercept={"miss": 0.1}), cartpoles)
     for view, agent in (("DuelJammer", "torch-ppo-gru"), ("DuelRadar", "ppo"), ("Respond", "ppo")):
         yield _against_a_network(view, agent)
+    yield Case(single("DuelRadarFlat"), peers.cartpole())
+    yield Case(vector("DuelRadarFlat", 1024), cartpoles)
     yield Case(single("DuelJammer", ", against scripted", opponent="scripted"), peers.cartpole())

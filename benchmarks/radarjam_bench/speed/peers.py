@@ -50,6 +50,17 @@ def mpe(form: str) -> Side:
     return Side(f"mpe2 simple, {form}", prepare, _missing("mpe2"))
 
 
+def spread(agents: int) -> Side:
+    """The multi-particle environment that teams are most often trained on."""
+
+    def prepare() -> Work:
+        from mpe2 import simple_spread_v3
+
+        return timing.parallel_stepping(simple_spread_v3.parallel_env(N=agents))
+
+    return Side(f"mpe2 simple_spread, {agents} agents", prepare, _missing("mpe2"))
+
+
 def memory_copy(size: int, state_bytes: int) -> Side:
     """Only reading and writing as many bytes as a step of `size` envs must."""
 

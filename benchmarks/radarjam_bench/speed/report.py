@@ -4,12 +4,12 @@ from pathlib import Path
 
 from radarjam_bench.output import Table, with_progress
 from radarjam_bench.publishing import publishing
-from radarjam_bench.speed import duel, harness, own_radars, pap, survey, targets, training
+from radarjam_bench.speed import channels, duel, harness, own_radars, pap, survey, targets, training
 from radarjam_bench.speed.targets import state_bytes
 from radarjam_bench.speed.timing import Case, measure
 from radarjam_envs.core.settings import InputError
 
-_FEATURES = own_radars, training, duel, pap, harness
+_FEATURES = own_radars, training, duel, pap, channels, harness
 
 
 def all_cases(everything: bool) -> list[Case]:

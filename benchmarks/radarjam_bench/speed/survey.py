@@ -38,7 +38,13 @@ _LEARNERS = (
     "counterfactual",
     "n-gram",
 )
-_SEATS = {"pulses": "Pulse", "probe": "Probe", "respond": "Respond", "duel": "DuelRadar"}
+_SEATS = {
+    "pulses": "Pulse",
+    "probe": "Probe",
+    "respond": "Respond",
+    "duel": "DuelRadar",
+    "channels": "ChannelRadar",
+}
 
 
 def _calls(name: str, method: str, env_id: str, size: int = 0, **settings: Any) -> Side:
@@ -117,7 +123,8 @@ def _agents() -> Iterator[Case]:
         seat = {"dqn": "PulseFlat", "sac": "Probe"}.get(agent) or _SEATS.get(entry.plays, "Pulse")
         extra = {"sb3": "stable_baselines3", "neural": "torch"}.get(entry.target.partition(".")[0])
         needs = extra if extra and not find_spec(extra) else ""
-        settings = TASKS["wary"].settings if entry.plays == "machines" else {}
+        task = {"machines": "wary", "channels": "share-band"}.get(entry.plays)
+        settings = TASKS[task].env_settings() if task else {}
         yield Case(online(agent, seat, 50, **settings)._replace(missing=needs), peers.cartpole())
 
 
