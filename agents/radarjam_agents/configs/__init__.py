@@ -1,4 +1,4 @@
-"""Settings by task. Each file is named after an agent, and has a table for each task."""
+"""The built-in agents' settings by task, which are all in `tasks.toml`."""
 
 import tomllib
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import Any
 
 
 def settings_by_task(agent: str, env: Any) -> dict[str, Any]:
-    """What the agent's file sets for the task of a benchmark run. Outside a run it sets nothing."""
+    """What the file sets for the task of a benchmark run. Outside a run it sets nothing."""
     run = getattr(env.unwrapped, "run", None)
     return {} if run is None else task_settings(agent, run.task)
 
 
 def task_settings(agent: str, task: str) -> dict[str, Any]:
-    """The task's table in the agent's file. That of `task@value` adds to that of `task`."""
-    tables = tomllib.loads(Path(__file__).with_name(f"{agent}.toml").read_text(encoding="utf-8"))
+    """The agent's table for a task. That of `task@value` adds to that of `task`."""
+    text = Path(__file__).with_name("tasks.toml").read_text(encoding="utf-8")
+    tables = tomllib.loads(text).get(agent, {})
     return {**tables.get(task.partition("@")[0], {}), **tables.get(task, {})}
