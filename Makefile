@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# The torch that the tests run on. The package itself pins none.
-TORCH ?= torch==2.13.0
+# The torch that the tests run on. The package itself pins none. Some Macs have no wheel of this
+# one, so off Linux pip chooses.
+TORCH ?= $(if $(filter Linux,$(shell uname -s)),torch==2.13.0,torch)
 
 # The tests start hundreds of interpreters, and none should have to compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -37,12 +38,18 @@ $(VENV)/.core: pyproject.toml
 	touch $@
 
 $(VENV)/.test: $(VENV)/.core
-	$(if $(TORCH),$(BIN)/pip install --quiet '$(TORCH)')
+	$(BIN)/pip install --quiet '$(TORCH)'
 	$(BIN)/pip install --quiet --editable '.[sb3,ray,open-spiel,test]'
 	touch $@
 
+# BenchMARL needs an older TorchRL, so the two get a folder that only its test puts on the path. They
+# go in without their requirements, since torchvision would replace this torch and training does not
+# use it. requirements.txt lists those that it does use.
 $(VENV)-integrations/.ready: pyproject.toml tests/integrations/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(if $(TORCH),$(@D)/bin/pip install --quiet '$(TORCH)')
-	$(@D)/bin/pip install --quiet --editable '.[sb3,ray,open-spiel,test]' -r tests/integrations/requirements.txt
+	$(@D)/bin/pip install --quiet '$(TORCH)'
+	$(@D)/bin/pip install --quiet '$(TORCH)' --editable '.[sb3,ray,open-spiel,test]' \
+		-r tests/integrations/requirements.txt
+	$(@D)/bin/pip install --quiet --upgrade --no-deps --target $(@D)/benchmarl \
+		benchmarl==1.5.2 'torchrl==0.11.*' 'tensordict==0.11.*'
 	touch $@

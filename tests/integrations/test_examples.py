@@ -1,5 +1,8 @@
 """Each example on the integrations page, against the real library, in a process of its own."""
 
+import os
+import sys
+
 import pytest
 
 from support import examples, python
@@ -13,7 +16,9 @@ NAMES = [
 
 @pytest.mark.parametrize(("name", "code"), list(zip(NAMES, EXAMPLES, strict=True)), ids=NAMES)
 def test_example(name, code, tmp_path):
-    python("-c", code, cwd=tmp_path, timeout=900)
+    # The Makefile puts BenchMARL and the older TorchRL that it needs in a folder of their own.
+    path = {"PYTHONPATH": f"{sys.prefix}/benchmarl"} if name == "benchmarl" else {}
+    python("-c", code, cwd=tmp_path, env=os.environ | path, timeout=900)
     if name == "sb3":
         (video,) = tmp_path.glob("videos/*.mp4")
         assert video.stat().st_size > 1000
