@@ -35,6 +35,7 @@ nav:
   - Training:
       - agents.md
       - neural-agents.md
+      - drqn.md
       - multi-agent.md
       - self-play.md
       - channel-recipes.md
@@ -45,6 +46,7 @@ nav:
       - experiments.md
       - reports.md
       - hard-tasks.md
+      - ring-em.md
       - bots.md
       - channel-tasks.md
       - leaderboard.md
