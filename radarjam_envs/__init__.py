@@ -14,6 +14,7 @@ __all__ = ["GYMNASIUM_IDS", "PETTINGZOO_IDS", "Pulse", "Rules"]
 GYMNASIUM_IDS = {
     "RadarJam/Pulse-v0": "adaptive.envs:Pulse",
     "RadarJam/PulseFlat-v0": "adaptive.envs:PulseFlat",
+    "RadarJam/PulseOneHot-v0": "adaptive.envs:PulseOneHot",
     "RadarJam/Round-v0": "adaptive.envs:Round",
     "RadarJam/Probe-v0": "pap.envs:Probe",
     "RadarJam/Respond-v0": "pap.envs:Respond",
@@ -21,6 +22,8 @@ GYMNASIUM_IDS = {
     "RadarJam/DuelJammer-v0": "duel.envs:DuelJammer",
     "RadarJam/DuelRadarFlat-v0": "duel.envs:DuelRadarFlat",
     "RadarJam/DuelJammerFlat-v0": "duel.envs:DuelJammerFlat",
+    "RadarJam/DuelRadarOneHot-v0": "duel.envs:DuelRadarOneHot",
+    "RadarJam/DuelJammerOneHot-v0": "duel.envs:DuelJammerOneHot",
     "RadarJam/ChannelRadar-v0": "channels.envs:ChannelRadar",
     "RadarJam/ChannelJammer-v0": "channels.envs:ChannelJammer",
 }

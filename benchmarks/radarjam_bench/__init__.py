@@ -1,7 +1,12 @@
-"""Benchmarks, reports, the papers' experiments and the `radarjam` command."""
+"""Benchmarks, reports, the papers' experiments and the `radarjam` command.
+
+Importing this package registers each task's Gymnasium id.
+"""
 
 import pkgutil
 from typing import TYPE_CHECKING, Any
+
+from radarjam_bench.task_ids import register_tasks
 
 if TYPE_CHECKING:
     from radarjam_bench.scoring.cross_play import tournament
@@ -24,6 +29,8 @@ _HOMES = {
     "tournament": "scoring.cross_play",
     "watch": "scoring.watching",
 }
+
+register_tasks()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,10 @@
-"""`Pulse-v0`, `PulseFlat-v0` and `Round-v0`: the adaptive radar's games behind Gymnasium."""
+"""`Pulse-v0` in its three forms, and `Round-v0`: the adaptive radar's games behind Gymnasium."""
 
 from typing import Any
 
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.worlds.levels import LevelsGame
+from radarjam_envs.adaptive.worlds.one_hot import OneHotPulsesGame
 from radarjam_envs.adaptive.worlds.pulses import FlatPulsesGame, PulsesGame
 from radarjam_envs.adaptive.worlds.rounds import FrozenTables, RoundsGame
 from radarjam_envs.core.adapters.base import View
@@ -16,6 +17,9 @@ from radarjam_envs.core.world import World
 PulseEnv, PulseVectorEnv = views(__name__, "Pulse", PulsesGame, "jammer", seat_arguments=())
 PulseFlatEnv, PulseFlatVectorEnv = views(
     __name__, "PulseFlat", FlatPulsesGame, "jammer", seat_arguments=()
+)
+PulseOneHotEnv, PulseOneHotVectorEnv = views(
+    __name__, "PulseOneHot", OneHotPulsesGame, "jammer", seat_arguments=()
 )
 
 

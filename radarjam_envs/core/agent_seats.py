@@ -40,6 +40,10 @@ class Seat(gym.Env[Array, Any]):
             return getattr(self.game, name)[self.episode]
         raise AttributeError(f"an opponent's env has no {name}")
 
+    def state(self) -> Array:
+        """Its episode's hidden state."""
+        return np.asarray(self.world.state()[self.episode])
+
     def reset(self, **keywords: Any) -> Any:
         raise RuntimeError("an opponent's env only describes its seat, and cannot be stepped")
 

@@ -184,26 +184,33 @@ class World(WritableAfterUnpickle):
         return [self.game.sides[side].observation_space.shape[0] for side in self.game.side_names]
 
     @cached_property
+    def _mixed_seats(self) -> dict[int, int]:
+        """The size of each population that has more than one member, by its seat."""
+        sizes = {player: len(each.names) for player, each in sorted(self.populations.items())}
+        return {player: size for player, size in sizes.items() if size > 1}
+
+    @cached_property
     def state_space(self) -> spaces.Box:
         """The space of one episode's `state`."""
-        if self.game.state_space is not None:
-            return self.game.state_space
         seen = [self.side(player).observation_space for player in range(len(self.game.players))]
+        parts = seen if self.game.state_space is None else [self.game.state_space]
+        parts += [spaces.Box(0.0, 1.0, (size,)) for size in self._mixed_seats.values()]
         return spaces.Box(
-            np.concatenate([box.low for box in seen]), np.concatenate([box.high for box in seen])
+            np.concatenate([box.low for box in parts]), np.concatenate([box.high for box in parts])
         )
 
     def state(self) -> Array:
-        """The whole state of each episode."""
-        if self.game.state_space is not None:
-            rows = np.zeros((self.size, *self.game.state_space.shape), np.float32)
-            self._kernels.state.call(self.game.sim, rows)
-            return rows
-        widths, widest = self._widths, max(self._widths)
-        seen = self.observe(range(len(widths)), widest)
-        if min(widths) == widest:
-            return seen
-        return np.hstack([seen[:, k * widest :][:, :width] for k, width in enumerate(widths)])
+        """The game's state in each episode, and then whom each population has drawn, one-hot."""
+        if self.game.state_space is None:
+            widths, widest = self._widths, max(self._widths)
+            seen = self.observe(range(len(widths)), widest)
+            parts = [seen[:, k * widest :][:, :width] for k, width in enumerate(widths)]
+        else:
+            parts = [np.zeros((self.size, *self.game.state_space.shape), np.float32)]
+            self._kernels.state.call(self.game.sim, parts[0])
+        for player, size in self._mixed_seats.items():
+            parts.append(np.broadcast_to(self.drawn(player), self.size)[:, None] == np.arange(size))
+        return np.hstack(parts)
 
     def step_one(self, action: Any) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""

@@ -11,6 +11,7 @@ from radarjam_envs.adaptive.model.state import State
 from radarjam_envs.adaptive.model.user_rules import compile_rules
 from radarjam_envs.adaptive.options import Intercept
 from radarjam_envs.adaptive.worlds.base import AdaptiveGame
+from radarjam_envs.adaptive.worlds.one_hot import Aim
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.simd import aligned_zeros
 from radarjam_envs.core.game import SIDES, GameRules, Scripts, SeatFacts, Side, role_of
@@ -21,7 +22,7 @@ from radarjam_envs.duel.arena import Arena, DuelOptions, compile_arena
 from radarjam_envs.duel.bots.catalogue import COMPILED, EQUILIBRIUM, Bot
 from radarjam_envs.duel.bots.seated import SeatedBots
 from radarjam_envs.duel.bots.tables import splits_by_axis
-from radarjam_envs.duel.rules import Aim, DuelArrays, DuelInfo
+from radarjam_envs.duel.rules import DuelArrays, DuelInfo
 
 
 def _meaning(arena: Arena, side: str | None) -> dict[str, Any]:
@@ -46,6 +47,7 @@ class DuelGame(AdaptiveGame):
     def __init__(self, settings: DuelOptions, size: int, drawn: bool) -> None:
         super().__init__(settings.pulse_options(), size, drawn)
         self.settings = settings
+        self.state_space = None  # The radar's observation holds the truth.
         self.arena, heard, radar_choices, constants = compile_arena(settings)
         listeners = aligned_zeros(0 if settings.intercept == Intercept() else size, State.dtype)
         tables, compiled = heard, self.sim.rules

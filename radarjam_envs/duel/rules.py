@@ -11,7 +11,8 @@ from radarjam_envs.adaptive.model.tables import Constants, Tables
 from radarjam_envs.adaptive.observation import NONE, named
 from radarjam_envs.adaptive.pulses import Pulse, load_pulse, store_pulse
 from radarjam_envs.adaptive.worlds import base
-from radarjam_envs.core.arrays import Array, Record, Records
+from radarjam_envs.adaptive.worlds.one_hot import Aim, Categories
+from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.duel.arena import DuelConstants, RadarChoice
@@ -31,13 +32,6 @@ class Move(NamedTuple):
     time: int
 
 
-class Aim(Record):
-    """Where the jammer last aimed, which the radar learns afterwards."""
-
-    carrier_mhz: float
-    delay_us: float
-
-
 class DuelArrays(NamedTuple):
     """A duel's `sim.extra`: the arena's tables, and what the radar and the jammer have heard.
 
@@ -50,6 +44,8 @@ class DuelArrays(NamedTuple):
     aims: Records[Aim]
     listeners: Records[State]
     listeners_constants: Records[Constants]
+    categories: Categories | None = None
+    """Only the one-hot form has them."""
 
 
 @rule

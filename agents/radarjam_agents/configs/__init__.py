@@ -6,9 +6,14 @@ from typing import Any
 
 
 def settings_by_task(agent: str, env: Any) -> dict[str, Any]:
-    """What the file sets for the task of a benchmark run. Outside a run it sets nothing."""
-    run = getattr(env.unwrapped, "run", None)
-    return {} if run is None else task_settings(agent, run.task)
+    """What the file sets for the task of a benchmark run or of a `RadarJamTask` id, if any."""
+    run, spec = getattr(env.unwrapped, "run", None), getattr(env.unwrapped, "spec", None)
+    if run is not None:
+        return task_settings(agent, run.task)
+    if spec is None or spec.namespace != "RadarJamTask":
+        return {}
+    dial = spec.kwargs.get("dial")
+    return task_settings(agent, spec.name if dial is None else f"{spec.name}@{dial:g}")
 
 
 def task_settings(agent: str, task: str) -> dict[str, Any]:

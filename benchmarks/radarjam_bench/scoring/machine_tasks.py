@@ -13,16 +13,15 @@ def _own_radar(seed: int) -> dict[str, Any]:
     return {"generator": {"seed": seed}}
 
 
-def _machines(
-    states: int, slip: float, wariness: float, hears: int | None = None
-) -> dict[str, Any]:
+def machines(states: int, slip: float, wariness: float, hears: int | None = None) -> dict[str, Any]:
     """One radar on the `hopper` scenario, for a receiver that hears so many carriers."""
     generator = {"count": 1, "states": states, "slip": slip, "wariness": wariness}
     intercept = {"intercept": {"window_mhz": hears * _CARRIER_STEP_MHZ}} if hears else {}
     return {"scenario": "hopper", "generator": generator} | intercept
 
 
-def _states(*values: int) -> Dial:
+def states_dial(*values: int) -> Dial:
+    """A dial for the number of states in the ring."""
     return Dial("states", values, lambda states: {"generator": {"states": int(states)}})
 
 
@@ -38,29 +37,29 @@ WARY = Task(
     name="wary",
     version=1,
     tests="Restraint: jamming some pulses makes the radar erratic",
-    settings=_machines(24, slip=0.1, wariness=0.35),
+    settings=machines(24, slip=0.1, wariness=0.35),
     run_settings=_own_radar,
     budget=200_000,
     episodes=3,
     best="model-aware",
-    dial=_states(12, 24, 96, 384),
+    dial=states_dial(12, 24, 96, 384),
 )
 
 NARROW_RECEIVER = WARY.changed(
     name="narrow-receiver",
     tests="Hidden state, when the jammer hears only where it points",
-    settings=_machines(96, slip=0.2, wariness=0.0, hears=1),
-    dial=_states(24, 48, 96, 192),
+    settings=machines(96, slip=0.2, wariness=0.0, hears=1),
+    dial=states_dial(24, 48, 96, 192),
 )
 
 WARY_NARROW = WARY.changed(
     name="wary-narrow",
     tests="Restraint and hidden state together",
-    settings=_machines(288, slip=0.2, wariness=0.35, hears=3),
-    dial=_states(72, 144, 288, 576),
+    settings=machines(288, slip=0.2, wariness=0.35, hears=3),
+    dial=states_dial(72, 144, 288, 576),
 )
 
-_UNSEEN = _machines(32, slip=0.1, wariness=0.35)["generator"]
+_UNSEEN = machines(32, slip=0.1, wariness=0.35)["generator"]
 
 UNSEEN_WARY = WARY.changed(
     name="unseen-wary",
@@ -70,7 +69,7 @@ UNSEEN_WARY = WARY.changed(
     dev_settings={"generator": {"seed": 1}},
     run_settings=None,
     episodes=4,
-    dial=_states(8, 16, 32, 64),
+    dial=states_dial(8, 16, 32, 64),
 )
 
 MARKOV_MODES = Task(

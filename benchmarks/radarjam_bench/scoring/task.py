@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 import radarjam_envs
 from radarjam_bench.scoring.records.digests import digest, readable
+from radarjam_bench.task_ids import TASK_IDS
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Name, Settings
 from radarjam_envs.core.streams import agent_seed
@@ -17,7 +18,7 @@ PULSES = "RadarJam/Pulse-v0", "RadarJam/PulseFlat-v0"
 PULSE_BUDGET = 800_000
 
 # In a run's process the registry's entries refuse to step, so a task keeps the true ones.
-TRUE_SPECS = {env_id: gym.spec(env_id) for env_id in radarjam_envs.GYMNASIUM_IDS}
+TRUE_SPECS = {env_id: gym.spec(env_id) for env_id in (*radarjam_envs.GYMNASIUM_IDS, *TASK_IDS)}
 
 _RUN_SETTINGS = 4
 """Keeps the seed for `run_settings` apart from a run's other seeds."""

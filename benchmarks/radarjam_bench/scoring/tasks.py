@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from radarjam_bench.scoring.channel_tasks import CHANNEL_TASKS, task_of_scenario
+from radarjam_bench.scoring.core_tasks import CORE, CORE_TASKS
 from radarjam_bench.scoring.duel_tasks import DUEL_JAMMER, DUEL_RADAR
 from radarjam_bench.scoring.games import holds_channels
 from radarjam_bench.scoring.machine_tasks import MACHINE_TASKS
@@ -82,8 +83,8 @@ CLASSIC = (
 )
 HARD: tuple[Task, ...] = (*MACHINE_TASKS, DUEL_RADAR, DUEL_JAMMER, PAP_DRIFT)
 
-TASKS = {task.name: task for task in (*CLASSIC, *HARD, *CHANNEL_TASKS)}
-GROUPS = {"classic": CLASSIC, "hard": HARD, "channels": CHANNEL_TASKS}
+TASKS = {task.name: task for task in (*CLASSIC, *HARD, *CHANNEL_TASKS, *CORE_TASKS)}
+GROUPS = {"core": CORE, "classic": CLASSIC, "hard": HARD, "channels": CHANNEL_TASKS}
 
 
 def _along_the_dial(task: Task, position: str) -> list[Task]:

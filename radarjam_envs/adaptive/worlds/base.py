@@ -3,13 +3,13 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import Space
+from gymnasium import Space, spaces
 
 from radarjam_envs.adaptive.model import intercept, user_rules
 from radarjam_envs.adaptive.model.building import compile_tables, new_sim
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.model.tables import Constants
-from radarjam_envs.adaptive.observation import NONE
+from radarjam_envs.adaptive.observation import FIELDS, NONE
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.core.arrays import Array, read_only
 from radarjam_envs.core.compiling.inlining import rule
@@ -28,6 +28,22 @@ def info_values(info: Info) -> tuple[float, int, int, bool, float]:
 def observe_as_jammer(sim: Sim, i: int, player: int, observation: Array) -> None:
     """The `observe` of a game in which all players are the one jammer."""
     intercept.observe(sim, i, observation)
+
+
+_OBSERVED = len(FIELDS)
+
+
+@rule
+def whole_state(sim: Sim, i: int, row: Array) -> None:
+    """`Pulse-v0`'s observation, and then the five counts that `_state_space` bounds."""
+    state = sim.states[i]
+    mode = sim.tables.modes[state.mode]
+    intercept.observe(sim, i, row[:_OBSERVED])
+    row[_OBSERVED] = state.mode // sim.tables.constants[0].radar_modes
+    row[_OBSERVED + 1] = mode.number
+    row[_OBSERVED + 2] = state.row - mode.first_row
+    row[_OBSERVED + 3] = state.jammed
+    row[_OBSERVED + 4] = state.round
 
 
 class AdaptiveGame(Game):
@@ -49,6 +65,17 @@ class AdaptiveGame(Game):
         self.horizon = self.pulses_in_episode()
         self._reports_jsr = self.sim.rules.replaces_jsr
         self.info_type = user_rules.info_type(self.info_type, self.sim.rules)
+        self.state_space = self._state_space()
+
+    def _state_space(self) -> spaces.Box:
+        """The counts are the radar's number, its mode, its place in that mode's pattern or
+        machine, whether its last pulse was jammed, and the round.
+        """
+        observed, modes = self.equipment.receiver.space(), self.sim.tables.modes
+        own_modes = len(self.options.scenario.radar.modes)
+        counts = len(modes) // own_modes, own_modes, modes["rows"].max(), 1, self.options.rounds
+        low = np.append(observed.low, np.zeros(len(counts), np.float32))
+        return spaces.Box(low, np.append(observed.high, np.array(counts, np.float32)))
 
     def jammer(self, action_space: Space[Any]) -> Side:
         """One player that sees what the jammer's receiver hears."""

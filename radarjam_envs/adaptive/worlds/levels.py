@@ -9,7 +9,12 @@ from radarjam_envs.adaptive.model.jamming import hold
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import NONE
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.worlds.base import AdaptiveGame, info_values, observe_as_jammer
+from radarjam_envs.adaptive.worlds.base import (
+    AdaptiveGame,
+    info_values,
+    observe_as_jammer,
+    whole_state,
+)
 from radarjam_envs.adaptive.worlds.pulses import from_indices
 from radarjam_envs.core.arrays import Array, Record
 from radarjam_envs.core.compiling.inlining import rule
@@ -48,7 +53,14 @@ class LevelsGame(AdaptiveGame):
     """`Round-v0` with an agent playing the pulses. Both levels get every pulse's reward."""
 
     name = "round"
-    rules = GameRules(episode.restart, _play, observe_as_jammer, _mover, info_values=info_values)
+    rules = GameRules(
+        episode.restart,
+        _play,
+        observe_as_jammer,
+        _mover,
+        state=whole_state,
+        info_values=info_values,
+    )
 
     def __init__(self, settings: Options, size: int, drawn: bool) -> None:
         super().__init__(settings, size, drawn)

@@ -5,7 +5,12 @@ from radarjam_envs.adaptive.model import episode
 from radarjam_envs.adaptive.model.jamming import from_flat
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.options import Options
-from radarjam_envs.adaptive.worlds.base import AdaptiveGame, info_values, observe_as_jammer
+from radarjam_envs.adaptive.worlds.base import (
+    AdaptiveGame,
+    info_values,
+    observe_as_jammer,
+    whole_state,
+)
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.game import GameRules
@@ -52,7 +57,9 @@ class PulsesGame(AdaptiveGame):
 
     name = "pulse"
     form = "pulse"
-    rules = GameRules(episode.restart, _play, observe_as_jammer, info_values=info_values)
+    rules = GameRules(
+        episode.restart, _play, observe_as_jammer, state=whole_state, info_values=info_values
+    )
 
     def __init__(self, settings: Options, size: int, drawn: bool) -> None:
         super().__init__(settings, size, drawn)

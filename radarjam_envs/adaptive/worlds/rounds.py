@@ -14,7 +14,12 @@ from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import FIELDS
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
-from radarjam_envs.adaptive.worlds.base import AdaptiveGame, info_values, observe_as_jammer
+from radarjam_envs.adaptive.worlds.base import (
+    AdaptiveGame,
+    info_values,
+    observe_as_jammer,
+    whole_state,
+)
 from radarjam_envs.adaptive.worlds.pulses import play_flat
 from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule
@@ -96,7 +101,9 @@ class RoundsGame(AdaptiveGame):
 
     name = "round"
     form = "round"
-    rules = GameRules(episode.restart, _play_round, observe_as_jammer, info_values=info_values)
+    rules = GameRules(
+        episode.restart, _play_round, observe_as_jammer, state=whole_state, info_values=info_values
+    )
     render_fps = 2
 
     def __init__(

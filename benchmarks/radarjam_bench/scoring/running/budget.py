@@ -59,6 +59,8 @@ class StepBudget:
         """Why nothing may be reset or stepped any more. It is empty during training."""
         self.test_env: Any = None
         """The true env of the test episode in progress, which this budget's envs then describe."""
+        self.privileged = False
+        """Whether the agent may read the hidden state, in test episodes too."""
         self._seed, self._unseeded = seed, 0
         self._lock, self._key = threading.Lock(), uuid.uuid4()
         _BUDGETS[self._key] = self
@@ -123,10 +125,15 @@ class Budgeted:
     _true: Any
     _budget: StepBudget
     seeded = False
+    _of_a_team = False
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # A copy is asked for such names before it has an env.
             raise AttributeError(name)
+        if name in ("state", "state_space"):
+            if not (self._of_a_team or self._budget.privileged):
+                raise AttributeError(f"in a benchmark, {name} needs privileged = True on the class")
+            return self._state if name == "state" else self._from_true_env(name)
         public = getattr(self._true.unwrapped, "public", ())
         if name not in (*public, "action_masks"):
             raise AttributeError(f"in a benchmark, an env shows {', '.join(public)}; not {name!r}")
@@ -144,9 +151,10 @@ class Budgeted:
         return self._from_true_env("action_masks")()
 
     def _state(self) -> Array:
-        """The hidden state, which a team may use in training."""
-        self._budget.spend(0)
-        return np.asarray(self._true.state())
+        """The hidden state. A team may read it in training, and a privileged agent always."""
+        if self._budget.refusal and not self._budget.privileged:
+            raise InputError("outside training, state() needs privileged = True on the class")
+        return np.asarray(self._from_true_env("state")())
 
     def _seeds(self, asked: list[int | None], options: Any) -> list[int | None]:
         """The seeds for a reset. Only a first reset is given one that it did not ask for."""
@@ -216,7 +224,7 @@ class BudgetedVectorEnv(Budgeted, VectorEnv[Any, Any, Any]):
         self._rows_in_a_game = 1
         if isinstance(true_envs, TeamVectorEnv):
             self._rows_in_a_game = self.team_size = true_envs.team_size
-            self.state, self.state_space = self._state, true_envs.state_space
+            self._of_a_team = True
         self._free_steps = 0  # A step that only resets an env costs nothing.
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:

@@ -171,6 +171,6 @@ class RunJob(NamedTuple):
             "agent_settings": settings_of(agent, self.agent),
             "repeatable": trial.declares(agent, "repeatable", True),
             "informed": trial.declares(agent, "informed", False),
-            "privileged": trial.declares(agent, "privileged", False),
+            "privileged": trained.budget.privileged,
             "versions": versions(),
         }

@@ -14,11 +14,13 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.world import Step
 
-_BY_NAME = "possible_agents", "observation_spaces", "action_spaces", "state_space"
+_BY_NAME = "possible_agents", "observation_spaces", "action_spaces"
 
 
 class _BudgetedPlayers(Budgeted):
     """What the two forms that go by the players' names share."""
+
+    _of_a_team = True
 
     def __init__(self, true_env: Any, budget: StepBudget) -> None:
         self._true, self._budget = true_env, budget
@@ -70,18 +72,21 @@ class BudgetedBatch(_BudgetedPlayers):
         *step, infos = self._budget.counted(self.num_envs, self._true.step, actions)
         return *step, {key: infos[key] for key in ("final_obs", "_final_obs") if key in infos}
 
-    def state(self) -> Array:
-        """The whole state of each game."""
-        return self._state()
-
 
 class TeamEnv(BudgetedEnv):
     """The `env` of a team task. It has one seat's spaces, and gives the forms that can step."""
+
+    _of_a_team = True
 
     @property
     def team_size(self) -> int:
         """How many seats the agent fills."""
         return team_size(self._true)
+
+    def _from_true_env(self, name: str) -> Any:
+        if name == "state_space":  # A lone seat's would also hold the scripts in the other seats.
+            return TeamBatch(self._true, 1).state_space
+        return super()._from_true_env(name)
 
     def parallel_env(self) -> BudgetedParallelEnv:
         """PettingZoo's Parallel form, with an agent for each of the team's seats."""

@@ -191,6 +191,17 @@ def _train_among_copies(trained: Trained, task: Task) -> None:
             budget.spend(1)
 
 
+@contextmanager
+def _until_cut_off(budget: StepBudget) -> Iterator[None]:
+    """A step past the budget ends training. JAX hands that on as the text of its own error."""
+    try:
+        with suppress(BudgetSpent):
+            yield
+    except Exception as error:
+        if not (budget.cut_off and BudgetSpent.__name__ in str(error)):
+            raise
+
+
 def train_within_budget(
     factory: Factory, task: Task, run: RunInfo, *purpose: int, dev: bool = False
 ) -> Trained:
@@ -201,6 +212,7 @@ def train_within_budget(
     forms, refusals = list(task.envs), []
     for env_id in forms:
         budget = StepBudget(run.budget, spawn_seed(draw, TRAINING, *purpose))
+        budget.privileged = declares(getattr(factory, "func", factory), "privileged", False)
         env = _start_training(task, env_id, budget, run, draw)
         seed_everything(seed, env)
         try:
@@ -211,11 +223,12 @@ def train_within_budget(
             forms += [each for each in _other_forms(env) if each not in forms]
     else:
         raise refusals[len(task.envs) - 1]
+    budget.privileged |= declares(agent, "privileged", False)
     fresh_copies([agent], seed)  # One that cannot be copied fails now, and not after training.
     trained = Trained(
         agent, env, env_id, budget, draw, env.team_size if isinstance(env, TeamEnv) else 1
     )
-    with suppress(BudgetSpent):
+    with _until_cut_off(budget):
         if trained.seats > 1 and learns(agent) and not hasattr(agent, "learn"):
             _train_among_copies(trained, task)
         else:
@@ -272,11 +285,13 @@ class Examination:
 
 
 def returns_in_test(trained: Trained, task: Task) -> list[float]:
-    """The return of each test episode of a run."""
+    """The return of each test episode of a run, without the factor that a one-hot form pays."""
     examination = lru_cache(1)(partial(Examination, trained, task))
 
     def play(episode: int) -> Rewards:
-        return [step[1] for step in examination(episode // task.episodes).steps(episode)]
+        its_kind = examination(episode // task.episodes)
+        scale = getattr(its_kind.env.unwrapped, "reward_scale", 1)
+        return [step[1] / scale for step in its_kind.steps(episode)]
 
     played = checked_by_replay(play, len(task.episode_settings) * task.episodes, trained)
     return [float(sum(rewards)) for rewards in played]
