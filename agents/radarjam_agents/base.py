@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from radarjam_agents.catalogue import AGENTS
 from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_agents.wrapping import BOTH, Part, misleading_wrapper
 from radarjam_envs.core.arrays import Array
@@ -28,6 +29,9 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
     name: ClassVar[str]
     """Its key in the registry."""
 
+    informed: ClassVar[bool] = False
+    """Whether it knows more than spaces, observations and rewards. Its entry's `knows` sets it."""
+
     settings_type: ClassVar[type[Settings]] = Settings
     preset: ClassVar[dict[str, Any]] = {}
     """Settings that differ from the type's defaults."""
@@ -37,6 +41,11 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
 
     understands: ClassVar[tuple[Part, ...]] = BOTH
     """What it knows the meaning of, beyond the space. It refuses a wrapper that changes that."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if entry := AGENTS.get(vars(cls).get("name", "")):
+            cls.informed = bool(entry.knows)
 
     def __init__(self, env: Any, seed: int | None = 0, **settings: Any) -> None:
         refuse_wrappers(self.name, env, self.understands)

@@ -102,7 +102,18 @@ class Checkpoint(Settings):
                 raise InputError(f"it is damaged or is no checkpoint ({error})") from error
         if version != FORMAT:
             raise InputError(f"it has format {version!r}, and this radarjam reads format {FORMAT}")
-        return cls.parse(header), arrays
+        checkpoint = cls.parse(header)
+        if checkpoint.agent == "planner" and arrays.keys() >= {"openings", "radars_change"}:
+            _migrate_planner(checkpoint.settings, arrays)
+        return checkpoint, arrays
+
+
+def _migrate_planner(settings: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """In radarjam 0.2, `planner` inferred `new_radars` from how rounds opened, and saved that."""
+    trained = bool(np.count_nonzero(arrays.pop("openings")))
+    radars_change = bool(np.count_nonzero(arrays.pop("radars_change")))
+    settings["new_radars"] = trained and radars_change
+    arrays["trained"] = np.array([trained])
 
 
 def _unpack(file: BinaryIO) -> dict[str, Array]:

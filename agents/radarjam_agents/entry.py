@@ -9,3 +9,6 @@ class Entry(NamedTuple):
     target: str
     plays: str
     summary: str
+    knows: str = ""
+    """What it knows in advance, beyond spaces, observations and rewards. It is empty for a general
+    agent, and any other is informed."""

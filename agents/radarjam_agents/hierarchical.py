@@ -8,7 +8,13 @@ import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv, refuse_wrappers
 from radarjam_agents.training import TrainingLoop, exploring, learns, train
-from radarjam_envs.adaptive.hierarchy import ROUND_START, ModeHolder, PulseLevel, RoundLevel
+from radarjam_envs.adaptive.hierarchy import (
+    ROUND_START,
+    ModeHolder,
+    PulseLevel,
+    RoundLevel,
+    form_of,
+)
 from radarjam_envs.core.agent_protocol import Factory, find_factory, optional
 from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import Step
@@ -46,6 +52,8 @@ class Hierarchical:
     own action is overruled.
     """
 
+    informed = True  # It knows where rounds start, and which part of an action is the mode.
+
     def __init__(
         self,
         env: Any,
@@ -56,6 +64,8 @@ class Hierarchical:
         flat: bool = False,
     ) -> None:
         self.env, self.seed = env, seed
+        if form_of(env) not in ("pulse", "flat"):
+            raise UnsupportedEnv("the two levels need Pulse-v0 or PulseFlat-v0")
         self._holder = ModeHolder(env)
         refuse_wrappers("Hierarchical", env)
         outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))

@@ -1,31 +1,22 @@
 """The built-in agents by name. Each module is imported only when its agent is asked for."""
 
 import pkgutil
+from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from typing import Any
 
-from radarjam_agents import channels, duel, jammers, neural, pap
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
+from radarjam_agents.catalogue import AGENTS as AGENTS
 from radarjam_agents.checkpoint import Checkpoint, check_arrays
-from radarjam_agents.entry import Entry
 from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError, look_up
 
-AGENTS = {
-    "random": Entry("uniform:Random", "any", "Uniform over the action space"),
-    **jammers.AGENTS,
-    **pap.AGENTS,
-    **duel.AGENTS,
-    **channels.AGENTS,
-    **neural.AGENTS,
-}
 
-
-def agent_class(name: str) -> type[BuiltinAgent]:
-    """The class of a built-in agent."""
-    found: type[BuiltinAgent] = pkgutil.resolve_name(
+def agent_class(name: str) -> Callable[..., BuiltinAgent]:
+    """A built-in agent's class. For `planner` it is the function that chooses between its two."""
+    found: Callable[..., BuiltinAgent] = pkgutil.resolve_name(
         f"radarjam_agents.{look_up('agent', name, AGENTS).target}"
     )
     return found
@@ -57,7 +48,7 @@ def restore(
     try:
         if cause := checkpoint.mismatch(env):
             raise UnsupportedEnv(cause)
-        agent = make(checkpoint.agent, env, checkpoint.seed, **checkpoint.settings)
+        agent = agent_class(checkpoint.agent)(env, checkpoint.seed, **checkpoint.settings)
         check_arrays(arrays, agent.arrays(), agent.array_ranges())
         agent.restore(arrays)
     except Exception as error:  # A header's settings reach libraries, which raise what they like.

@@ -120,3 +120,10 @@ def test_the_oracle_adds_up_powers_and_counts_their_cost():
     assert total(episode(env, agents.make("channel-oracle", env))) == pytest.approx(3 * -0.1)
     with pytest.raises(agents.UnsupportedEnv, match="compiled scripts"):
         agents.make("channel-oracle", make("ChannelJammer", opponent="thompson"))
+
+
+def test_a_rings_seed_is_a_setting_apart_from_the_agents_own(tmp_path):
+    env = make("ChannelRadar")
+    agents.factory("ring", seed=7)(env, 3).save(tmp_path / "ring.npz")
+    loaded = agents.load(tmp_path / "ring.npz", env)
+    assert (loaded.settings.seed, loaded.seed) == (7, 3)

@@ -6,17 +6,15 @@ import pettingzoo
 import pytest
 
 import radarjam_agents as agents
+from playing import env_for
 from support import assert_same, episode, make, total
 
-SEATS = {"probe": "Probe", "respond": "Respond", "duel": "DuelJammer", "Box actions": "Probe"}
 STORED = Path(__file__).parent / "data"
 
 
 @pytest.mark.parametrize("name", agents.AGENTS)
 def test_a_loaded_agent_goes_on_as_the_saved_one(name, tmp_path):
-    seat = SEATS.get(agents.AGENTS[name].plays, "PulseFlat")
-    settings = {"scenario": "hopper"} if agents.AGENTS[name].plays == "machines" else {}
-    env, other = (make(seat, rounds=3, **settings) for _ in "ab")
+    env, other = env_for(name), env_for(name)
     agent = agents.make(name, env, seed=5)
     agents.train(agent, env, 2100)
     if hasattr(agent, "model"):  # Torch's random state is global, and so is not saved.

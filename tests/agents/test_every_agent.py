@@ -11,13 +11,14 @@ from gymnasium import wrappers
 
 import radarjam_agents as agents
 from playing import env_for, steps, under_way
+from radarjam_agents.jammers.planner import PulsePlanner
 from radarjam_agents.registry import agent_class
 from radarjam_bench.scoring.running.budget import BudgetedEnv, StepBudget
 from support import assert_same, episode, make, total
 
-NEURAL = [name for name, entry in agents.AGENTS.items() if entry.target[:3] in ("neu", "sb3")]
-KNOWING = [name for name in agents.AGENTS if name not in (*NEURAL, "random")]
-CLAIRVOYANT = "oracle", "informed", "clairvoyant"  # They need no observation.
+INFORMED = [name for name, entry in agents.AGENTS.items() if entry.knows]
+GENERAL = [name for name in agents.AGENTS if name not in INFORMED]
+CLAIRVOYANT = "oracle", "informed", "clairvoyant", "channel-oracle"  # They need no observation.
 
 
 def negated(env):
@@ -32,7 +33,18 @@ def in_a_task(env):
     return BudgetedEnv(env, StepBudget(10**6))
 
 
-@pytest.mark.parametrize("name", KNOWING)
+@pytest.mark.parametrize("name", agents.AGENTS)
+def test_an_agent_is_informed_unless_it_can_play_another_librarys_env(name):
+    assert type(agents.make(name, env_for(name))).informed is (name in INFORMED)
+    foreign = gym.make("Pendulum-v1" if name == "sac" else "CartPole-v1")
+    if name in INFORMED:
+        with pytest.raises(agents.UnsupportedEnv):
+            agents.make(name, foreign)
+    else:
+        assert foreign.action_space.contains(agents.make(name, foreign).act(foreign.reset()[0]))
+
+
+@pytest.mark.parametrize("name", INFORMED)
 def test_an_agent_refuses_a_wrapper_that_changes_what_it_knows(name):
     env = env_for(name)
     misleading = [halved(env), wrappers.MaxAndSkipObservation(env, 2)]
@@ -44,7 +56,7 @@ def test_an_agent_refuses_a_wrapper_that_changes_what_it_knows(name):
                 agents.make(name, shown)
 
 
-@pytest.mark.parametrize("name", KNOWING)
+@pytest.mark.parametrize("name", INFORMED)
 def test_harmless_wrappers_change_nothing(name):
     wrapped = wrappers.FlattenObservation(wrappers.TimeLimit(env_for(name), 10**6))
     wrapped = wrappers.OrderEnforcing(wrappers.RecordEpisodeStatistics(gym.Wrapper(wrapped)))
@@ -58,7 +70,7 @@ def test_harmless_wrappers_change_nothing(name):
     assert agents.make(name, in_a_task(seen)).name == name
 
 
-@pytest.mark.parametrize("name", ["random", *NEURAL])
+@pytest.mark.parametrize("name", GENERAL)
 def test_an_agent_that_needs_only_the_spaces_takes_any_wrapper(name):
     env = halved(negated(env_for(name)))
     assert episode(env, agents.make(name, env))[-1][3]
@@ -69,7 +81,7 @@ def test_the_two_levels_refuse_such_wrappers_too():
         agents.Hierarchical(negated(make("Pulse")), outer="random", inner="random")
 
 
-@pytest.mark.parametrize("name", sorted({*KNOWING, "torch-ppo", "torch-ppo-gru"} - {*CLAIRVOYANT}))
+@pytest.mark.parametrize("name", sorted({*INFORMED, "torch-ppo", "torch-ppo-gru"} - {*CLAIRVOYANT}))
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_what_is_not_finite_is_refused(name, bad):
     env, agent, observation = under_way(name)
@@ -137,6 +149,7 @@ def damaged(array):
 def one_of_each_kind():
     """An agent for each way of restoring."""
     classes = {name: agent_class(name) for name in reversed(agents.AGENTS)}
+    classes["planner"] = PulsePlanner
     return {(each.restore, getattr(each, "kernels", 0)): name for name, each in classes.items()}
 
 

@@ -1,16 +1,20 @@
 """`model-aware` against exact values, and what `n-gram` and `planner` can learn."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import radarjam_agents as agents
+from playing import env_for
 from radarjam_agents.jammers.hidden_states import UNHEARD, Counts, Heard, Model, expect
 from radarjam_bench import TASKS
+from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
 from support import assert_same, episode, machine, make, one_mode, total
 
 CARRIERS = np.array([8000, 9000, 10000])
+STORED = Path(__file__).parent / "data"
 
 
 def exact_value(sends, moves, narrow, pulses, policy):
@@ -82,6 +86,72 @@ def test_model_aware_sees_nothing_but_observations():
         episode(own, agents.make("model-aware", other)),
         episode(own, agents.make("model-aware", own)),
     )
+
+
+def three_states(form="PulseFlat", **first):
+    """From "a" the radar stays with chance 0.2, or goes to "b" (0.5) or "c" (0.3) for good.
+
+    A round has two scored pulses, and the jammer hears only where it aims.
+    """
+    states = [
+        {"name": "a", "carrier_mhz": 8000, "next": {"a": 0.2, "b": 0.5, "c": 0.3}} | first,
+        {"name": "b", "carrier_mhz": 9000, "next": "b"},
+        {"name": "c", "carrier_mhz": 10000, "next": "c"},
+    ]
+    scenario = machine(states, dwell_ms=3.3)
+    spot = scenario["jammer"]["modes"][0] | {"carrier_mhz": CARRIERS.tolist(), "delay_us": 1100}
+    scenario["jammer"]["modes"] = [spot]
+    return make(form, scenario=scenario, rounds=1, intercept={"window_mhz": 500})
+
+
+def after_a_miss(env, agent, action):
+    """Play `action` in the agent's place until it misses the first pulse, and let it see that."""
+    for seed in range(100):
+        agent.reset()
+        agent.act(env.reset(seed=seed)[0])
+        agent.assume_action(action)
+        observation, reward, *_ = env.step(action)
+        if reward == 0:
+            return agent.act(observation)
+    raise AssertionError("it never missed")
+
+
+def test_model_aware_shows_its_belief_and_values():
+    agent = agents.make("model-aware", env := three_states())
+    with pytest.raises(ValueError, match="call act first"):
+        agent.belief  # noqa: B018
+    assert agent.act(env.reset(seed=0)[0]) == 1
+    assert agent.belief == pytest.approx([1, 0, 0])
+    assert agent.action_values == pytest.approx(np.array([0.2, 0.5, 0.3]) / 2)
+
+    assert after_a_miss(env, agent, 1) == 2
+    assert agent.belief == pytest.approx([0.4, 0, 0.6])
+    assert agent.action_values == pytest.approx(np.array([0.08, 0.2, 0.72]) / 2)
+
+
+@pytest.mark.parametrize(("form", "action"), [("PulseFlat", 0), ("Pulse", np.zeros(3, int))])
+def test_model_aware_follows_another_agents_actions(form, action):
+    agent = agents.make("model-aware", env := three_states(form))
+    after_a_miss(env, agent, action)
+    assert agent.belief == pytest.approx([0, 0.625, 0.375])
+    with pytest.raises(ValueError, match="is not in"):
+        agent.assume_action(action + 3)
+
+
+def test_model_aware_values_count_what_jamming_leads_to():
+    """Once jammed, "a" goes to "b" for sure, so that hit is worth a second one."""
+    agent = agents.make("model-aware", env := three_states(if_jammed="b"))
+    agent.act(env.reset(seed=0)[0])
+    later = 0.2 * np.array([1, 0.5, 0.5]) + 0.8
+    assert agent.action_values == pytest.approx((np.array([0.2, 0.5, 0.3]) + later) / 2)
+
+
+def test_model_aware_values_rounds_by_the_return_to_come():
+    agent = agents.make("model-aware", env := three_states("Round"))
+    agent.act(env.reset(seed=0)[0])
+    assert agent.action_values == pytest.approx([(0.5 + 0.2 * 0.5 + 0.8) / 2], abs=0.02)
+    with pytest.raises(ValueError, match="no belief"):
+        agent.belief  # noqa: B018
 
 
 def test_model_aware_is_the_oracle_where_nothing_is_hidden():
@@ -187,8 +257,43 @@ def test_planner_learns_each_new_radar_within_its_episode():
     task = task.changed(
         settings=task.settings | {"generator": task.settings["generator"] | {"count": 32}}
     )
-    planner, floor = scores(task, ["planner", "n-gram"], 20_000, episode_iterations=10)
+    planner, floor = scores(
+        task, ["planner", "n-gram"], 20_000, new_radars=True, episode_iterations=10
+    )
     assert planner > 0.6 > floor
+
+
+def test_planner_keeps_its_trained_model_when_rounds_open_anywhere():
+    task = TASKS["narrow-receiver"].at(12)
+    task = task.changed(settings=task.settings | {"random_phase": True})
+    assert scores(task, ["planner"], 40_000, clones=8)[0] > 0.8
+
+
+@pytest.mark.parametrize(("task", "new_radars"), [("unseen-wary@8", True), ("wary", False)])
+def test_the_task_tells_planner_whether_radars_change(task, new_radars, tmp_path):
+    run = RunInfo(task, 0, 0, tmp_path)
+    env = BudgetedEnv(env_for("planner"), StepBudget(0), run)
+    assert agents.make("planner", env).settings.new_radars is new_radars
+    assert agents.make("planner", env, new_radars=False).settings.new_radars is False
+
+
+@pytest.mark.parametrize("radars", [1, 64])
+def test_a_planner_that_inferred_whether_radars_change_acts_as_it_did(radars, tmp_path):
+    """radarjam 0.2 saved these checkpoints, and then played these actions."""
+    generator = {"count": radars, "states": 8, "slip": 0.1, "wariness": 0.35}
+    env = make("PulseFlat", scenario="hopper", generator=generator, rounds=3)
+    agent = agents.load(STORED / f"planner-{radars}-format-1.npz", env)
+    assert agent.settings.new_radars is (radars > 1)
+    agent.save(tmp_path / "again.npz")
+    with np.load(STORED / "planner-format-1-actions.npz") as file:
+        expected = file[str(radars)].tolist()
+    for player in (agent, agents.load(tmp_path / "again.npz", env)):
+        player.reset()
+        observation = env.reset(seed=5)[0]
+        for action in expected:
+            assert player.act(observation) == action
+            observation, *outcome, _ = env.step(action)
+            player.observe(observation, *outcome)
 
 
 def test_planner_steers_a_radar_that_switches_at_random(tmp_path):

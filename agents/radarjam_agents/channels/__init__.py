@@ -10,16 +10,37 @@ def _summary(kind: type[Script]) -> str:
 
 AGENTS = {
     **{
-        name: Entry(f"channels.scripts:{kind.__name__}", "channels", _summary(kind))
+        name: Entry(
+            f"channels.scripts:{kind.__name__}",
+            "channels",
+            _summary(kind),
+            knows="What its moves and readings mean",
+        )
         for name, kind in SCRIPTS.items()
         if name != "random"
     },
-    "myopic": Entry("channels.myopic:Myopic", "channels", "The best move by its belief"),
-    "thompson": Entry("channels.bandits:Thompson", "channels", "Selfish Thompson sampling"),
+    "myopic": Entry(
+        "channels.myopic:Myopic",
+        "channels",
+        "The best move by its belief",
+        knows="The game's keys, with the background's chains",
+    ),
+    "thompson": Entry(
+        "channels.bandits:Thompson",
+        "channels",
+        "Selfish Thompson sampling",
+        knows="The game's keys, and that each channel is busy with a steady chance",
+    ),
     "musical-chairs": Entry(
-        "channels.bandits:MusicalChairs", "channels", "Explores, then takes a channel of its own"
+        "channels.bandits:MusicalChairs",
+        "channels",
+        "Explores, then takes a channel of its own",
+        knows="The game's keys, with the number of radars",
     ),
     "channel-oracle": Entry(
-        "channels.oracle:ChannelOracle", "channels", "Is told the hidden state"
+        "channels.oracle:ChannelOracle",
+        "channels",
+        "Takes the move that is best for its side",
+        knows="The game's keys and scripts, and is told the hidden state",
     ),
 }

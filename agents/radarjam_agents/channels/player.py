@@ -15,8 +15,6 @@ from radarjam_envs.core.game import RADAR, Role
 class ChannelPlayer(SamplingAgent):
     """An agent that knows the game's keys, for whichever side its env seats it on."""
 
-    informed = True
-
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
         super().__init__(env, seed, **settings)
         seat = seat_of(env)

@@ -25,8 +25,10 @@ def _act(machines: scripts.Machines, busy: Array, starts: Array, rows: Array, mo
 class ScriptAgent(ChannelPlayer, RowAgent):
     """Its settings are the script."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        super().__init__(env, seed, **settings)
+    def __init__(self, env: Any, seed: int = 0, /, **settings: Any) -> None:
+        super().__init__(env, seed)
+        # A ring's setting `seed`, which draws its states, is not the agent's own seed.
+        self.settings = self.settings_type.from_keywords(settings)
         seated = scripts.Seated.of(self.settings, self.band, self.role)
         self._machines = scripts.new_machines(self.band, [seated], 1, 1)
 

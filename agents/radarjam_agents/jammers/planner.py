@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from radarjam_agents.base import UnsupportedEnv
+from radarjam_agents.configs import settings_by_task
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.hidden_states import UNHEARD, Counts, Heard, Model, advance, expect
 from radarjam_agents.jammers.round_planner import RoundPlanner
@@ -33,6 +34,7 @@ _LISTENING_BONUS, _UNEXPLAINED_MISS = 0.02, 1e-3
 class PlannerSettings(Settings):
     """docs/hard-tasks.md explains each."""
 
+    new_radars: bool = False
     clones: Count = 32
     batch_rounds: Count = 32
     replays: Annotated[Index, Field(le=1000)] = 5
@@ -57,8 +59,9 @@ _TRAINED, _EPISODE = Priors(0.03, 1.0, 0.1, 0.0), Priors(2.0, 0.3, 0.3, 0.5)
 
 
 class PlannerScalars(Scalars):
-    """Its settings, where the log stands, and whether each episode seems to bring a new radar."""
+    """The settings that its rules use, and where the log stands."""
 
+    new_radars: bool
     exploration: float
     refit_every: int
     listening_rounds: int
@@ -66,10 +69,9 @@ class PlannerScalars(Scalars):
     logged: int
     first_of_episode: int
     opening_carrier: int
-    """That of the latest round's pulse 0."""
-    openings: Annotated[Array, (float, (2, 2))]
-    """Rounds in training, by whether they began an episode and whether that carrier changed."""
-    radars_change: bool
+    """The carrier of the latest round's first pulse, which is never jammed."""
+    trained: bool
+    """Whether training has got past its first round."""
 
 
 class Log(NamedTuple):
@@ -127,19 +129,17 @@ def _take_in(agent: AgentArrays, model: Model, aim: int, carrier: int) -> None:
 
 
 @rule
+def _fits_each_episode(agent: AgentArrays) -> bool:
+    """Whether the small model is in use, and not the one that training fits."""
+    return agent.scalars[0].new_radars or not agent.scalars[0].trained
+
+
+@rule
 def _begin_round(agent: AgentArrays, carrier: int) -> None:
-    """One radar opens every round alike, so new openings in new episodes mean new radars."""
-    scalars, openings = agent.scalars[0], agent.scalars[0].openings
+    scalars = agent.scalars[0]
     agent.log.lengths[scalars.logged % len(agent.log.lengths)] = 0
     if scalars.exploring and scalars.logged:
-        openings[
-            int(scalars.logged == scalars.first_of_episode), int(carrier != scalars.opening_carrier)
-        ] += 1
-        within, between = (
-            openings[0, 1] / max(1, openings[0].sum()),
-            openings[1, 1] / max(1, openings[1].sum()),
-        )
-        scalars.radars_change = between > within + 0.4
+        scalars.trained = True
     scalars.opening_carrier = carrier
 
 
@@ -185,10 +185,8 @@ def _aim(agent: AgentArrays, model: Model, observation: Array) -> int:
     aim = _best_aim(agent, model)
     if scalars.exploring:
         return _explore(agent) if uniform(scalars) < scalars.exploration else aim
-    if (
-        scalars.radars_change
-        and scalars.logged - scalars.first_of_episode < scalars.listening_rounds
-    ):
+    rounds_played = scalars.logged - scalars.first_of_episode
+    if _fits_each_episode(agent) and rounds_played < scalars.listening_rounds:
         return int(np.argmin(agent.masses[0]))  # An unprovoked radar is the easiest to learn.
     return aim
 
@@ -198,9 +196,8 @@ def _act(agent: AgentArrays, observation: Array) -> int:
     scalars, seen = agent.scalars[0], named(observation)
     if seen.round_start:
         _begin_round(agent, _nearest_carrier(agent, seen.latest))
-    scalars.aim = _aim(
-        agent, agent.episode if scalars.radars_change else agent.trained, observation
-    )
+    model = agent.episode if _fits_each_episode(agent) else agent.trained
+    scalars.aim = _aim(agent, model, observation)
     scalars.acted = True
     return scalars.aim
 
@@ -210,21 +207,20 @@ def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
     scalars, seen = agent.scalars[0], named(observation)
     if scalars.acted:
         carrier = UNHEARD if seen.missed else _nearest_carrier(agent, seen.scored)
-        _take_in(
-            agent, agent.episode if scalars.radars_change else agent.trained, scalars.aim, carrier
-        )
+        model = agent.episode if _fits_each_episode(agent) else agent.trained
+        _take_in(agent, model, scalars.aim, carrier)
     if scalars.acted and seen.round_start:
         scalars.logged += 1
-        if scalars.radars_change:
+        if _fits_each_episode(agent):
             scalars.needs_python = not scalars.exploring
         else:
             scalars.needs_python = scalars.exploring and scalars.logged % scalars.refit_every == 0
     scalars.acted = False
 
 
-class Planner(CompiledJammer):
-    """Against one radar, it fits a large model in training. If each episode brings a new radar, it
-    instead fits a small one within each episode after `eval`."""
+class PulsePlanner(CompiledJammer):
+    """Against one radar, it fits a large model in training. With `new_radars`, or without any
+    training, it instead fits a small one within each episode after `eval`."""
 
     name = "planner"
     settings_type = PlannerSettings
@@ -233,18 +229,12 @@ class Planner(CompiledJammer):
         *CompiledJammer.kept,
         "logged",
         "opening_carrier",
-        "openings",
-        "radars_change",
+        "trained",
     )
     agent_arrays: AgentArrays
 
-    def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
-        if env is not None and form_of(env) == "round":
-            return RoundPlanner(env, *arguments, **settings)
-        return super().__new__(cls)
-
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        super().__init__(env, seed, **settings)
+        super().__init__(env, seed, **settings_by_task(self.name, env) | settings)
         equipment, given = self.equipment, self.settings
         carriers, longest = equipment.carriers_mhz, int(equipment.receiver.span("pulses")[1])
         if len(equipment.flat_actions) != len(carriers) or len(equipment.modes) > 1:
@@ -261,7 +251,8 @@ class Planner(CompiledJammer):
             given.exploration,
             min(given.batch_rounds, rounds),
         )
-        scalars.listening_rounds, scalars.radars_change = given.listening_rounds, True
+        scalars.listening_rounds = given.listening_rounds
+        scalars.new_radars = given.new_radars
         self.agent_arrays = AgentArrays(
             array,
             equipment.arrays,
@@ -321,7 +312,7 @@ class Planner(CompiledJammer):
         scalars, given, agent = self.agent_arrays.scalars[0], self.settings, self.agent_arrays
         logged = int(scalars.logged)
         oldest = max(0, logged - len(agent.log.lengths))
-        if scalars.radars_change:
+        if scalars.new_radars or not scalars.trained:
             rounds = np.arange(
                 max(oldest, scalars.first_of_episode, logged - _EPISODE_ROUNDS), logged
             )
@@ -335,3 +326,9 @@ class Planner(CompiledJammer):
                 fresh,
             ):
                 self._fit(agent.trained, _TRAINED, rounds, given.step_size)
+
+
+def planner(env: Any, seed: int = 0, **settings: Any) -> PulsePlanner | RoundPlanner:
+    """The planner for the env's kind of step, which is a pulse or a round."""
+    kind = RoundPlanner if form_of(env) == "round" else PulsePlanner
+    return kind(env, seed, **settings)

@@ -173,7 +173,6 @@ class RingEM(CompiledJammer):
     """
 
     name = "ring-em"
-    informed = True
     settings_type = RingSettings
     kernels = compile_jammer(_act, _observe)
     kept: ClassVar[tuple[str, ...]] = (*CompiledJammer.kept, "logged", "settled")
