@@ -17,45 +17,52 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - tutorial.md
+  - Guides:
+      - tutorial.md
+      - channel-recipes.md
+      - your-own-radar.md
+      - add-a-game.md
+      - integrations.md
+      - multi-agent.md
+      - self-play.md
+      - tournaments.md
+      - benchmark.md
+      - experiments.md
+      - your-own-data.md
   - Environments:
+      - environments/conventions.md
+      - environments/channels.md
       - environments/pulse.md
       - environments/pulse-flat.md
       - environments/round.md
+      - environments/duel.md
       - environments/probe.md
       - environments/respond.md
       - environments/pap.md
-      - environments/duel.md
-      - environments/channels.md
-  - Changing the world:
-      - your-own-radar.md
       - scenarios.md
       - rules.md
-      - add-a-game.md
-  - Training:
+  - Agents:
       - agents.md
       - neural-agents.md
       - drqn.md
-      - multi-agent.md
-      - self-play.md
-      - channel-recipes.md
-      - principal-agent.md
-      - integrations.md
-  - Benchmarking:
-      - benchmark.md
-      - experiments.md
-      - reports.md
-      - hard-tasks.md
       - ring-em.md
       - bots.md
-      - channel-tasks.md
+      - exploitability.md
+      - principal-agent.md
+  - The benchmark:
       - leaderboard.md
+      - tasks.md
+      - hard-tasks.md
+      - channel-tasks.md
+      - harness.md
+      - reports.md
   - The papers:
       - model.md
       - dql-paper.md
       - eccm-paper.md
   - Reference:
       - glossary.md
+      - formats.md
       - performance.md
       - api.md
       - architecture.md

@@ -78,7 +78,7 @@ def pages() -> dict[str, str]:
     runs = Comparison(shipped.baselines())
     scores = final_scores(runs)
     parts = {
-        "open tasks": open_tasks(scores, runs.named_marks),
+        "core suite": open_tasks(scores, runs.named_marks),
         "tasks by agents": tasks_by_agents(scores, runs.named_marks),
         "every score": every_score(runs, scores),
     }

@@ -1,18 +1,22 @@
 """The manual's examples run, each page's in order and from an empty folder."""
 
+import csv
 import inspect
 import os
+import pkgutil
 import re
 import runpy
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import radarjam_bench
+from radarjam_bench.papers.dql_readings import READINGS
 from radarjam_bench.scoring import watching
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
@@ -67,13 +71,13 @@ def test_the_listed_arguments_are_those_of_the_signature(name):
     keywords = {"schedule": Schedule.model_fields, "options": watching._Options.model_fields}
     parameters = inspect.signature(getattr(radarjam_bench, name)).parameters
     arguments = [each for parameter in parameters for each in keywords.get(parameter, [parameter])]
-    page = {"report": "reports", "tournament": "self-play"}.get(name, "benchmark")
-    section = (ROOT / f"docs/{page}.md").read_text("utf-8").partition(f"### `{name}`")[2]
+    page = {"report": "reports", "tournament": "tournaments", "Task": "tasks"}.get(name, "harness")
+    section = (ROOT / f"docs/{page}.md").read_text("utf-8").partition(f"## `{name}`")[2]
     assert sorted(first_cells(section)) == sorted(arguments)
 
 
 def test_every_task_is_listed_with_its_budget_and_test_episodes():
-    page = (ROOT / "docs/benchmark.md").read_text("utf-8")
+    page = (ROOT / "docs/tasks.md").read_text("utf-8")
     listed = re.findall(r"^\| `(\S+)`( †)? \|.*\| ([\d,]+) \| (\d+)[^|]* \|$", page, re.M)
     assert listed == [
         (task.name, " †" * task.hides, f"{task.budget:,}", str(task.episodes))
@@ -164,3 +168,37 @@ def test_the_observation_table_follows_the_fields():
         first, listed = int(indices.replace("–", ",").split(",")[0]), names.split("`")[1::2]
         assert list(FIELDS[first : first + len(listed)]) == listed
     assert listed[-1] == FIELDS[-1]
+
+
+def test_the_source_files_that_the_manual_names_exist():
+    folders = "radarjam_envs", "agents", "benchmarks", "scripts", "tests"
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.*")]
+    pages = "".join(path.read_text("utf-8") for path in (ROOT / "docs").rglob("*.md"))
+    named = set(re.findall(r"`(\w+/[\w/]+\.(?:py|toml))`", pages))
+    assert len(named) > 10
+    assert {name for name in named if not any(file.endswith(f"/{name}") for file in files)} == set()
+
+
+def test_each_equation_leads_to_a_function():
+    section = (ROOT / "docs/model.md").read_text("utf-8").partition("## From equation")[2]
+    homes = (
+        "",
+        "radarjam_envs.adaptive.",
+        "radarjam_agents.jammers.",
+        "radarjam_envs.pap.model.",
+    )
+
+    def exists(name):
+        with suppress(ImportError, AttributeError):
+            return bool(pkgutil.resolve_name(name.replace("/", ".")))
+
+    named = re.findall(r"`([\w/]+\.[\w.]+)`", section)
+    assert len(named) > 15
+    assert [name for name in named if not any(exists(home + name) for home in homes)] == []
+
+
+def test_the_data_files_hold_every_reading():
+    for name, more in (("dql-readings", 1), ("dql-readings-fitted", 0)):
+        lines = (ROOT / f"docs/data/{name}.csv").read_text("utf-8").splitlines()
+        listed = [row["reading"] for row in csv.DictReader(lines)]
+        assert (listed[: len(READINGS)], len(listed)) == (list(READINGS), len(READINGS) + more)

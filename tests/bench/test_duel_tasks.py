@@ -1,4 +1,4 @@
-import re
+import csv
 
 import numpy as np
 import pytest
@@ -38,10 +38,9 @@ def test_whole_families_are_held_out(name):
     ("radar", "jammer"), [("steady", "count-all"), ("match-one", "follow"), ("follow", "win-stay")]
 )
 def test_the_docs_cross_table(radar, jammer):
-    page = (ROOT / "docs/bots.md").read_text("utf-8")
-    row = re.findall(rf"^\| \d+ `{radar}` \|(.*)\|$", page, re.M)[-1].split("|")
+    lines = (ROOT / "docs/data/bots.csv").read_text("utf-8").splitlines()
+    table = {row["radar"]: row for row in csv.DictReader(lines)}
+    assert list(table) == list(BOTS)
     agent = agents.make(jammer, make("DuelJammer", **GAME), seed=1)
     returns = batch_returns(agent, make_vec("DuelJammer", 200, opponent=radar, **GAME), seed=1000)
-    assert returns.mean() - JAMMERS_VALUE == pytest.approx(
-        float(row[[*BOTS].index(jammer)]), abs=0.8
-    )
+    assert returns.mean() - JAMMERS_VALUE == pytest.approx(float(table[radar][jammer]), abs=0.8)

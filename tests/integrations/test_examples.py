@@ -7,10 +7,10 @@ import pytest
 
 from support import examples, python
 
-EXAMPLES = examples("docs/integrations.md")
+EXAMPLES = [*examples("docs/environments/conventions.md"), *examples("docs/integrations.md")]
 NAMES = [
     *("conventions", "sb3", "maskable", "vector"),
-    *("rllib", "rllib-duel", "rllib-channels", "torchrl", "benchmarl", "supersuit", "minari"),
+    *("rllib", "rllib-games", "torchrl", "benchmarl", "supersuit", "minari"),
 ]
 
 
