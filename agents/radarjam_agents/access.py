@@ -21,7 +21,7 @@ class GuardedEnv(ABC):
     """An env that a benchmark puts in front of the true one."""
 
     @abstractmethod
-    def _behind(self) -> tuple[Any, Budget]:
+    def _true_env_and_budget(self) -> tuple[Any, Budget]:
         """The true env that is being played now, and its budget. It is for this module alone."""
 
 
@@ -48,7 +48,7 @@ class DirectAccess(NamedTuple):
 
 def direct_access(env: Any) -> DirectAccess | None:
     """The way to step `env`'s world directly, or None if that would skip a wrapper."""
-    true_env, budget = env._behind() if isinstance(env, GuardedEnv) else (env, None)
+    true_env, budget = env._true_env_and_budget() if isinstance(env, GuardedEnv) else (env, None)
     ours = type(true_env).__module__.startswith("radarjam_envs.")
     patched = {"reset", "step"} & (vars(true_env) | vars(env)).keys()
     if ours and true_env is true_env.unwrapped and not patched:
@@ -65,14 +65,14 @@ def can_be_remade(env: Any) -> bool:
 def ground_truth(env: Any) -> Any:
     """The true env that is being played now. Only the agents that define a score of 1 call this."""
     bare = env.unwrapped
-    return bare._behind()[0] if isinstance(bare, GuardedEnv) else bare
+    return bare._true_env_and_budget()[0] if isinstance(bare, GuardedEnv) else bare
 
 
 def wrappers_of(env: Any) -> Iterator[tuple[Any, Any]]:
     """Each wrapper and what it wraps, outermost first. A benchmark task's own are among them."""
     while env is not getattr(env, "unwrapped", env):
         if isinstance(env, GuardedEnv):
-            env = env._behind()[0]
+            env = env._true_env_and_budget()[0]
         else:
             wrapper, env = env, vars(env).get("env", env.unwrapped)
             yield wrapper, env

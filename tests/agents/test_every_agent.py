@@ -18,6 +18,7 @@ from support import assert_same, episode, make, total
 
 INFORMED = [name for name, entry in agents.AGENTS.items() if entry.knows]
 GENERAL = [name for name in agents.AGENTS if name not in INFORMED]
+ONE_HOT = "PulseOneHot", "DuelRadarOneHot", "DuelJammerOneHot"
 CLAIRVOYANT = "oracle", "informed", "clairvoyant", "channel-oracle"  # They need no observation.
 
 
@@ -42,6 +43,30 @@ def test_an_agent_is_informed_unless_it_can_play_another_librarys_env(name):
             agents.make(name, foreign)
     else:
         assert foreign.action_space.contains(agents.make(name, foreign).act(foreign.reset()[0]))
+
+
+@pytest.mark.parametrize("form", ONE_HOT)
+def test_every_informed_agent_refuses_a_one_hot_env(form):
+    env = make(form, scenario="hopper")
+    for shown in (env, in_a_task(env)):
+        for name in INFORMED:
+            with pytest.raises(agents.UnsupportedEnv):
+                agents.make(name, shown)
+        with pytest.raises(agents.UnsupportedEnv):
+            agents.Hierarchical(shown, outer="random", inner="random")
+
+
+@pytest.mark.parametrize("form", ONE_HOT)
+@pytest.mark.parametrize("name", ["random", "ppo", "dqn", "torch-ppo"])
+def test_a_checkpoint_from_a_one_hot_env_plays_only_that_seat_and_form(name, form, tmp_path):
+    env, path = make(form, scenario="hopper", rounds=1), tmp_path / "agent.npz"
+    agent = agents.make(name, in_a_task(env))
+    getattr(agent, "eval", lambda: None)()
+    agent.save(path)
+    assert_same(episode(env, agents.load(path, env)), episode(env, agent))
+    for other in ("PulseFlat", "PulseOneHot" if "Radar" in form else "DuelRadarOneHot"):
+        with pytest.raises(agents.UnsupportedEnv, match="another"):
+            agents.load(path, make(other, scenario="hopper"))
 
 
 @pytest.mark.parametrize("name", INFORMED)

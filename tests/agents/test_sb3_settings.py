@@ -102,3 +102,11 @@ def test_an_agent_under_a_wrapper_can_be_pickled():
     twin = pickle.loads(pickle.dumps(agent))
     twin.learn(16)
     assert twin.model.num_timesteps == 16
+
+
+def test_one_hot_envs_take_the_channel_games_settings():
+    found, expected = (
+        agents.make("ppo", env).settings
+        for env in (make("PulseOneHot", scenario="hopper"), make("ChannelRadar"))
+    )
+    assert found == expected != agents.make("ppo", gym.make("CartPole-v1")).settings

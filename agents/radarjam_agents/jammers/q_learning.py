@@ -97,7 +97,9 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
 
 
 def _is_radar(env: Any) -> bool:
-    return seat_of(env)[:2] == ("duel", "radar")
+    """Whether it sits in the duel's radar seat, in a form that shows what actions mean."""
+    seat = seat_of(env)
+    return seat.game == "duel" and seat.side == "radar" and seat.kind != "one-hot"
 
 
 class QLearning(Tabular):

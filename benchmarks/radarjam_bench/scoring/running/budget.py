@@ -183,13 +183,13 @@ class BudgetedEnv(Budgeted, GuardedEnv, gym.Env[Any, Any]):
     def unwrapped(self) -> "BudgetedEnv":
         return self._bare or self
 
-    def _behind(self) -> tuple[Any, StepBudget]:
+    def _true_env_and_budget(self) -> tuple[Any, StepBudget]:
         if (test_env := self._budget.test_env) is None:
             return self._true, self._budget
         return test_env if self._bare else test_env.unwrapped, self._budget
 
     def _from_true_env(self, name: str) -> Any:
-        return self._behind()[0].get_wrapper_attr(name)
+        return self._true_env_and_budget()[0].get_wrapper_attr(name)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         return self._checked(self._true.reset(seed=self._seeds([seed], options)[0])[0]), {}
