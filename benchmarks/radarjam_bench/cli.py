@@ -25,7 +25,7 @@ _AGENT = (
     "as in 'small=ppo(n_envs=16)'."
 )
 _AGENTS = f"{_AGENT} Repeat it for more."
-_TASK = "A task, a group (classic, hard or channels), TASK@DIAL or a scenario file."
+_TASK = "A task, a group (core, classic, hard or channels), TASK@DIAL or a scenario file."
 
 Out = Annotated[Path, Option(help="The folder to write to.", file_okay=False)]
 Runs = Annotated[int, Option(min=2, max=100_000, help="Independent runs.")]

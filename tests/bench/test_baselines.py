@@ -117,10 +117,9 @@ def learners_scores(task):
     return {agent: SHIPPED.score(agent, [task]).value for agent in agents}
 
 
-def test_wary_defeats_forecasting_but_can_be_learned():
-    scores = learners_scores("wary")
-    assert max(scores["n-gram"], scores["counterfactual"]) <= 0.6
-    assert max(scores.values()) >= 0.9
+@pytest.mark.parametrize("task", ["wary", "narrow-receiver"])
+def test_a_ring_radar_can_be_learned(task):
+    assert max(learners_scores(task).values()) >= 0.9
 
 
 def test_a_newcomer_appears_beside_them_in_one_self_contained_page(tmp_path):

@@ -3,19 +3,32 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
+from radarjam_agents import AGENTS
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.reports import marks, statistics
 from radarjam_bench.scoring.reports.statistics import Interval
-from radarjam_bench.scoring.tasks import TASKS
+from radarjam_bench.scoring.tasks import GROUPS, TASKS
 from radarjam_envs.core.arrays import Array
 
 MOST_LINES, MOST_BASELINE_LINES, MOST_COLUMNS = 6, 4, 8
 _DEV, _SHIPPED = " (dev)", " *"
+
+CLASSES = GENERAL, INFORMED, UNSTATED = "general", "informed", "unstated"
+_CORE = {task.name for task in GROUPS["core"]}
+
+
+def class_of(run: Run) -> str:
+    """The class in which a run is ranked. Results of formats 1 and 2 do not say theirs."""
+    if run.informed is not None:
+        return INFORMED if run.informed or run.privileged else GENERAL
+    if entry := AGENTS.get(run.agent_target or run.agent):
+        return INFORMED if entry.knows else GENERAL
+    return UNSTATED
 
 
 def labels(run: Run) -> tuple[str, str]:
@@ -63,6 +76,11 @@ class Comparison:
                 self.done.setdefault((task, run.agent + _SHIPPED), []).append(run)
 
         self.agents = list(dict.fromkeys(agent for _, agent in self.done))
+        claims = {
+            (agent, class_of(run)) for (_, agent), found in self.done.items() for run in found
+        }
+        self.classes = dict(sorted(claims, key=lambda claim: CLASSES.index(claim[1])))
+        """Each agent's class. It is general only if it is in all of its runs."""
         self.standing_out = self.own if set(self.agents) - set(self.own) else []
         self.examples = {task: found[0] for (task, _), found in reversed(self.done.items())}
         """A finished run of each task."""
@@ -109,6 +127,8 @@ class Comparison:
 
     def title(self, tasks: Sequence[str]) -> str:
         """A short name for some of the tasks."""
+        if set(tasks) == _CORE:
+            return "core"
         others = [task for task in self.tasks if task not in tasks]
         if len(tasks) <= max(3, len(others)):
             return ", ".join(tasks)
@@ -193,36 +213,54 @@ class Comparison:
         played = [agent for agent in self.agents if set(tasks) <= set(self.tasks_of(agent))]
         return sorted(played, key=standing)
 
+    def by_class(self, agents: Sequence[str]) -> list[list[str]]:
+        """These agents, in their order, with a list for each class that has any."""
+        lists = ([agent for agent in agents if self.classes[agent] == each] for each in CLASSES)
+        return list(filter(None, lists))
+
+    def ranked_apart(self, tasks: Sequence[str]) -> list[str]:
+        """`ranking`, one class after another."""
+        return list(chain(*self.by_class(self.ranking(tasks))))
+
     @cached_property
     def groups(self) -> list[tuple[str, ...]]:
-        """The tasks that each of the user's agents played, and those of them with baselines."""
+        """The tasks that each of the user's agents played, and those of them with baselines.
+
+        The core suite comes first, if anyone played all of it.
+        """
         with_baselines = {task for task, agent in self.done if agent not in self.own}
         sets = [self.tasks_of(agent) for agent in self.agents if agent in self.own]
         sets += [tuple(task for task in tasks if task in with_baselines) for tasks in sets]
-        return sorted(filter(None, dict.fromkeys(sets)), key=len, reverse=True)
+        if any(set(self.tasks_of(agent)) >= _CORE for agent in self.agents):
+            sets.append(tuple(task for task in self.tasks if task in _CORE))
+        distinct = filter(None, dict.fromkeys(sets))
+        return sorted(distinct, key=lambda tasks: (set(tasks) != _CORE, -len(tasks)))
 
     def rivals(self, tasks: Sequence[str]) -> list[str]:
         """`ranking`, without the agents that define the scale."""
         return [agent for agent in self.ranking(tasks) if not self.is_reference(agent, tasks[0])]
 
     def drawn(self, tasks: Sequence[str]) -> list[str]:
-        """Few enough agents for one panel: those that were chosen, or else the best."""
+        """Few enough agents for one panel: those that were chosen, or each class's best."""
         ranked, rivals = self.ranking(tasks), self.rivals(tasks)
         own = [agent for agent in ranked if agent in self.own]
         if len(own) > MOST_LINES and not self._agents_chosen:
             own = [agent for agent in own if agent in rivals][:MOST_LINES]
         if self._baselines_chosen:
             return own + [agent for agent in ranked if agent not in self.own]
-        return own + [agent for agent in rivals if agent not in self.own][:MOST_BASELINE_LINES]
+        shipped_rivals = self.by_class([agent for agent in rivals if agent not in self.own])
+        in_turn = filter(None, chain(*zip_longest(*shipped_rivals)))
+        return own + list(in_turn)[:MOST_BASELINE_LINES]
 
     def tabled(self) -> list[str]:
-        """The columns of the tasks-by-agents table. The best agent on each task is among them."""
+        """The columns of the tasks-by-agents table. Each class's best on each task is there."""
         few = self._agents_chosen or len(self.own) <= MOST_COLUMNS
         agents = set(self.own if few else ())
         if self._baselines_chosen:
             agents |= set(self.agents) - set(self.own)
-        agents |= {agent for task in self.tasks for agent in self.rivals([task])[:1]}
+        agents |= {each[0] for task in self.tasks for each in self.by_class(self.rivals([task]))}
         for tasks in self.groups:
             spare = [agent for agent in self.drawn(tasks) if agent not in agents]
             agents.update(spare[: max(0, MOST_COLUMNS - len(agents))])
-        return [agent for agent in self.agents if agent in agents and self.tasks_of(agent)]
+        shown = [agent for agent in self.agents if agent in agents and self.tasks_of(agent)]
+        return list(chain(*self.by_class(shown)))

@@ -7,10 +7,17 @@ from functools import cached_property
 from radarjam_bench.output import Table
 from radarjam_bench.scoring.records.formats import FORMAT_1_MARK
 from radarjam_bench.scoring.reports import statistics
-from radarjam_bench.scoring.reports.comparison import Comparison, labels
+from radarjam_bench.scoring.reports.comparison import (
+    GENERAL,
+    INFORMED,
+    UNSTATED,
+    Comparison,
+    labels,
+)
 from radarjam_bench.scoring.reports.statistics import ENOUGH_SEEDS, Interval
 
 NONE = "–"
+_STANDING = "final score", "area under curve", "class"
 
 
 class _Brief(Interval):
@@ -31,39 +38,43 @@ class Summary:
     def _budget(self, task: str) -> int:
         return int(self.comparison.examples[task].task_settings["budget"])
 
-    def _score_and_area(self, agent: str, tasks: Sequence[str]) -> tuple[Interval, Interval | str]:
+    def _standing(self, agent: str, tasks: Sequence[str]) -> tuple[Interval, Interval | str, str]:
         found = self.comparison
         has_area = all(run.has_curve for run in found.runs(agent, tasks))
         area = statistics.iqm(found.samples(agent, tasks, "area")) if has_area else NONE
-        return found.score(agent, tasks), area
+        return found.score(agent, tasks), area, found.classes[agent]
 
     @cached_property
     def leaderboard(self) -> Table:
-        """Tasks by agents. The best on each task is bold, the references apart."""
+        """Tasks by agents. Each class's best on each task is bold, the references apart."""
         found = self.comparison
         agents = found.tabled()
         rows, bold = [], set[tuple[int, int]]()
         for number, task in enumerate(found.tasks):
             scores = {a: _Brief(*found.score(a, [task])) for a in agents if (task, a) in found.done}
             rows.append((task, self._budget(task), *(scores.get(agent, NONE) for agent in agents)))
-            rivals = {a: round(scores[a].value, 2) for a in found.rivals([task]) if a in scores}
-            best = [agent for agent, score in rivals.items() if score == max(rivals.values())]
-            bold |= {(number, 2 + agents.index(agent)) for agent in best}
-        table = Table(
-            "Final scores (IQM) within each budget", ("task", "steps", *agents), rows, bold
+            for rivals in found.by_class([a for a in found.rivals([task]) if a in scores]):
+                top = round(scores[rivals[0]].value, 2)
+                best = [agent for agent in rivals if round(scores[agent].value, 2) == top]
+                bold |= {(number, 2 + agents.index(agent)) for agent in best}
+        title = "Final scores (IQM) within each budget" + "".join(
+            f". Class {found.classes[each[0]]}: {', '.join(each)}"
+            for each in found.by_class(agents)
+            if found.classes[each[0]] != GENERAL
         )
+        table = Table(title, ("task", "steps", *agents), rows, bold)
         return table.with_marks([found.named_marks(agents, [task]) for task in found.tasks])
 
     @cached_property
     def scores(self) -> Table:
-        """Every agent on each task, best first."""
+        """Every agent on each task, by class, and best first within that."""
         found = self.comparison
         rows = [
-            (task, agent, len(found.done[task, agent]), *self._score_and_area(agent, [task]))
+            (task, agent, len(found.done[task, agent]), *self._standing(agent, [task]))
             for task in found.tasks
-            for agent in found.ranking([task])
+            for agent in found.ranked_apart([task])
         ]
-        columns = "task", "agent", "seeds", "final score", "area under curve"
+        columns = "task", "agent", "seeds", *_STANDING
         return self._marked(Table("Scores by task: IQM [95% interval]", columns, rows))
 
     def _marked(self, table: Table) -> Table:
@@ -75,9 +86,9 @@ class Summary:
         """IQM across each group of tasks."""
         found = self.comparison
         groups = [tasks for tasks in found.groups if len(tasks) > 1]
-        entries = [(agent, tasks) for tasks in groups for agent in found.ranking(tasks)]
-        rows = [(found.title(tasks), a, *self._score_and_area(a, tasks)) for a, tasks in entries]
-        table = Table("Across tasks", ("tasks", "agent", "final score", "area under curve"), rows)
+        entries = [(agent, tasks) for tasks in groups for agent in found.ranked_apart(tasks)]
+        rows = [(found.title(tasks), a, *self._standing(a, tasks)) for a, tasks in entries]
+        table = Table("Across tasks", ("tasks", "agent", *_STANDING), rows)
         return table.with_marks([found.marks(*entry) for entry in entries])
 
     @cached_property
@@ -190,6 +201,12 @@ class Summary:
             ),
             f"Training was cut off at the budget for {', '.join(sorted(cut_off))}, "
             "which asked for more steps.": cut_off,
+            "A general agent knows only spaces, observations and rewards. An informed one knows "
+            "more, and is ranked apart. The class of your own agent is your own claim.": (
+                INFORMED in found.classes.values()
+            ),
+            "The class of an agent of yours is unstated where its results are from radarjam 0.2 "
+            "or earlier.": UNSTATED in found.classes.values(),
             "* marks baseline results that ship with radarjam.": found.standing_out,
             f"Each seed is another radar on {', '.join(per_seed)}. Baselines are shown on your "
             "seeds alone, and agents are compared on the radars that both played.": (
