@@ -50,7 +50,8 @@ class Categories(NamedTuple):
         blocks = radar_modes, jamming_modes, carriers_mhz, pris_us, *game.equipment.unions[:2]
         # A block with one value would say nothing.
         kept: Any = (np.array(each if len(each) > 1 else [], np.float64) for each in blocks)
-        longest_round = float(game.sim.tables.rows["pulses"].max() - 1)
+        tables = game.sim.tables
+        longest_round = float(tables.rows["pulses"][tables.modes["first_row"]].max() - 1)
         return cls._make((*kept, longest_round))
 
     def space(self) -> spaces.Box:
