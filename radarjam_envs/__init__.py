@@ -17,6 +17,7 @@ GYMNASIUM_IDS = {
     "RadarJam/PulseOneHot-v0": "adaptive.envs:PulseOneHot",
     "RadarJam/Round-v0": "adaptive.envs:Round",
     "RadarJam/Probe-v0": "pap.envs:Probe",
+    "RadarJam/ProbeFlat-v0": "pap.envs:ProbeFlat",
     "RadarJam/Respond-v0": "pap.envs:Respond",
     "RadarJam/DuelRadar-v0": "duel.envs:DuelRadar",
     "RadarJam/DuelJammer-v0": "duel.envs:DuelJammer",

@@ -4,5 +4,6 @@ from radarjam_envs.core.registering import forms, views
 from radarjam_envs.pap.game import PapGame
 
 ProbeEnv, ProbeVectorEnv = views(__name__, "Probe", PapGame, "radar")
+ProbeFlatEnv, ProbeFlatVectorEnv = views(__name__, "ProbeFlat", PapGame, "radar", flat=True)
 RespondEnv, RespondVectorEnv = views(__name__, "Respond", PapGame, "jammer")
 PapAECEnv, PapParallelEnv = forms(__name__, "Pap", PapGame)

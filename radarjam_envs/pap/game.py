@@ -78,8 +78,14 @@ class PapGame(Game):
         return read_only(self.sim.theta.copy())
 
     def public(self, side: str | None, flat: bool) -> dict[str, Any]:
-        role = {"role": role_of(side)} if side else {}
-        return super().public(side, flat) | {"terms": self.terms} | role
+        shown = super().public(side, flat)
+        if flat:  # Informed agents find no `terms`, and so refuse this form.
+            return {"seat": shown["seat"]._replace(kind="one-hot")}
+        return shown | {"terms": self.terms} | ({"role": role_of(side)} if side else {})
+
+    def flat_actions(self, side: str) -> Array:
+        """Action `i` puts all the power on channel `i`."""
+        return np.eye(self.terms.channels)
 
     def fixed_arguments(self) -> dict[str, Any]:
         return {"utility": self.terms.utility} if callable(self.settings.utility) else {}

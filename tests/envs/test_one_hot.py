@@ -107,3 +107,18 @@ def test_the_state_ends_with_the_opponent_that_was_drawn():
     envs.reset(seed=0)
     drawn = [bots[row.argmax()] for row in envs.state()[:, 48:]]
     assert drawn == envs.world.facing() and set(drawn) == set(bots)
+
+
+def test_a_flat_probe_is_all_the_power_on_one_channel():
+    settings = {"channels": 5, "theta_drift": 0.1, "response_noise": 0.1, "rounds": 6}
+    usual = gym.make_vec("RadarJam/Probe-v0", 3, **settings)
+    flat = gym.make_vec("RadarJam/ProbeFlat-v0", 3, **settings)
+    single = gym.make("RadarJam/ProbeFlat-v0", **settings)
+    usual.reset(seed=0), flat.reset(seed=0), single.reset(seed=0)
+    for step, channels in enumerate(np.random.default_rng(0).integers(5, size=(15, 3))):
+        wanted = usual.step(np.eye(5)[channels])
+        np.testing.assert_equal(flat.step(channels)[:4], wanted[:4])
+        if step < 5:
+            assert single.step(channels[0])[1] == wanted[1][0]
+    with pytest.raises(ValueError, match="action"):
+        single.step(5)

@@ -44,7 +44,9 @@ CORE_DUEL = Task(
     floor="equilibrium",
 )
 
-CORE_DRIFT = PAP_DRIFT.changed(name="core-drift", budget=1_000_000)
+CORE_DRIFT = PAP_DRIFT.changed(
+    name="core-drift", envs=("RadarJam/ProbeFlat-v0", "RadarJam/Probe-v0"), budget=1_000_000
+)
 
 CORE_TASKS = CORE_WARY, CORE_NARROW, CORE_WARY_NARROW, CORE_DUEL, CORE_DRIFT
 CORE = *CORE_TASKS, EVADE, RADAR_TEAM, JAMMER_TEAM
