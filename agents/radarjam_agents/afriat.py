@@ -8,11 +8,12 @@ Each function also takes `coupling` (λ, 0.5), `box` (θ's range, `(0, 1)`: two 
 vectors) and `features` (`-β²`: a function of all the answers, that returns a row for each).
 """
 
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from radarjam_agents.revealed.inequalities import Estimate, Inequalities
+from radarjam_agents.revealed.inequalities import Estimate, Features, Inequalities
 from radarjam_agents.revealed.programme import SolverFailure
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
@@ -20,23 +21,42 @@ from radarjam_envs.core.settings import InputError
 __all__ = ["Estimate", "SolverFailure", "bounds", "is_feasible", "max_margin"]
 
 
-def is_feasible(probes: Any, answers: Any, theta: Any = None, **model: Any) -> bool:
+class UtilityModel(TypedDict, total=False):
+    """The keywords that every function here takes, as the module's docstring explains."""
+
+    coupling: float
+    box: tuple[ArrayLike, ArrayLike]
+    features: Features
+
+
+def is_feasible(
+    probes: ArrayLike,
+    answers: ArrayLike,
+    theta: ArrayLike | None = None,
+    **model: Unpack[UtilityModel],
+) -> bool:
     """Whether some θ in the box explains the answers (equation 10), or else this `theta` does."""
     inequalities = Inequalities(probes, answers, **model)
     if theta is None:
         return inequalities.max_margin().feasible
-    if np.shape(theta) != inequalities.low.shape or not np.isfinite(theta).all():
+    theta = np.asarray(theta)
+    if theta.shape != inequalities.low.shape or not np.isfinite(theta).all():
         raise InputError(f"theta must be {len(inequalities.low)} finite numbers, got {theta}")
     if not ((inequalities.low <= theta) & (theta <= inequalities.high)).all():
         raise InputError(f"theta must lie in the box, got {theta}")
-    return inequalities.explains(np.asarray(theta))
+    return inequalities.explains(theta)
 
 
-def bounds(probes: Any, answers: Any, **model: Any) -> Array | None:
+def bounds(probes: ArrayLike, answers: ArrayLike, **model: Unpack[UtilityModel]) -> Array | None:
     """Each θ_i's range over the feasible set (equation 12), or None if that is empty."""
     return Inequalities(probes, answers, **model).bounds()
 
 
-def max_margin(probes: Any, answers: Any, previous: Any = None, **model: Any) -> Estimate:
+def max_margin(
+    probes: ArrayLike,
+    answers: ArrayLike,
+    previous: ArrayLike | None = None,
+    **model: Unpack[UtilityModel],
+) -> Estimate:
     """The max-margin estimate of θ (equation 13): of equally good θ, the nearest to `previous`."""
     return Inequalities(probes, answers, **model).max_margin(previous)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.catalogue import AGENTS
 from radarjam_agents.checkpoint import Checkpoint, describe_env
 from radarjam_agents.wrapping import BOTH, Part, misleading_wrapper
@@ -17,7 +18,7 @@ from radarjam_envs.core.streams import agent_seed, spawn_seed
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 
-def refuse_wrappers(name: str, env: Any, understood: tuple[Part, ...] = BOTH) -> None:
+def refuse_wrappers(name: str, env: object, understood: tuple[Part, ...] = BOTH) -> None:
     """Raise if a wrapper changes a part of `env` whose meaning the agent `name` relies on."""
     if cause := misleading_wrapper(env, understood):
         raise UnsupportedEnv(f"{name} {cause}")
@@ -47,12 +48,13 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
         if entry := AGENTS.get(vars(cls).get("name", "")):
             cls.informed = bool(entry.knows)
 
-    def __init__(self, env: Any, seed: int | None = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int | None = 0, **settings: object) -> None:
         refuse_wrappers(self.name, env, self.understands)
         self.env = env
         self.seed = agent_seed(None) if seed is None else int(seed)
         if self.seed < 0:
             raise InputError(f"seed must be from 0 up, got {seed}")
+        # Each subclass declares its `settings` to be of its own `settings_type`.
         self.settings: Any = self.settings_type.from_keywords(self.preset | settings)
 
     @abstractmethod
@@ -64,7 +66,7 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
         return {}
 
     def array_ranges(self) -> dict[str, tuple[float, float]]:
-        """The least and greatest that saved arrays and fields may hold. Others need be finite."""
+        """The least and greatest values of saved arrays and fields. Others need only be finite."""
         return {}
 
     def restore(self, arrays: dict[str, Array]) -> None:
@@ -89,7 +91,7 @@ class BuiltinAgent(WritableAfterUnpickle, ABC):
 class SamplingAgent(BuiltinAgent):
     """A built-in agent that draws from a NumPy generator, whose state its checkpoints keep."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.random = np.random.default_rng(spawn_seed(self.seed, 0))
 

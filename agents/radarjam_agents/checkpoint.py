@@ -17,12 +17,12 @@ from radarjam_envs.core.settings import InputError, Settings
 
 FORMAT = 1
 MAX_BYTES = 2**32
-"""Of all arrays together, once unpacked. That holds the largest tables that an agent can grow."""
+"""The limit on a file's arrays together, unpacked. The largest tables of any agent fit in it."""
 
 _LARGEST = float(np.finfo(float).max)
 
 
-def describe_env(env: Any) -> dict[str, Any]:
+def describe_env(env: object) -> dict[str, Any]:
     """What must be the same about an environment for an agent's knowledge to carry over."""
     observations, actions = spaces_of(env)
     sizes = getattr(actions, "nvec", getattr(actions, "n", actions.shape))
@@ -36,11 +36,13 @@ def describe_env(env: Any) -> dict[str, Any]:
 
 
 class _Wrapper(Settings):
+    """A wrapper as a header records it."""
+
     name: str
-    arguments: dict[str, Any]
+    arguments: dict[str, object]
 
     def matches(self, other: Self) -> bool:
-        """An argument that only one has is left aside, since a library's releases add some."""
+        """Whether both are one wrapper. Only shared arguments count, since releases add some."""
         shared = self.arguments.keys() & other.arguments.keys()
         same = all(self.arguments[key] == other.arguments[key] for key in shared)
         return same and self.name == other.name
@@ -61,20 +63,20 @@ class Checkpoint(Settings):
     settings: dict[str, Any]
     env: dict[str, Any]
 
-    def mismatch(self, env: Any) -> str:
+    def mismatch(self, env: object) -> str:
         """Why the saved agent cannot play `env`, or "" if it can.
 
         A header need not have a seat or wrappers, and a PettingZoo game has both seats.
         """
         found = describe_env(env)
-        seats, wrappers = (self.env.get("seat"), found.pop("seat")), found.pop("wrappers")
         found.pop("scenario", None)  # An agent may play another. It is kept for `exploitability`.
-        if all(seats) and seats[0] != seats[1]:
-            return f"it was saved for another seat: the {seats[0]}'s, not the {seats[1]}'s"
-        saved, met = (
-            list(map(_Wrapper.parse, each))
-            for each in (self.env.get("wrappers", wrappers), wrappers)
-        )
+        saved_seat = self.env.get("seat")
+        seat = found.pop("seat")
+        if saved_seat and seat and saved_seat != seat:
+            return f"it was saved for another seat: the {saved_seat}'s, not the {seat}'s"
+        wrappers = found.pop("wrappers")
+        saved = [_Wrapper.parse(each) for each in self.env.get("wrappers", wrappers)]
+        met = [_Wrapper.parse(each) for each in wrappers]
         if len(saved) != len(met) or not all(map(_Wrapper.matches, saved, met)):
             then, now = (", ".join(map(str, each)) or "none" for each in (saved, met))
             return f"it was saved under other wrappers: {then}, where this env has {now}"
@@ -108,7 +110,7 @@ class Checkpoint(Settings):
         return checkpoint, arrays
 
 
-def _migrate_planner(settings: dict[str, Any], arrays: dict[str, Array]) -> None:
+def _migrate_planner(settings: dict[str, object], arrays: dict[str, Array]) -> None:
     """In radarjam 0.2, `planner` inferred `new_radars` from how rounds opened, and saved that."""
     trained = bool(np.count_nonzero(arrays.pop("openings")))
     radars_change = bool(np.count_nonzero(arrays.pop("radars_change")))
@@ -155,6 +157,6 @@ def check_arrays(
 
 
 def _fits(array: Array, blank: Array) -> bool:
-    """Empty arrays and arrays of records may have grown."""
+    """Whether an array has an untrained one's kind and shape. Empty ones and records may grow."""
     may_grow = blank.size == 0 or blank.dtype.names is not None
     return array.dtype.kind == blank.dtype.kind and (may_grow or array.shape == blank.shape)

@@ -1,9 +1,10 @@
 """Is the jammer a utility maximiser? A test for answers that are seen through Gaussian noise."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
 from radarjam_agents.revealed.programme import SolverFailure
@@ -25,8 +26,8 @@ class Verdict(NamedTuple):
 
 
 def detect(
-    probes: Any,
-    answers: Any,
+    probes: ArrayLike,
+    answers: ArrayLike,
     noise: float,
     false_alarm: float = 0.05,
     *,
@@ -66,7 +67,8 @@ def _starts(
     alpha: Array, beta: Array, coupling: float, theta_max: float, utility: Utility
 ) -> list[Array]:
     """Fits of the first-order condition `λ α + θ u'(β) = 2 ν β`, with several guesses at ν."""
-    slopes, pulls = (alpha * utility.slope(beta)).sum(axis=0), coupling * (alpha**2).sum(axis=0)
+    slopes = (alpha * utility.slope(beta)).sum(axis=0)
+    pulls = coupling * (alpha**2).sum(axis=0)
     answered = (alpha * beta).sum(axis=0)
     largest_nu = np.divide(pulls, 2 * answered, np.full_like(pulls, theta_max), where=answered > 0)
     fits = [
@@ -78,11 +80,13 @@ def _starts(
     return [*fits, np.minimum(fits[0], theta_max) / 10]
 
 
-def _fit(residuals: Callable[[Array], Array], starts: list[Array], theta_max: float) -> Any:
+def _fit(
+    residuals: Callable[[Array], Array], starts: list[Array], theta_max: float
+) -> optimize.OptimizeResult:
     """Least squares. A saturated answer is flat in θ and traps it, which would raise false alarms,
     so it goes on from a scan along each coordinate until that finds nothing better."""
 
-    def polished(start: Array) -> Any:
+    def polished(start: Array) -> optimize.OptimizeResult:
         box = 0, theta_max
         return optimize.least_squares(residuals, start.clip(*box), bounds=box, x_scale="jac")
 

@@ -1,9 +1,11 @@
 """Any round-level agent over any pulse-level agent, as one agent for the pulse environments."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from radarjam_agents.base import UnsupportedEnv, refuse_wrappers
@@ -16,6 +18,7 @@ from radarjam_envs.adaptive.hierarchy import (
     form_of,
 )
 from radarjam_envs.core.agent_protocol import Factory, find_factory, optional
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.streams import agent_seed
 from radarjam_envs.core.world import Step
 
@@ -23,11 +26,13 @@ _TRIAL_ROUNDS = 10
 
 
 class _Acting(NamedTuple):
-    act: Any
+    """An agent's `act` alone, so that it plays without learning."""
+
+    act: Callable[[Array], object]
 
 
 class _OutOfPulses(BaseException):
-    """The outer level has had its share."""
+    """Ends the outer level's `learn` when it has had its share of the pulses."""
 
 
 class _MeteredRounds(RoundLevel):
@@ -56,38 +61,41 @@ class Hierarchical:
 
     def __init__(
         self,
-        env: Any,
+        env: gym.Env[Array, Any],
         seed: int = 0,
         *,
         outer: str | Factory,
         inner: str | Factory,
         flat: bool = False,
     ) -> None:
-        self.env, self.seed = env, seed
+        self.env = env
+        self.seed = seed
         if form_of(env) not in ("pulse", "flat"):
             raise UnsupportedEnv("the two levels need Pulse-v0 or PulseFlat-v0")
         self._holder = ModeHolder(env)
         refuse_wrappers("Hierarchical", env)
         outer_seed, inner_seed = (agent_seed(seed, level) for level in (0, 1))
-        self.round_view, self.pulse_view = _MeteredRounds(env, None), PulseLevel(env, None, flat)
+        self.round_view = _MeteredRounds(env, None)
+        self.pulse_view = PulseLevel(env, None, flat)
         self.outer = find_factory("outer", outer)(self.round_view, outer_seed)
         try:
             self.inner = find_factory("inner", inner)(self.pulse_view, inner_seed)
         except UnsupportedEnv:
             self.pulse_view = PulseLevel(env, None, flat=True)
             self.inner = find_factory("inner", inner)(self.pulse_view, inner_seed)
-        self.round_view.inner, self.pulse_view.outer = self.inner, self.outer
+        self.round_view.inner = self.inner
+        self.pulse_view.outer = self.outer
         self._loop = TrainingLoop(env, seed)
         self._round_reward = 0.0
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Array) -> Any:
         """Ask `outer` if a round is starting, then `inner`."""
         if observation[ROUND_START]:
             observation = self._holder.choose(self.outer.act(np.array(observation)), observation)
         action = self.inner.act(observation)
         return self._holder.impose(action, np.ndim(action) == 0)
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """Tell `inner` of the pulse, and `outer` of the round's total once it has ended."""
         optional(self.inner, "observe")(np.array(observation), reward, terminated, truncated)
         self._round_reward += reward

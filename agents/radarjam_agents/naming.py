@@ -32,7 +32,7 @@ class StoredAgent(NamedTuple):
     header: Checkpoint
     arrays: dict[str, Array]
 
-    def build(self, env: Any, seed: int, /, **settings: Any) -> Any:
+    def build(self, env: object, seed: int, /, **settings: object) -> Any:
         """The agent, with `settings` in place of those that it was saved with."""
         header = self.header.model_copy(update={"settings": self.header.settings | settings})
         arrays = {name: array.copy() for name, array in self.arrays.items()}
@@ -98,7 +98,8 @@ def _from_source(target: str) -> NamedAgent:
         file = Path(os.path.abspath(Path(place).expanduser()))  # noqa: PTH100 (It drops "..".)
         if not file.is_file():
             raise InputError(f"there is no file {file}")
-        code, place = UserCode.of_file(file), file.name
+        code = UserCode.of_file(file)
+        place = file.name
     else:
         code = UserCode.of_module(place)
     path, source = next(iter(code.sources.items()))
@@ -129,7 +130,9 @@ def _built_in(target: str) -> NamedAgent:
 
 def read_name(given: str) -> NamedAgent:
     """What a name stands for, or an error that says what is wrong with it."""
-    label, target, settings = "", given.strip(), dict[str, Any]()
+    label = ""
+    target = given.strip()
+    settings: dict[str, Any] = {}
     try:
         # A path may hold an equals sign or brackets of its own, as in runs/lr=0.1/radar.npz.
         if not _is_file(target) and target.endswith(")"):
@@ -148,8 +151,8 @@ def read_name(given: str) -> NamedAgent:
     return _built_in(target)._replace(label=label, settings=settings)
 
 
-def _reseeded(build: Factory, env: Any, seed: int) -> Any:
-    """A checkpoint keeps its random state, with which every env's copy would play alike."""
+def _reseeded(build: Factory, env: object, seed: int) -> Any:
+    """A checkpoint's agent with a new random state. With its own, all copies would play alike."""
     agent: Any = build(env, seed)
     agent.reseed(seed)
     return agent

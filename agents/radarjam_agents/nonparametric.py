@@ -5,9 +5,10 @@ so if `Σ α·β` rises, some answer was not the best, whatever the cost. If it 
 convex cost explains every answer (Rockafellar's cyclical monotonicity).
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds, varies
 from radarjam_envs.core.arrays import Array
@@ -31,13 +32,14 @@ class Consistency(NamedTuple):
     """Without these rounds the rest are consistent. They are few, but not always the fewest."""
 
 
-def check(probes: Any, answers: Any, coupling: float = 0.5) -> Consistency:
+def check(probes: ArrayLike, answers: ArrayLike, coupling: float = 0.5) -> Consistency:
     """Test the answers, a row a round. `coupling` is λ, and changes only `shortfall`."""
     alpha, beta = checked_rounds(probes, answers, MAX_ROUNDS)
     if not 0 < coupling < np.inf:
         raise InputError(f"coupling must be positive, got {coupling}")
     varying = varies(alpha, beta)
-    alpha, beta = alpha[:, varying], beta[:, varying]
+    alpha = alpha[:, varying]
+    beta = beta[:, varying]
     values = alpha @ beta.T
     gains = values - values.diagonal()[:, None]  # To round t, from taking round s's answer.
     if not _gaining_cycles(gains):
@@ -76,16 +78,19 @@ def _gaining_cycles(gains: Array) -> list[list[int]]:
     ends. Pointing to a better path can only close a cycle that gains.
     """
     rounds = np.arange(len(gains))
-    successors, worth = rounds, np.zeros(len(gains))
+    successors = rounds
+    worth = np.zeros(len(gains))
     while len(rounds):
         best = (gains + worth).argmax(axis=1)
         better = gains[rounds, best] + worth[best] > worth + 1e-14 * worth.max()
         if not better.any():
             break
         successors = np.where(better, best, successors)
-        ends, worth = successors, gains[rounds, successors]
+        ends = successors
+        worth = gains[rounds, successors]
         for _ in range(len(gains).bit_length()):  # Each pass doubles the length followed.
-            ends, worth = ends[ends], worth + worth[ends]
+            worth = worth + worth[ends]
+            ends = ends[ends]
         if (circling := ends[successors[ends] != ends]).size:
             return _cycles_through(set(circling.tolist()), successors.tolist())
     return []
@@ -118,11 +123,13 @@ def _rounds_to_drop(gains: Array) -> list[int]:
     """Drop the round that clashes with most others until no two clash, then break longer cycles."""
     clashes = gains + gains.T > 0
     counts = clashes.sum(axis=1)
-    suspicion, kept = counts.copy(), np.ones(len(gains), np.bool_)
+    suspicion = counts.copy()
+    kept = np.ones(len(gains), np.bool_)
     while counts.max() > 0:
         worst = counts.argmax()
         counts -= clashes[worst]
-        counts[worst], kept[worst] = 0, False
+        counts[worst] = 0
+        kept[worst] = False
     while cycles := _gaining_cycles(gains[np.ix_(kept, kept)]):
         rounds = np.flatnonzero(kept)
         for cycle in cycles:

@@ -1,4 +1,4 @@
-"""The built-in agents by name. Each module is imported only when its agent is asked for."""
+"""Build or load a built-in agent by name. Its module is imported only when it is asked for."""
 
 import pkgutil
 from collections.abc import Callable
@@ -22,12 +22,12 @@ def agent_class(name: str) -> Callable[..., BuiltinAgent]:
     return found
 
 
-def make(name: str, env: Any, seed: int = 0, **settings: Any) -> Any:
+def make(name: str, env: Any, seed: int = 0, **settings: object) -> Any:
     """Build the built-in agent `name` for `env`."""
     return agent_class(name)(env, seed, **settings)
 
 
-def factory(name: str, **settings: Any) -> Factory:
+def factory(name: str, **settings: object) -> Factory:
     """A built-in agent as a factory `(env, seed)`, for an `inner=` or an `opponent=`."""
     return partial(agent_class(name), **settings)
 
@@ -53,6 +53,6 @@ def restore(
         agent.restore(arrays)
     except Exception as error:  # A header's settings reach libraries, which raise what they like.
         kind = UnsupportedEnv if isinstance(error, UnsupportedEnv) else InputError
-        lacks = "it lacks " if isinstance(error, KeyError) else ""
-        raise kind(f"cannot load {path}: {lacks}{error}") from error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise kind(f"cannot load {path}: {cause}") from error
     return agent

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, SupportsFloat
 
-from radarjam_agents.access import ground_truth
+from radarjam_agents.access import Env, ground_truth
 from radarjam_envs.core.agent_protocol import Agent, optional
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
@@ -15,8 +15,9 @@ from radarjam_envs.core.world import Step
 class TrainingLoop(WritableAfterUnpickle):
     """An agent's place in its environment, so that two calls of `learn` add up to one."""
 
-    def __init__(self, env: Any, seed: int) -> None:
-        self.env, self._seed = env, seed
+    def __init__(self, env: Env, seed: int) -> None:
+        self.env = env
+        self._seed = seed
         self.observation: Any = None
         self._left_at: bytes | None = None
 
@@ -44,7 +45,9 @@ class TrainingLoop(WritableAfterUnpickle):
 
     def run(self, agent: Agent, steps: int) -> None:
         """Take `steps` steps through `act` and `observe`."""
-        act, observe, step = agent.act, optional(agent, "observe"), self.env.step
+        act = agent.act
+        observe = optional(agent, "observe")
+        step = self.env.step
         over = False
         self.resume(agent)
         for _ in range(steps):
@@ -60,7 +63,8 @@ def episode_steps(
     agent: Agent, env: Any, seed: int | None = None, paid: bool = True
 ) -> Iterator[Step]:
     """Play one episode, and yield each step. An agent that is not `paid` observes rewards of 0."""
-    observation, over = env.reset(seed=seed)[0], False
+    observation = env.reset(seed=seed)[0]
+    over = False
     optional(agent, "reset")()
     observe = optional(agent, "observe")
     while not over:
@@ -84,14 +88,14 @@ def exploring(*agents: Any) -> Iterator[None]:
             agent.exploring = False
 
 
-def finite_reward(reward: Any) -> float:
-    """A reward that may enter a table."""
+def finite_reward(reward: SupportsFloat) -> float:
+    """The reward as a float. NaN and infinity are refused, since they would spoil a table."""
     if not math.isfinite(reward):
         raise InputError(f"the reward must be finite, got {reward}")
     return float(reward)
 
 
-def learns(agent: Any) -> bool:
+def learns(agent: object) -> bool:
     """Whether training can do anything for an agent."""
     trains = hasattr(agent, "observe") or hasattr(agent, "learn")
     return trains and getattr(agent, "gains_from_practice", True)

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import SamplingAgent
 from radarjam_agents.wrapping import spaces_of
 
@@ -10,9 +11,10 @@ from radarjam_agents.wrapping import spaces_of
 class Random(SamplingAgent):
     """Uniform over the action space, from a random stream of its own."""
 
-    name, understands = "random", ()
+    name = "random"
+    understands = ()
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self._space = deepcopy(spaces_of(env)[1])
         self._space.seed(int(self.random.integers(2**31)))

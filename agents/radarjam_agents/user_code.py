@@ -9,13 +9,13 @@ import builtins
 import hashlib
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from radarjam_envs.core.settings import InputError
 
@@ -24,6 +24,7 @@ OUR_PACKAGES = "radarjam_envs", "radarjam_agents", "radarjam_bench"
 _IMPORTED: list["UserCode"] = []
 """The code that this process has imported under its own names."""
 _ADDED_TO_PATH: set[str] = set()
+"""The folders that are on the import path only because a `UserCode` put them there."""
 
 
 def short_digest(data: str | bytes) -> str:
@@ -43,7 +44,8 @@ def import_folder(name: str) -> Path | None:
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
     if not isinstance(file, str) or not file.endswith(".py"):
         return None
-    path, parts = Path(file).absolute(), tuple(name.split("."))
+    path = Path(file).absolute()
+    parts = tuple(name.split("."))
     path = path.parent if path.name == "__init__.py" else path.with_suffix("")
     return path.parents[len(parts) - 1] if path.parts[-len(parts) :] == parts else None
 
@@ -64,7 +66,8 @@ def _imports(file: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"{file}: {error}") from None
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            level, module = getattr(node, "level", 0), getattr(node, "module", None)
+            level = getattr(node, "level", 0)
+            module = getattr(node, "module", None)
             for alias in node.names:
                 yield level, f"{module}.{alias.name}" if module else alias.name
 
@@ -90,7 +93,7 @@ def _module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace(".", "_").replace("/", ".")
 
 
-def _top(module: str) -> str:
+def _top_package(module: str) -> str:
     return module.partition(".")[0]
 
 
@@ -100,7 +103,7 @@ class UserCode(NamedTuple):
     folder: Path
     module: str
     sources: dict[str, bytes]
-    """By their paths within `folder`. The named one comes first."""
+    """Each file's bytes, by its path within `folder`. The named file comes first."""
     from_elsewhere: frozenset[str]
     """The top-level names that they import and that `folder` does not have."""
 
@@ -109,27 +112,32 @@ class UserCode(NamedTuple):
         """Read a file and all that it imports from `folder`."""
         folder = folder or _root_of(file)
         module = _module_name(file.relative_to(folder).as_posix())
-        waiting, sources, from_elsewhere = [file, *_files_of(folder, module)], {}, set()
+        waiting = [file, *_files_of(folder, module)]
+        sources: dict[str, bytes] = {}
+        from_elsewhere: set[str] = set()
         for each in waiting:
             # Our packages' `__init__` files list every agent, and are no part of any one.
-            ours = _top(module) in OUR_PACKAGES and each.name == "__init__.py" and each != file
+            ours = (
+                _top_package(module) in OUR_PACKAGES and each.name == "__init__.py" and each != file
+            )
             if ours or not each.is_relative_to(folder):
                 continue
             if (path := each.relative_to(folder).as_posix()) in sources:
                 continue
             sources[path] = each.read_bytes()
             for level, name in _imports(each):
-                library = holds_libraries(folder) or _top(name) in OUR_PACKAGES
-                if level or _top(name) == _top(module) or not library:
+                library = holds_libraries(folder) or _top_package(name) in OUR_PACKAGES
+                if level or _top_package(name) == _top_package(module) or not library:
                     found = _files_of(each.parents[level - 1] if level else folder, name)
                     waiting += found
-                    from_elsewhere |= set() if found or level else {_top(name)}
+                    from_elsewhere |= set() if found or level else {_top_package(name)}
         return cls(folder, module, sources, frozenset(from_elsewhere))
 
     @classmethod
     def of_module(cls, module: str) -> Self:
         """Read a module from the working folder, or from where Python finds it."""
-        top, path = _top(module), [each for each in sys.path if each not in _ADDED_TO_PATH]
+        top = _top_package(module)
+        path = [each for each in sys.path if each not in _ADDED_TO_PATH]
         spec = top.isidentifier() and (
             PathFinder.find_spec(top, [str(Path.cwd()), *path]) or find_spec(top)
         )
@@ -151,7 +159,7 @@ class UserCode(NamedTuple):
                 raise InputError(f"{file} has changed since the command began")
         if self in _IMPORTED:
             return importlib.import_module(self.module)
-        if holds_libraries(self.folder) or _top(self.module) in OUR_PACKAGES:
+        if holds_libraries(self.folder) or _top_package(self.module) in OUR_PACKAGES:
             return self._load_installed()
         self._refuse_others_modules()
         if taken := [name for name in sorted(self._names()) if self._is_taken(name, as_script)]:
@@ -182,7 +190,7 @@ class UserCode(NamedTuple):
         if self._imports_by_computed_name():
             files = *self.folder.glob("*.py"), *self.folder.glob("*/__init__.py")
             paths += [file.relative_to(self.folder).as_posix() for file in files]
-        return {_top(_module_name(path)) for path in paths} - {"__main__", *OUR_PACKAGES}
+        return {_top_package(_module_name(path)) for path in paths} - {"__main__", *OUR_PACKAGES}
 
     def _refuse_others_modules(self) -> None:
         for other in _IMPORTED:
@@ -229,10 +237,11 @@ class _Importer:
     """Finds and runs one `UserCode`'s modules, with `prefix` before their names."""
 
     def __init__(self, code: UserCode, prefix: str = "") -> None:
-        self._code, self._prefix = code, prefix
+        self._code = code
+        self._prefix = prefix
         self._paths = {prefix + _module_name(path): path for path in code.sources}
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if file := self._paths.get(name):
             spec = spec_from_file_location(name, self._code.folder / file, loader=self)  # type: ignore[arg-type]
         elif any(each.startswith(f"{name}.") for each in self._paths):
@@ -254,10 +263,15 @@ class _Importer:
         exec(compile(self._code.sources[path], self._code.folder / path, "exec"), vars(module))
 
     def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        self,
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] = (),
+        level: int = 0,
     ) -> ModuleType:
         """The `import` statement of modules that are kept apart."""
-        top = self._prefix + _top(name)
+        top = self._prefix + _top_package(name)
         if level or not any(f"{each}.".startswith(f"{top}.") for each in self._paths):
             return __import__(name, globals, locals, fromlist, level)
         module = __import__(self._prefix + name, fromlist=fromlist)

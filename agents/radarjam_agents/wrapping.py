@@ -32,7 +32,7 @@ def spaces_of(env: Any) -> tuple[Any, Any]:
     return env.observation_space, env.action_space
 
 
-def seat_of(env: Any) -> SeatFacts:
+def seat_of(env: object) -> SeatFacts:
     """What an env's game declares of its seat. Another library's env declares nothing."""
     seat = getattr(getattr(env, "unwrapped", env), "seat", None)
     if not isinstance(seat, SeatFacts):
@@ -40,7 +40,7 @@ def seat_of(env: Any) -> SeatFacts:
     return env.get_wrapper_attr("seat") if isinstance(env, gym.Wrapper) else seat
 
 
-def changes(env: Any) -> Iterator[tuple[Any, Part]]:
+def changes(env: object) -> Iterator[tuple[object, Part]]:
     """Each wrapper that changes the observations or the actions, and which, outermost first.
 
     A wrapper is judged by its class and its spaces. The two levels' views change neither, since
@@ -58,7 +58,7 @@ def changes(env: Any) -> Iterator[tuple[Any, Part]]:
                 yield wrapper, part
 
 
-def misleading_wrapper(env: Any, parts: tuple[Part, ...] = BOTH) -> str:
+def misleading_wrapper(env: object, parts: tuple[Part, ...] = BOTH) -> str:
     """What would mislead an agent that knows the meaning of these parts, or "" if nothing yet.
 
     In that case each wrapper of the user's own is checked from now on, and raises if it does.
@@ -80,13 +80,13 @@ def misleading_wrapper(env: Any, parts: tuple[Part, ...] = BOTH) -> str:
     return ""
 
 
-def _cause(wrapper: Any, part: Part) -> str:
+def _cause(wrapper: object, part: Part) -> str:
     return f"needs the default {part}, which {type(wrapper).__name__} changes"
 
 
-def describe_wrappers(env: Any) -> list[dict[str, Any]]:
+def describe_wrappers(env: object) -> list[dict[str, object]]:
     """The wrappers that `changes` finds, with their recorded arguments, as plain JSON values."""
-    described = []
+    described: list[dict[str, object]] = []
     for wrapper in dict.fromkeys(wrapper for wrapper, _ in changes(env)):
         specs = getattr(getattr(wrapper, "spec", None), "additional_wrappers", ())
         arguments = (specs[-1].kwargs if specs else None) or {}
@@ -97,5 +97,5 @@ def describe_wrappers(env: Any) -> list[dict[str, Any]]:
     return described
 
 
-def _numbers_or_none(value: Any) -> Any:
+def _numbers_or_none(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else None

@@ -8,7 +8,8 @@ import pytest
 
 import radarjam_agents as agents
 from playing import env_for
-from radarjam_agents.jammers.hidden_states import UNHEARD, Counts, Heard, Model, expect
+from radarjam_agents.jammers.hidden_states import CloneCounts, CloneModel, expect
+from radarjam_agents.jammers.pulse_log import UNHEARD, LoggedPulse
 from radarjam_bench import TASKS
 from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
 from support import assert_same, episode, machine, make, one_mode, total
@@ -189,7 +190,7 @@ def test_n_gram_resolves_a_stagger_that_revisits_a_value():
 @pytest.mark.bounds
 def test_the_e_step_equals_a_sum_over_every_path():
     """Two carriers with two clones each and the erratic state, over four pulses."""
-    random, model = np.random.default_rng(0), Model.new(5)
+    random, model = np.random.default_rng(0), CloneModel.new(5)
     model.moves[:], model.starts[:] = random.dirichlet([3] * 5, 5), random.dirichlet([3] * 5)
     model.moves_back[:], model.wariness[:4] = model.moves.T, random.uniform(0.2, 0.8, 4)
     pulses, unheard = (
@@ -212,8 +213,8 @@ def test_the_e_step_equals_a_sum_over_every_path():
         for number, move in enumerate(itertools.pairwise(path)):
             moves[move] += chance * (not fled or number != 1)
     counts, log, work = (
-        Counts.zeros(5),
-        np.array([pulses], Heard.dtype),
+        CloneCounts.zeros(5),
+        np.array([pulses], LoggedPulse.dtype),
         np.zeros((7, 5), np.float32),
     )
     likelihood = expect.call(model, unheard, log, np.array([4]), np.array([0]), work, counts)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import radarjam_agents as agents
-from radarjam_agents.jammers.hidden_states import UNHEARD, Heard
-from radarjam_agents.jammers.ring_model import Chain, Counts, Rates, Ring, expect
+from radarjam_agents.jammers.pulse_log import UNHEARD, LoggedPulse
+from radarjam_agents.jammers.ring_model import Chain, Rates, Ring, RingCounts, expect
 from radarjam_envs import Rules
 from support import episode, make, total
 
@@ -47,7 +47,7 @@ def test_the_expected_counts_are_those_of_every_path_in_turn():
                 flights[state] += chance * flees.get(number, False)
                 moves[state, following] += chance * (not flees.get(number))
 
-    counts = expect(chain, [np.array(heard, Heard.dtype)])
+    counts = expect(chain, [np.array(heard, LoggedPulse.dtype)])
     assert counts.moves * chain.moves == pytest.approx(moves / whole, abs=2e-3)
     assert counts.reports.T @ NARROW * ring.carriers == pytest.approx(carriers / whole, abs=2e-3)
     assert counts.jammings == pytest.approx(jammings / whole, abs=2e-3)
@@ -58,7 +58,7 @@ def test_an_m_step_by_hand():
     """State 0 surely sent carrier 1, once: (3 × 1/2 + 1) / (3 + 1), and then a tenth of doubt."""
     ring, reports = Ring.new(2, 2), np.zeros((4, 3), np.float32)
     reports[1, 0] = 1 / 0.5
-    counts = Counts(np.zeros((3, 3), np.float32), reports, np.zeros(3), np.zeros(3))
+    counts = RingCounts(np.zeros((3, 3), np.float32), reports, np.zeros(3), np.zeros(3))
     ring.maximise(counts, NARROW, 0.2, Rates(inertia=3, carrier_doubt=0.1, link_doubt=0.1))
     assert ring.carriers[:, 1] == pytest.approx([0.9 * 0.625 + 0.05, 0.5, 0.5])
     assert ring.successors == pytest.approx(np.array([[0.025, 0.975], [0.975, 0.025]]))

@@ -1,9 +1,8 @@
 """Two bandits for radars that share channels without talking. Each episode starts afresh."""
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.channels.player import ChannelRadar
 from radarjam_agents.rows import with_rows
@@ -14,16 +13,18 @@ _STANDING = -1
 
 
 class _Counting(ChannelRadar):
-    """It counts how often it has found each channel busy, and how often free."""
+    """A radar that counts how often it has found each channel busy, and how often free."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self._counts = np.zeros((0, 2, self.band.settings.channels))
 
     def make_room(self, count: int) -> None:
         self._counts = with_rows(self._counts, count)
 
-    def count(self, observations: Array, starts: Array, rows: Array, counts_now: Any = 1) -> Array:
+    def count(
+        self, observations: Array, starts: Array, rows: Array, counts_now: Array | bool = True
+    ) -> Array:
         """Add the readings of the rows where `counts_now`. Return the busy and the free counts."""
         seen = self.band.split(observations)
         readings = np.stack([seen.busy, seen.free], axis=1) * np.reshape(counts_now, (-1, 1, 1))
@@ -54,9 +55,11 @@ class MusicalChairs(_Counting):
     collision looks like background, so their number can't be estimated from collisions.
     """
 
-    name, settings_type = "musical-chairs", ChairSettings
+    name = "musical-chairs"
+    settings_type = ChairSettings
+    settings: ChairSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         alone = (self._used * (self._used.sum(axis=1, keepdims=True) == 1)).T
         if not alone.any(axis=1).all():
@@ -69,7 +72,8 @@ class MusicalChairs(_Counting):
         self._chairs = with_rows(self._chairs, count)
 
     def choose(self, observations: Array, starts: Array, rows: Array) -> Array:
-        game, seen = self.band.settings, self.band.split(observations)
+        game = self.band.settings
+        seen = self.band.split(observations)
         explore = game.steps // 3 if self.settings.explore is None else self.settings.explore
         played = np.rint(seen.progress * game.steps)
         busy, free = self.count(observations, starts, rows, played <= explore)

@@ -1,9 +1,8 @@
 """The myopic rule for channels that are two-state chains."""
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.channels.player import ChannelRadar
 from radarjam_agents.rows import with_rows
@@ -19,7 +18,7 @@ class Myopic(ChannelRadar):
 
     name = "myopic"
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         background = self.band.settings.background
         if background is None or background.busy:
@@ -31,7 +30,8 @@ class Myopic(ChannelRadar):
         self._beliefs = with_rows(self._beliefs, count)
 
     def choose(self, observations: Array, starts: Array, rows: Array) -> Array:
-        seen, flip = self.band.split(observations), self.band.settings.radars.flip
+        seen = self.band.split(observations)
+        flip = self.band.settings.radars.flip
         if_free, if_busy = self._chain
         before = self._beliefs[rows]
         # Bayes's rule. A channel that it did not sense is as likely to look so either way.

@@ -29,17 +29,19 @@ def payoffs(band: Band) -> Array:
         raise InputError("a step is a matrix game only for one radar, one jammer and no costs")
     if len(radars) * len(jammers) > MAX_PAYOFFS:
         raise InputError(f"the pairs of moves are past the limit of {MAX_PAYOFFS:,}")
-    background, ratio = band.settings.background, band.settings.spoil_ratio
+    background = band.settings.background
+    ratio = band.settings.spoil_ratio
     busy = np.mean(background.busy) if background and background.busy else stationary(*band.chain())
     worth = band.values() * (1 - busy)
     return np.array([~overwhelms(jammers, own, ratio) @ (worth * (own > 0)) for own in radars])
 
 
-def solve_step(**keys: Any) -> Solution:
+def solve_step(**keys: object) -> Solution:
     """Solve the first step of the game with these keys, by a linear programme."""
     gains = payoffs(Band.of(ChannelSettings.from_keywords(keys)))
     scale = gains.max() or 1.0
-    mix, value = cp.Variable(len(gains), nonneg=True), cp.Variable()
+    mix = cp.Variable(len(gains), nonneg=True)
+    value = cp.Variable()
     guaranteed = mix @ (gains / scale) >= value
     cp.Problem(cp.Maximize(value), [guaranteed, mix @ np.ones(len(gains)) == 1]).solve(cp.HIGHS)
     found: Any = value.value, mix.value, guaranteed.dual_value

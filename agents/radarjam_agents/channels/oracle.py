@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radarjam_agents.access import ground_truth
+from radarjam_agents.access import Env, ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.channels.player import ChannelPlayer
 from radarjam_envs.channels.rules import overwhelms
@@ -14,12 +14,12 @@ from radarjam_envs.core.game import JAMMER, RADAR
 MAX_TOTALS = 4096
 
 
-class Power(NamedTuple):
-    """The law of some players' summed power: its values, and their chances on each channel."""
+class PowerDistribution(NamedTuple):
+    """The distribution of some players' summed power on each channel."""
 
     values: Array
     chances: Array
-    """`[channel, value]`."""
+    """The chance of each value on each channel, as `[channel, value]`."""
 
 
 class ChannelOracle(ChannelPlayer):
@@ -29,10 +29,11 @@ class ChannelOracle(ChannelPlayer):
     given the moves of the seats before it. Every seat works out the same plan, and plays its part.
     """
 
-    name, gains_from_practice = "channel-oracle", False
+    name = "channel-oracle"
+    gains_from_practice = False
     understands = ("actions",)
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self._levels = [np.unique(np.append(table, 0.0)) for table in self.band.moves]
         self._level_of = [
@@ -51,16 +52,19 @@ class ChannelOracle(ChannelPlayer):
             raise UnsupportedEnv("channel-oracle plays only against compiled scripts")
         return free
 
-    def _power(self, role: int, move_chances: Array) -> Power:
-        levels, level_of = self._levels[role], self._level_of[role]
+    def _power(self, role: int, move_chances: Array) -> PowerDistribution:
+        """The power of one player of a side, whose moves have these chances."""
+        levels = self._levels[role]
+        level_of = self._level_of[role]
         chances = np.zeros((level_of.shape[1], len(levels)))
         possible = np.flatnonzero(move_chances)
         np.add.at(
             chances, (np.arange(len(chances)), level_of[possible]), move_chances[possible, None]
         )
-        return Power(levels, chances)
+        return PowerDistribution(levels, chances)
 
-    def _sum(self, first: Power, second: Power) -> Power:
+    def _sum(self, first: PowerDistribution, second: PowerDistribution) -> PowerDistribution:
+        """The sum of two independent powers."""
         if (key := (first.values.tobytes(), second.values.tobytes())) not in self._sums:
             totals = np.add.outer(first.values, second.values).ravel()
             _, firsts, places = np.unique(totals.round(12), return_index=True, return_inverse=True)
@@ -69,16 +73,17 @@ class ChannelOracle(ChannelPlayer):
             self._sums[key] = totals[firsts], np.eye(len(firsts))[places]
         values, gather = self._sums[key]
         pairs = first.chances[:, :, None] * second.chances[:, None]
-        return Power(values, pairs.reshape(len(pairs), -1) @ gather)
+        return PowerDistribution(values, pairs.reshape(len(pairs), -1) @ gather)
 
-    def _worth(self, powers: dict[int, Power], free: Array) -> Array:
+    def _worth(self, powers: dict[int, PowerDistribution], free: Array) -> Array:
         """`[channel, level]`: what the side expects of a channel, if one more seat adds a level."""
-        settings, levels = self.band.settings, self._levels[self.role]
+        settings = self.band.settings
+        levels = self._levels[self.role]
         radars = [player for player in powers if player < settings.radars.count]
         worth = np.zeros((settings.channels, len(levels)))
 
-        def sum_without(left_out: int | None) -> Power:
-            total = Power(np.zeros(1), np.ones((settings.channels, 1)))
+        def sum_without(left_out: int | None) -> PowerDistribution:
+            total = PowerDistribution(np.zeros(1), np.ones((settings.channels, 1)))
             for player in powers.keys() - {left_out}:
                 total = self._sum(total, powers[player])
             return total
@@ -90,7 +95,8 @@ class ChannelOracle(ChannelPlayer):
             return np.asarray(gain - settings.collision_cost * (1 - clear))
 
         for radar in radars:
-            others, own = sum_without(radar), powers[radar]
+            others = sum_without(radar)
+            own = powers[radar]
             added = others.values[:, None] + levels
             for power, chances in zip(own.values[1:], own.chances.T[1:], strict=True):
                 clear = others.chances @ ~overwhelms(added, power, settings.spoil_ratio)
@@ -101,10 +107,15 @@ class ChannelOracle(ChannelPlayer):
             worth[:, 1:] += pay(free[:, None] * (others.chances @ ~spoils))
         return worth
 
-    def act(self, observation: Any) -> int:
-        truth, team, table = ground_truth(self.env), self.band.team(self.role), self.band.moves
-        sim, i, radars = truth.game.sim, truth.episode, self.band.settings.radars.count
-        channels, numbers = sim.channels[i], np.arange(len(table[self.role]))
+    def act(self, observation: Array) -> int:
+        truth = ground_truth(self.env)
+        team = self.band.team(self.role)
+        table = self.band.moves
+        sim = truth.game.sim
+        i = truth.episode
+        radars = self.band.settings.radars.count
+        channels = sim.channels[i]
+        numbers = np.arange(len(table[self.role]))
         free = 1 - channels["chances"][np.arange(len(channels)), channels["background"]]
         powers = {
             player: self._power(player >= radars, truth.world.scripts.next_move_chances(i, player))

@@ -1,9 +1,8 @@
 """What the channel game's own agents share."""
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
 from radarjam_agents.rows import RowAgent
 from radarjam_agents.wrapping import seat_of
@@ -15,7 +14,7 @@ from radarjam_envs.core.game import RADAR, Role
 class ChannelPlayer(SamplingAgent):
     """An agent that knows the game's keys, for whichever side its env seats it on."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         seat = seat_of(env)
         if seat.game != "channels" or seat.side is None:
@@ -27,7 +26,7 @@ class ChannelPlayer(SamplingAgent):
 class ChannelRadar(ChannelPlayer, RowAgent):
     """A radar that takes whatever it finds busy to spoil it."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         if self.role != RADAR:
             raise UnsupportedEnv(f"{self.name} plays only the radar's side")

@@ -1,9 +1,9 @@
 """The channel game's scripts as ordinary agents. In a seat of the game they run compiled."""
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
+from radarjam_agents.channels import AGENTS
 from radarjam_agents.channels.player import ChannelPlayer
 from radarjam_agents.rows import RowAgent, with_rows
 from radarjam_envs.channels import scripts
@@ -23,9 +23,9 @@ def _act(machines: scripts.Machines, busy: Array, starts: Array, rows: Array, mo
 
 
 class ScriptAgent(ChannelPlayer, RowAgent):
-    """Its settings are the script."""
+    """Plays the script that its settings are."""
 
-    def __init__(self, env: Any, seed: int = 0, /, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, /, **settings: object) -> None:
         super().__init__(env, seed)
         # A ring's setting `seed`, which draws its states, is not the agent's own seed.
         self.settings = self.settings_type.from_keywords(settings)
@@ -34,7 +34,8 @@ class ScriptAgent(ChannelPlayer, RowAgent):
 
     def make_room(self, count: int) -> None:
         if count > len((machines := self._machines).players):
-            players, aims = with_rows(machines.players, count), with_rows(machines.aims, count)
+            players = with_rows(machines.players, count)
+            aims = with_rows(machines.aims, count)
             self._machines = machines._replace(players=players, aims=aims)
 
     def choose(self, observations: Array, starts: Array, rows: Array) -> Array:
@@ -47,7 +48,9 @@ class ScriptAgent(ChannelPlayer, RowAgent):
 
 
 def _agent_class(name: str, kind: type[Script]) -> type[ScriptAgent]:
-    def script(**settings: Any) -> Script:
+    """A class for one script, whose `script` lets a game seat it compiled."""
+
+    def script(**settings: object) -> Script:
         return kind.from_keywords(settings)
 
     attributes = {"name": name, "settings_type": kind, "script": staticmethod(script)}
@@ -55,4 +58,6 @@ def _agent_class(name: str, kind: type[Script]) -> type[ScriptAgent]:
     return type(kind.__name__, (ScriptAgent,), attributes | place)
 
 
-globals().update({kind.__name__: _agent_class(name, kind) for name, kind in SCRIPTS.items()})
+globals().update(
+    {kind.__name__: _agent_class(name, kind) for name, kind in SCRIPTS.items() if name in AGENTS}
+)

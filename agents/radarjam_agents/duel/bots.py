@@ -1,9 +1,8 @@
 """The duel's bots as ordinary agents. As a view's opponents they run compiled instead."""
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.duel.player import Duellist
 from radarjam_agents.rows import RowAgent
 from radarjam_envs.adaptive.observation import (
@@ -44,11 +43,12 @@ def _act(
 
 
 class BotAgent(Duellist, RowAgent):
-    """It remembers only within an episode."""
+    """Plays the bot of its own name, and remembers only within an episode."""
 
     settings_type = BotSettings
+    settings: BotSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.require_known_payoffs()
         bot = self.settings.applied_to(BOTS[self.name])
@@ -68,7 +68,9 @@ class BotAgent(Duellist, RowAgent):
 
 
 def _agent_class(name: str) -> type[BotAgent]:
-    def script(**settings: Any) -> Bot:
+    """A class for one bot, whose `script` lets a view seat it compiled."""
+
+    def script(**settings: object) -> Bot:
         return BotSettings.from_keywords(settings).applied_to(BOTS[name])
 
     attributes = {"name": name, "script": staticmethod(script), "__doc__": f"{BOTS[name].summary}."}

@@ -1,10 +1,8 @@
 """The agent that scores 1 on the duel's tasks, by definition."""
 
-from typing import Any
-
 import numpy as np
 
-from radarjam_agents.access import ground_truth
+from radarjam_agents.access import Env, ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.duel.player import Duellist
 from radarjam_agents.duel.stage import stages
@@ -20,10 +18,11 @@ class Clairvoyant(Duellist):
     No agent can do that: it knows at once which bot it faces, and that bot's hidden state.
     """
 
-    name, gains_from_practice = "clairvoyant", False
+    name = "clairvoyant"
+    gains_from_practice = False
     understands = ("actions",)
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.require_known_payoffs()
         if not isinstance(ground_truth(env).world.scripts, SeatedBots):
@@ -34,15 +33,18 @@ class Clairvoyant(Duellist):
 
     def _jammers_gains(self, chances: Array, mode: int, held: int) -> Array:
         """For each of this side's choices, when the bot's action has these chances."""
-        stage, theirs = self._stages[mode][held], self.arena.own_choices(1 - self.role, mode, held)
+        stage = self._stages[mode][held]
+        theirs = self.arena.own_choices(1 - self.role, mode, held)
         mix = chances.take(theirs[0], 0).take(theirs[1], 1)
         gains = stage.gains_against(1 - self.role, mix)
         return gains if self.role == RADAR else gains - stage.energy_cost
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         world = ground_truth(self.env).world
-        chances, state = world.scripts.next_move_chances(world.game.sim), world.game.sim.states
-        mode, held = int(state["mode"][0]), int(state["held"][0])
+        chances = world.scripts.next_move_chances(world.game.sim)
+        state = world.game.sim.states
+        mode = int(state["mode"][0])
+        held = int(state["held"][0])
         modes = range(len(self._stages[mode])) if held == NONE else [held]
         if self.role == JAMMER:
             gains = {j: self._jammers_gains(chances.sum(axis=0), mode, j) for j in modes}
@@ -50,4 +52,4 @@ class Clairvoyant(Duellist):
             gains = {0: -np.sum([self._jammers_gains(chances[j], mode, j) for j in modes], axis=0)}
         enough = max(each.max() for each in gains.values()) - self._tie
         best = next(j for j, each in gains.items() if each.max() >= enough)
-        return self.express(mode, best, int(np.argmax(gains[best] >= enough)))
+        return self.to_env_action(mode, best, int(np.argmax(gains[best] >= enough)))

@@ -1,10 +1,10 @@
 """Exp3: it learns only from what its own choice earned."""
 
-from radarjam_agents.duel.learner import Learner, exp3_chances, exp3_update
+from radarjam_agents.duel.learner import NoRegretLearner, exp3_chances, exp3_update
 from radarjam_envs.core.arrays import Array
 
 
-class Exp3(Learner):
+class Exp3(NoRegretLearner):
     """The adversarial bandit, in each situation."""
 
     name = "exp3"

@@ -1,10 +1,10 @@
 """The duel's agents that learn nothing."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.duel.player import Duellist
 from radarjam_agents.duel.stage import stages
@@ -25,7 +25,7 @@ class Scripted(Duellist):
 
     name = "scripted"
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self._follower = Follower(env, seed) if self.role == JAMMER else None
         if self.role == RADAR and any(
@@ -38,7 +38,7 @@ class Scripted(Duellist):
             for mode in self.arena.scenario.radar.modes
         ]
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Array) -> Array | int:
         if self._follower:
             return self._follower.act(observation)
         number = round(observation[_PULSES] * self.arena.equipment.receiver.unit[_PULSES])
@@ -55,23 +55,25 @@ class Uniform(Duellist):
     name = "uniform"
 
     @staticmethod
-    def script(**settings: Any) -> Bot:
+    def script(**settings: object) -> Bot:
         """Its compiled form, for a view's opponent."""
         Settings.from_keywords(settings)
         return UNIFORM
 
-    def act(self, observation: Any) -> Array:
-        (mode, held), draws = self.situation(observation), self.random.random(3).tolist()
+    def act(self, observation: Array) -> Array:
+        mode, held = self.situation(observation)
+        draws = self.random.random(3).tolist()
         if held == NONE:
             held = int(draws[0] * len(self.arena.equipment.modes))
-        carriers, times = self.own(mode, held)
-        carrier, time = int(draws[1] * len(carriers)), int(draws[2] * len(times))
-        return self.express(mode, held, carrier * len(times) + time)
+        carriers, times = self.own_choices(mode, held)
+        carrier = int(draws[1] * len(carriers))
+        time = int(draws[2] * len(times))
+        return self.to_env_action(mode, held, carrier * len(times) + time)
 
     def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
         """The chance of each action of the shared space, for `exploitability`."""
         modes = range(len(self.arena.equipment.modes)) if jamming_mode == NONE else [jamming_mode]
-        sizes = {held: math.prod(map(len, self.own(radar_mode, held))) for held in modes}
+        sizes = {held: math.prod(map(len, self.own_choices(radar_mode, held))) for held in modes}
         mixes = {held: np.full(size, 1 / size) for held, size in sizes.items()}
         return self.action_chances(radar_mode, mixes)
 
@@ -85,12 +87,12 @@ class Equilibrium(Duellist):
     name = "equilibrium"
 
     @staticmethod
-    def script(**settings: Any) -> Bot:
+    def script(**settings: object) -> Bot:
         """Its compiled form, for a view's opponent."""
         Settings.from_keywords(settings)
         return EQUILIBRIUM
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.require_known_payoffs()
         self._solutions = [[stage.solution for stage in row] for row in stages(self.arena.scenario)]
@@ -100,10 +102,10 @@ class Equilibrium(Duellist):
         held = self._best_mode[mode] if held == NONE else held
         return held, self._solutions[mode][held].strategy(self.role)
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         mode, held = self.situation(observation)
         held, mix = self._mix(mode, held)
-        return self.express(mode, held, self.draw(mix))
+        return self.to_env_action(mode, held, self.draw(mix))
 
     def strategy(self, radar_mode: int, jamming_mode: int, pulse: int) -> Array:
         """The chance of each action of the shared space, for `exploitability`."""

@@ -3,11 +3,13 @@
 import json
 import math
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_agents.duel.player import Duellist
+from radarjam_agents.access import Env
+from radarjam_agents.duel.player import RIVALS_MOVE, Duellist
 from radarjam_agents.duel.stage import Stage, stages
 from radarjam_envs.adaptive.equipment import nearest
 from radarjam_envs.adaptive.indexing import TableIndex
@@ -19,9 +21,11 @@ from radarjam_envs.core.settings import InputError, Settings
 TALLY = record(score="f8", played="f8")
 """For one choice: the learner's running score, and the sum of the chances that it was given."""
 
-_ROUND_START, _LAST_RESULT = FIELDS.index("round_start"), FIELDS.index("last_result")
+_ROUND_START = FIELDS.index("round_start")
+_LAST_RESULT = FIELDS.index("last_result")
 _MISSED = FIELDS.index("missed")
-_THEIRS = [FIELDS.index("scored_carrier_mhz"), FIELDS.index("scored_pri_us")]
+_HELD = FIELDS.index("jamming_mode")
+_LAST_HELD = FIELDS.index("last_jamming_mode")
 
 
 class LearnerSettings(Settings):
@@ -31,6 +35,8 @@ class LearnerSettings(Settings):
 
 
 class _Choice(NamedTuple):
+    """A draw that awaits its outcome, with the key of the tallies that it was made from."""
+
     key: tuple[int, ...]
     chances: Array
     index: int  # type: ignore[assignment]
@@ -38,7 +44,8 @@ class _Choice(NamedTuple):
 
 def exp3_chances(tallies: Array) -> Array:
     """Exponential weights on estimated losses, at the rate that suits any horizon."""
-    size, losses = len(tallies), tallies["score"]
+    size = len(tallies)
+    losses = tallies["score"]
     rate = np.sqrt(2 * np.log(size) / (size * (1 + tallies["played"].sum())))
     weights = np.exp(-rate * (losses - losses.min()))
     return np.asarray(weights / weights.sum())
@@ -49,21 +56,23 @@ def exp3_update(tallies: Array, chances: Array, index: int, gain: float) -> None
     tallies["score"][index] += (1.0 - gain) / chances[index]
 
 
-class Learner(Duellist):
-    """A situation is a radar mode and a held jamming mode. The jammer picks its mode by Exp3.
+class NoRegretLearner(Duellist):
+    """Keeps tallies for each situation, which is a radar mode and a held jamming mode.
 
-    It learns from observations, and ignores the reward and so any hop cost. After `eval` it plays
-    its average strategy.
+    The jammer picks its mode by Exp3. It learns from observations, and ignores the reward and so
+    any hop cost. After `eval` it plays its average strategy.
     """
 
     settings_type = LearnerSettings
+    settings: LearnerSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.require_known_payoffs()
         self._stages = stages(self.arena.scenario)
         self._index = TableIndex(self.arena.equipment, self.settings.state)
-        modes, jamming_modes = self.arena.scenario.radar.modes, self.arena.equipment.modes
+        modes = self.arena.scenario.radar.modes
+        jamming_modes = self.arena.equipment.modes
         self._their_grids = [mode.grids()[:2] for mode in jamming_modes]
         if self.role == JAMMER:
             self._their_grids = [[m.choices("carrier_mhz"), m.choices("pri_us")] for m in modes]
@@ -88,35 +97,34 @@ class Learner(Duellist):
         """Stop learning."""
         self.exploring = False
 
-    def _choose(self, key: tuple[int, ...], size: int, rule: Any) -> _Choice:
+    def _choose(self, key: tuple[int, ...], size: int, rule: Callable[[Array], Array]) -> _Choice:
         if (tallies := self._tallies.get(key)) is None:
             tallies = self._tallies[key] = np.zeros(size, TALLY)
         chances = rule(tallies) if self.exploring else _average(tallies)
         return _Choice(key, chances, self.draw(chances))
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         mode, held = self.situation(observation)
         if held == NONE and self.role == JAMMER:
             self._round = self._choose((mode,), len(self._stages[mode]), exp3_chances)
             held = self._round.index
-        carriers, times = self.own(mode, held)
+        carriers, times = self.own_choices(mode, held)
         key = mode, held, self._index(observation)
         self._pulse = mode, self._choose(key, len(carriers) * len(times), self.chances)
-        return self.express(mode, held, self._pulse[1].index)
+        return self.to_env_action(mode, held, self._pulse[1].index)
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the other side's choice, which the observation now shows."""
         if self._pulse is None or not self.exploring:
             return
-        seen = self.arena.equipment.receiver
-        values = seen.offset + seen.unit * checked_observation(observation)
-        (mode, choice), self._pulse = self._pulse, None
-        held = round(
-            values[FIELDS.index("last_jamming_mode" if values[_ROUND_START] else "jamming_mode")]
-        )
+        receiver = self.arena.equipment.receiver
+        values = receiver.offset + receiver.unit * checked_observation(observation)
+        mode, choice = self._pulse
+        self._pulse = None
+        held = round(values[_LAST_HELD if values[_ROUND_START] else _HELD])
         theirs = self._their_grids[mode if self.role == JAMMER else held]
         carrier, time = (
-            nearest(grid, values[at]) for grid, at in zip(theirs, _THEIRS, strict=True)
+            nearest(grid, values[at]) for grid, at in zip(theirs, RIVALS_MOVE, strict=True)
         )
         tallies = self._tallies[choice.key]
         if not values[_MISSED]:
@@ -156,7 +164,7 @@ class Learner(Duellist):
         if jamming_mode == NONE and self.role == JAMMER:
             modes = dict(enumerate(average(len(self._stages[radar_mode]))))
         mixes = {
-            held: chance * average(math.prod(map(len, self.own(radar_mode, held))), held, 0)
+            held: chance * average(math.prod(map(len, self.own_choices(radar_mode, held))), held, 0)
             for held, chance in modes.items()
         }
         return self.action_chances(radar_mode, mixes)
@@ -170,12 +178,12 @@ class Learner(Duellist):
         self.exploring = bool(arrays["exploring"])
         self._tallies = {tuple(json.loads(k)): v for k, v in arrays.items() if k.startswith("[")}
         for (mode, *held), tallies in self._tallies.items():
-            axes = self.own(mode, held[0]) if held else [self._stages[mode]]
+            axes = self.own_choices(mode, held[0]) if held else [self._stages[mode]]
             fits = tallies.dtype == TALLY and tallies.shape == (math.prod(map(len, axes)),)
             if not fits or (tallies["played"] < 0).any():
                 raise InputError("its tallies do not fit this agent")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         self._tallies = {key: np.array(each) for key, each in self._tallies.items()}  # Writable.
 

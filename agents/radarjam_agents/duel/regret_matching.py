@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from radarjam_agents.duel.learner import Learner
+from radarjam_agents.duel.learner import NoRegretLearner
 from radarjam_envs.core.arrays import Array
 
 
-class RegretMatching(Learner):
+class RegretMatching(NoRegretLearner):
     """In self-play, the two average strategies approach each one-pulse game's equilibrium."""
 
     name = "regret-matching"

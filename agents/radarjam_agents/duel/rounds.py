@@ -34,15 +34,18 @@ def _unit_of(fractions: Array, finest: float) -> float:
 
 
 class RoundGame:
-    """A radar mode and a held jamming mode. Matrices have a row for each of the radar's choices.
+    """A round in one radar mode and one held jamming mode.
 
+    Matrices have a row for each of the radar's choices.
     Sums are counted in whole steps. Where a pulse's JSR is no whole number of them, the end of a
     round is judged for one side or the other, so that what results is still a bound.
     """
 
     def __init__(self, tables: Tables, stage: Stage, radar_mode: int, jamming_mode: int) -> None:
-        mode, fractions = tables.modes[radar_mode], stage.fractions
-        self.stage, self.pulses = stage, int(tables.rows[mode.first_row].pulses) - 1
+        mode = tables.modes[radar_mode]
+        fractions = stage.fractions
+        self.stage = stage
+        self.pulses = int(tables.rows[mode.first_row].pulses) - 1
         costs = mode.threat_cost + stage.energy_cost
         self.rewards = (stage.payoffs - costs) / self.pulses
 
@@ -51,8 +54,8 @@ class RoundGame:
         enough = min(enough, self.pulses * fractions.max())
         unit = _unit_of(np.unique(fractions), enough / MAX_SUMS) if enough else 1.0
         steps = (fractions / unit).round()
-        doubt = self.pulses * np.abs(steps * unit - fractions).max()
-        last = math.floor((enough + doubt) / unit) + 1  # All higher sums end alike.
+        rounding_error = self.pulses * np.abs(steps * unit - fractions).max()
+        last = math.floor((enough + rounding_error) / unit) + 1  # All higher sums end alike.
         self.steps = steps.clip(max=last).astype(np.int64)
         self._sizes, places = np.unique(self.steps, return_inverse=True)
         self._size_of = places.reshape(self.steps.shape)
@@ -60,7 +63,7 @@ class RoundGame:
 
         least, most = (
             np.array([round_outcome(mode, (s * unit + end) * to_jsr) for s in range(last + 1)])
-            for end in (-doubt, doubt)
+            for end in (-rounding_error, rounding_error)
         )
         outcomes = np.arange(3)[:, None]
         self._possible = (least <= outcomes) & (outcomes <= most)
@@ -74,8 +77,9 @@ class RoundGame:
         return int(self.pulses * (self._after.size * max(self.steps.shape) + 50_000))
 
     def replies(self, role: Role, strategy: Array) -> Replies:
-        """Those open to the other side when `role` plays this flat strategy."""
-        rewards, sizes = self.rewards, self._size_of
+        """The replies open to the other side when `role` plays this flat strategy."""
+        rewards = self.rewards
+        sizes = self._size_of
         rewards, sizes = (rewards.T, sizes.T) if role == RADAR else (rewards, sizes)
         chances = [np.bincount(row, strategy, len(self._sizes)) for row in sizes]
         distinct = np.unique(np.column_stack([rewards @ strategy, chances]), axis=0)

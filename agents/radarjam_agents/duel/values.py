@@ -9,6 +9,7 @@ from zipfile import is_zipfile
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.duel.rounds import Replies, RoundGame
@@ -26,7 +27,8 @@ VIEWS = "RadarJam/DuelRadar-v0", "RadarJam/DuelJammer-v0"
 _SIDES = "radar", "jammer"
 MAX_WORK = 5 * 10**10
 
-Strategy: TypeAlias = Callable[[int, int, int], Any]
+Strategy: TypeAlias = Callable[[int, int, int], ArrayLike]
+"""Maps a radar mode, a jamming mode and a pulse's number to the chance of each action."""
 
 
 class Bounds(NamedTuple):
@@ -81,11 +83,11 @@ def _game_value(options: DuelOptions) -> Bounds:
     return Bounds(*sorted(_guarantee(options, role) for role in (JAMMER, RADAR)))
 
 
-def _options(scenario: Any, rounds: int, start_mode: Any) -> DuelOptions:
+def _options(scenario: object, rounds: int, start_mode: object) -> DuelOptions:
     return DuelOptions.parse({"scenario": scenario, "rounds": rounds, "start_mode": start_mode})
 
 
-def game_value(scenario: Any = "duel", rounds: int = 20, *, start_mode: Any = 0) -> Bounds:
+def game_value(scenario: object = "duel", rounds: int = 20, *, start_mode: object = 0) -> Bounds:
     """A lower and an upper bound on the jammer's mean return when both sides play their best.
 
     The bounds meet where a jamming pulse covers a pulse in full or not at all.
@@ -105,7 +107,8 @@ def _own_strategy(arena: Arena, role: Role, mode: int, held: int, chances: Array
 
 def _against_best_reply(options: DuelOptions, role: Role, strategy: Strategy) -> Bounds:
     """The jammer's return when `role` plays `strategy`."""
-    arena, games = compile_arena(options)[0], _round_games(options)
+    arena = compile_arena(options)[0]
+    games = _round_games(options)
     shape = tuple(arena.action_space().nvec.tolist())
 
     def chances_in(*situation: int) -> Array:
@@ -137,7 +140,7 @@ def _against_best_reply(options: DuelOptions, role: Role, strategy: Strategy) ->
     return Bounds(*(_over_rounds(options, partial(round_value, upper)) for upper in (False, True)))
 
 
-def _require_its_own(agent: Any, role: Role, options: DuelOptions) -> None:
+def _require_its_own(agent: object, role: Role, options: DuelOptions) -> None:
     """Refuse an agent whose `env`, or own `role` and `arena`, show another seat or game."""
     name = type(agent).__name__
     for holder in (agent, getattr(getattr(agent, "env", None), "unwrapped", None)):
@@ -151,8 +154,8 @@ def _require_its_own(agent: Any, role: Role, options: DuelOptions) -> None:
             raise InputError(f"{name} was made for a game with rules.{rule}, which is not solved")
 
 
-def _require_saved_for(policy: Any, options: DuelOptions) -> None:
-    """`load` lets a checkpoint play any scenario with the same grids. This does not."""
+def _require_saved_for(policy: object, options: DuelOptions) -> None:
+    """Refuse a checkpoint of another scenario, which `load` would let play on the same grids."""
     path = (
         re.sub(r"\(.*\)$", "", os.fspath(policy)) if isinstance(policy, str | os.PathLike) else ""
     )
@@ -162,7 +165,12 @@ def _require_saved_for(policy: Any, options: DuelOptions) -> None:
 
 
 def exploitability(
-    policy: Any, role: Role | str, scenario: Any = "duel", rounds: int = 20, *, start_mode: Any = 0
+    policy: object,
+    role: Role | str,
+    scenario: object = "duel",
+    rounds: int = 20,
+    *,
+    start_mode: object = 0,
 ) -> Bounds:
     """What the best reply to a policy without memory gains over the game's value, in an episode.
 
@@ -172,8 +180,9 @@ def exploitability(
 
     An agent that was made for another seat or scenario is refused.
     """
-    options, role = _options(scenario, rounds, start_mode), role_of(role)
-    agent = policy
+    options = _options(scenario, rounds, start_mode)
+    role = role_of(role)
+    agent: Any = policy
     if isinstance(policy, type) or not hasattr(policy, "strategy"):
         if not hasattr(policy, "act") or isinstance(policy, type):
             _require_saved_for(policy, options)
@@ -185,6 +194,7 @@ def exploitability(
                 "For a policy with memory, use trained_response"
             )
     _require_its_own(agent, role, options)
-    value, reached = _game_value(options), _against_best_reply(options, role, agent.strategy)
+    value = _game_value(options)
+    reached = _against_best_reply(options, role, agent.strategy)
     high, low = (reached, value) if role == RADAR else (value, reached)
     return Bounds(max(0.0, high.lower - low.upper), max(0.0, high.upper - low.lower))

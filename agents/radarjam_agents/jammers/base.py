@@ -1,21 +1,25 @@
 """What every built-in jammer shares."""
 
-from typing import Any
+import numpy as np
+from gymnasium.spaces import Discrete
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.hierarchy import form_of
+from radarjam_envs.core.arrays import Array
 
 
 class Jammer(BuiltinAgent):
     """A built-in agent for the pulse and round environments."""
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.form, self.equipment = self.form_and_equipment(env)
-        self._numbers = int(env.action_space.n) if self.form == "flat" else 0
+        space = env.action_space
+        self._action_count = int(space.n) if isinstance(space, Discrete) else 0
 
-    def form_and_equipment(self, env: Any) -> tuple[str, Equipment]:
+    def form_and_equipment(self, env: Env) -> tuple[str, Equipment]:
         """How `env` takes actions, and what they mean."""
         if (form := form_of(env)) is None:
             raise UnsupportedEnv(f"{self.name} plays only the pulse and round environments")
@@ -41,10 +45,11 @@ class Jammer(BuiltinAgent):
         }
         return next((cause for cause, holds in causes.items() if holds), "")
 
-    def to_env_action(self, action: int) -> Any:
+    def to_env_action(self, action: int) -> Array | int:
         """A flat action in the form that the environment takes."""
         if self.form == "pulse":
-            return self.equipment.pulse_actions[action].copy()
+            return np.array(self.equipment.pulse_actions[action])
         if self.form == "round":
             return int(self.equipment.flat_actions["mode"][action])
-        return action % self._numbers  # A radar's numbers are the same in every jamming mode.
+        # The duel's radar has the same actions under every jamming mode, and numbers them once.
+        return action % self._action_count

@@ -7,11 +7,12 @@ Where the reward does not follow from those results, it is the fitness instead.
 """
 
 import math
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from radarjam_agents.access import Env
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.scoring import can_score, note_action, reward_score, scores_earned
 from radarjam_agents.jammers.table import MISSING, Table, find_row, labelled_fields, open_row
@@ -23,7 +24,7 @@ from radarjam_envs.core.compiling.inlining import double, rule
 from radarjam_envs.core.settings import Count, NonNegative, Positive, Settings, Share
 from radarjam_envs.core.streams import below, uniform
 
-Population = Annotated[Count, Field(ge=2, le=1000)]
+_PopulationSize = Annotated[Count, Field(ge=2, le=1000)]
 
 
 class ChaosGASettings(Settings):
@@ -31,9 +32,9 @@ class ChaosGASettings(Settings):
 
     state: tuple[str, ...] = ("mode", "carrier_mhz", "carrier_run", "pri_us", "pri_run")
     bin_widths: dict[str, Positive] = Field(default_factory=dict)
-    population: Population = 2
+    population: _PopulationSize = 2
     patience: NonNegative = 100.0
-    mode_population: Population = 2
+    mode_population: _PopulationSize = 2
     mode_patience: NonNegative = 1.0
     mutation: Share = 0.8
     mutation_reach: Share = 0.5
@@ -62,8 +63,8 @@ class GeneticScalars(Scalars):
     mutation_reach: float
 
 
-class AgentArrays(NamedTuple):
-    """All that its rules use."""
+class GeneticArrays(NamedTuple):
+    """All that the compiled rules of `chaos-ga` use."""
 
     scalars: Records[GeneticScalars]
     jammer: JammerArrays
@@ -81,8 +82,8 @@ def _chaos(scalars: GeneticScalars) -> float:
 
 
 @rule
-def _ranked(population: Records[Genome], sign: float) -> int:
-    """The fittest for a `sign` of 1, and the least fit for -1."""
+def _extreme(population: Records[Genome], sign: float) -> int:
+    """The index of the fittest genome for a `sign` of 1, and of the least fit for -1."""
     found = 0
     for index in range(1, len(population)):
         if sign * population[index].fitness > sign * population[found].fitness:
@@ -92,7 +93,8 @@ def _ranked(population: Records[Genome], sign: float) -> int:
 
 @rule
 def _tournament(population: Records[Genome], scalars: GeneticScalars) -> Genome:
-    a, b = population[below(scalars, len(population))], population[below(scalars, len(population))]
+    a = population[below(scalars, len(population))]
+    b = population[below(scalars, len(population))]
     return a if a.fitness >= b.fitness else b
 
 
@@ -116,38 +118,44 @@ def _genome_to_try(
     table: Table, scalars: GeneticScalars, observation: Array, group: int, patience: float
 ) -> Genome:
     """The genome to try: an untried founder, a new child or the fittest."""
-    head, child = table.head[0], table.cells.shape[1] - 1
+    head = table.head[0]
+    child = table.cells.shape[1] - 1
     if not scalars.exploring:
         row = find_row(table, observation, group)
         row = head.used if row == MISSING else row  # The first spare row is blank.
-        fittest: Genome = table.cells[row, _ranked(table.cells[row][:child], 1.0)]
+        fittest: Genome = table.cells[row, _extreme(table.cells[row][:child], 1.0)]
         return fittest
     head.row = open_row(table, scalars, observation, group)
-    trials, population = table.rows[head.row].visits, table.cells[head.row][:child]
-    head.column = trials if trials < child else _ranked(population, 1.0)
+    trials = table.rows[head.row].visits
+    population = table.cells[head.row][:child]
+    head.column = trials if trials < child else _extreme(population, 1.0)
     genome: Genome = table.cells[head.row, head.column]
     if trials < child:
-        genome.frequency, genome.time = _chaos(scalars), _chaos(scalars)
+        genome.frequency = _chaos(scalars)
+        genome.time = _chaos(scalars)
     elif uniform(scalars) < _breeding_chance(1.0 - double(genome.fitness), trials, patience):
-        mother, father = _tournament(population, scalars), _tournament(population, scalars)
-        head.column, genome = child, table.cells[head.row, child]
+        mother = _tournament(population, scalars)
+        father = _tournament(population, scalars)
+        head.column = child
+        genome = table.cells[head.row, child]
         genome.frequency = _inherit(scalars, mother.frequency, father.frequency)
-        genome.time, genome.trials = _inherit(scalars, mother.time, father.time), 0.0
+        genome.time = _inherit(scalars, mother.time, father.time)
+        genome.trials = 0.0
     return genome
 
 
 @rule
 def _select(table: Table, fitness: float, least_step: float) -> None:
     """Record the trial. A child replaces the least fit unless it did worse."""
-    head, child = table.head[0], table.cells.shape[1] - 1
-    cells: Any = table.cells[head.row]
+    head = table.head[0]
+    child = table.cells.shape[1] - 1
+    cells = table.cells[head.row]
     genome = cells[head.column]
     table.rows[head.row].visits += 1
     genome.trials += 1
-    genome.fitness += double(max(least_step, 1.0 / double(genome.trials))) * (
-        fitness - genome.fitness
-    )
-    worst = _ranked(cells[:child], -1.0)
+    step = double(max(least_step, 1.0 / double(genome.trials)))
+    genome.fitness += step * (fitness - genome.fitness)
+    worst = _extreme(cells[:child], -1.0)
     if head.column == child and genome.fitness >= cells[worst].fitness:
         cells[worst] = genome
 
@@ -158,11 +166,14 @@ def _allele(gene: float, count: int) -> int:
 
 
 @rule
-def _act(agent: AgentArrays, observation: Array) -> int:
-    scalars, jammer, seen = agent.scalars[0], agent.jammer, named(observation)
+def _act(agent: GeneticArrays, observation: Array) -> int:
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
+    seen = named(observation)
     mode = held_mode(jammer.receiver[0], seen)
     if seen.round_start:
-        scalars.chose_mode, scalars.round_steps = mode == NONE, 0
+        scalars.chose_mode = mode == NONE
+        scalars.round_steps = 0
     if mode == NONE:
         gene = _genome_to_try(agent.modes, scalars, observation, 0, scalars.mode_patience).frequency
         mode = _allele(gene, len(jammer.strengths))
@@ -176,8 +187,9 @@ def _act(agent: AgentArrays, observation: Array) -> int:
 
 
 @rule
-def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
-    scalars, seen = agent.scalars[0], named(observation)
+def _observe(agent: GeneticArrays, observation: Array, reward: float) -> None:
+    scalars = agent.scalars[0]
+    seen = named(observation)
     if not scalars.acted:
         return
     scalars.acted = False
@@ -203,13 +215,16 @@ class ChaosGA(CompiledJammer):
 
     name = "chaos-ga"
     settings_type = ChaosGASettings
+    settings: ChaosGASettings
     kernels = compile_jammer(_act, _observe)
     kept = (*CompiledJammer.kept, "chaos")
     stored_as: ClassVar[dict[str, str]] = {"chaos": "orbit"}
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
-        given, equipment, scalars = self.settings, self.equipment, self.new_scalars(GeneticScalars)
+        given = self.settings
+        equipment = self.equipment
+        scalars = self.new_scalars(GeneticScalars)
         for name in ("patience", "mode_patience", "mutation", "mutation_reach"):
             scalars[name] = getattr(given, name)
         by_mode, by_pulse = (
@@ -220,4 +235,4 @@ class ChaosGA(CompiledJammer):
         )
         modes = Table.new(by_mode, 1, given.mode_population + 1, Genome.dtype)
         pulses = Table.new(by_pulse, len(equipment.modes), given.population + 1, Genome.dtype)
-        self.agent_arrays = AgentArrays(scalars, equipment.arrays, modes, pulses)
+        self.agent_arrays = GeneticArrays(scalars, equipment.arrays, modes, pulses)

@@ -2,11 +2,21 @@
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeAlias,
+    TypeVar,
+    runtime_checkable,
+)
 
 import numpy as np
 
-from radarjam_agents.access import DirectAccess, direct_access
+from radarjam_agents.access import NO_LIMIT, DirectAccess, Env, direct_access
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.training import TrainingLoop, exploring, finite_reward
@@ -24,10 +34,29 @@ from radarjam_envs.core.streams import spawn_seed
 AgentArrays: TypeAlias = Any
 """A named tuple of all that a jammer's rules use. Its `scalars` is one record, a `Scalars`.
 
-A part with `saved` and `restored` methods goes into checkpoints, and one with `resized` can grow.
+Its other fields are arrays or tuples of arrays, some of which are `Learned` or `Growing`.
 """
 
 AnyScalars = TypeVar("AnyScalars", bound="Scalars")
+
+
+@runtime_checkable
+class Learned(Protocol):
+    """A part of a jammer's arrays that goes into checkpoints."""
+
+    restored: Callable[..., Self]
+    """Takes what `saved` returned as keywords, and returns the part with those contents."""
+
+    def saved(self) -> dict[str, Array]:
+        """The arrays to store, by name."""
+
+
+@runtime_checkable
+class Growing(Protocol):
+    """A part of a jammer's arrays that may fill up."""
+
+    def resized(self) -> Self:
+        """The part itself, or a larger copy."""
 
 
 class Scalars(Record):
@@ -43,6 +72,7 @@ class Scalars(Record):
     plays_pulses: bool
     """False in the round environment."""
     acted: bool
+    """An action awaits the `observe` that will learn from it."""
     chose_mode: bool
     """This round's jamming mode was the jammer's own choice."""
     learns_from_reward: bool
@@ -71,7 +101,7 @@ _WORK_PER_CALL = 50_000_000
 
 
 class Kernels(NamedTuple):
-    """The three ways into one pair of rules."""
+    """A jammer's `act` and `observe` rules, compiled singly and as a loop with the world."""
 
     act: Kernel
     observe: Kernel
@@ -81,7 +111,7 @@ class Kernels(NamedTuple):
 def compile_jammer(
     act: Callable[[AgentArrays, Array], int], observe: Callable[[AgentArrays, Array, float], None]
 ) -> Kernels:
-    """`act` returns a flat action. The round environment takes only its jamming mode."""
+    """Compile two rules. `act` returns a flat action, of which a round takes only the mode."""
 
     def act_once(agent: AgentArrays, observation: Array) -> tuple[int, bool]:
         return act(agent, observation), agent.scalars[0].needs_python
@@ -99,8 +129,14 @@ def compile_jammer(
         log: Records[RoundRecord],
         round_reward: float,
     ) -> tuple[int, int, float]:
-        """Stop early at a full log, an episode's end or a nearly full table."""
-        state, info, rounds, taken = sim.states[0], infos[0], 0, 0
+        """Return the steps taken, the rounds logged, and the reward so far of the open round.
+
+        It stops early at a full log, at an episode's end, or when the jammer needs Python.
+        """
+        state = sim.states[0]
+        info = infos[0]
+        rounds = 0
+        taken = 0
         while (
             taken < steps
             and rounds < len(log)
@@ -112,9 +148,14 @@ def compile_jammer(
             round_reward += reward
             if info.round_over:
                 row = log[rounds]
-                row.step, row.radar_mode, row.threat = taken, info.radar_mode, info.threat
-                row.jamming_mode, row.jsr_db = int(state.seen.last_jamming_mode), info.round_jsr_db
-                row.reward, round_reward, rounds = round_reward, 0.0, rounds + 1
+                row.step = taken
+                row.radar_mode = info.radar_mode
+                row.threat = info.threat
+                row.jamming_mode = int(state.seen.last_jamming_mode)
+                row.jsr_db = info.round_jsr_db
+                row.reward = round_reward
+                round_reward = 0.0
+                rounds = rounds + 1
             taken += 1
         return taken, rounds, round_reward
 
@@ -128,12 +169,12 @@ class CompiledJammer(Jammer):
     kept: ClassVar[tuple[str, ...]] = ("stream", "exploring", "rounds")
     """The fields of its scalars that go into checkpoints."""
     kept_if_used: ClassVar[tuple[str, ...]] = ("reward_ranges",)
-    """Likewise, but a checkpoint that lacks one leaves it as it starts."""
+    """Further such fields, which keep their starting values if a checkpoint lacks them."""
     stored_as: ClassVar[dict[str, str]] = {}
     """The names that parts and fields go by in checkpoints, where they differ."""
     agent_arrays: AgentArrays
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self._loop = TrainingLoop(env, self.seed)
         self._round_reward = 0.0
@@ -141,39 +182,38 @@ class CompiledJammer(Jammer):
     def new_scalars(self, kind: type[AnyScalars]) -> Records[AnyScalars]:
         """The `scalars` of its arrays, as they stand at the start."""
         scalars = kind.zeros(1)
-        scalars["stream"], scalars["exploring"] = spawn_seed(self.seed, 0), True
+        scalars["stream"] = spawn_seed(self.seed, 0)
+        scalars["exploring"] = True
         scalars["plays_pulses"] = self.form != "round"
-        scalars["learns_from_reward"] = bool(cause := self.needs_the_reward())
+        cause = self.needs_the_reward()
+        scalars["learns_from_reward"] = bool(cause)
         scalars["reward_ranges"] = math.inf, -math.inf
-        if (
-            cause
-            and self.equipment.scoring.reward == "effectiveness"
-            and self.form != "round"
-            and self.gains_from_practice
-        ):
+        paid_by_evaluator = self.equipment.scoring.reward == "effectiveness"
+        if cause and paid_by_evaluator and self.form != "round" and self.gains_from_practice:
             raise UnsupportedEnv(
                 f"with {cause}, {self.name} cannot learn from the effectiveness reward"
             )
         return scalars
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Array) -> Array | int:
         action, needs_python = self.kernels.act.call(
             self.agent_arrays, checked_observation(observation)
         )
         if needs_python:
-            self._serve()
+            self._answer_request()
         return self.to_env_action(action)
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """Learn from the last action. An episode's end is only ever a truncation."""
         if self.kernels.observe.call(
             self.agent_arrays, checked_observation(observation), finite_reward(reward)
         ):
-            self._serve()
+            self._answer_request()
 
     def reset(self) -> None:
         """An episode starts."""
-        self.agent_arrays.scalars["acted"], self._round_reward = False, 0.0
+        self.agent_arrays.scalars["acted"] = False
+        self._round_reward = 0.0
 
     def eval(self) -> None:
         """Stop exploring."""
@@ -188,13 +228,15 @@ class CompiledJammer(Jammer):
     def exploring(self, value: bool) -> None:
         self.agent_arrays.scalars["exploring"] = value
 
-    def _serve(self) -> None:
+    def _answer_request(self) -> None:
         self.between_compiled_calls()
         self.agent_arrays.scalars["needs_python"] = False
 
     def between_compiled_calls(self) -> None:
         """What the rules stop for when they set `needs_python`. By default, tables grow."""
-        grown = (part.resized() if hasattr(part, "resized") else part for part in self.agent_arrays)
+        grown = (
+            part.resized() if isinstance(part, Growing) else part for part in self.agent_arrays
+        )
         self.agent_arrays = self.agent_arrays._make(grown)
 
     def learn(self, steps: int) -> None:
@@ -212,47 +254,52 @@ class CompiledJammer(Jammer):
         if not (access := self._direct_access()):
             raise InputError("play needs Pulse-v0 or PulseFlat-v0 without wrappers; use learn")
         with exploring(self):
-            return self._play(access, 2**62, RoundRecord.zeros(rounds))
+            return self._play(access, NO_LIMIT, RoundRecord.zeros(rounds))
 
     def _direct_access(self) -> DirectAccess | None:
         access = direct_access(self.env)
-        return (
-            access if access and isinstance(access.env.game, PulsesGame | FlatPulsesGame) else None
-        )
+        if access and isinstance(access.env.game, PulsesGame | FlatPulsesGame):
+            return access
+        return None
 
     def _play(self, access: DirectAccess, steps: int, log: Array | None) -> Array:
+        """Train in the compiled loop for `steps` steps, or until the `log` of rounds is full."""
         env = access.env
-        sim, loop, watched = env.game.sim, self._loop, env.render_mode == "human"
+        sim = env.game.sim
+        loop = self._loop
+        watched = env.render_mode == "human"
         allowed = min(steps, access.steps_left())
         stride = int(np.clip(_WORK_PER_CALL // len(self.equipment.flat_actions), 64, 100_000))
-        infos, room, done = Info.zeros(1), RoundRecord.zeros(1024) if log is None else log, 0
+        infos = Info.zeros(1)
+        unfilled = RoundRecord.zeros(1024) if log is None else log
+        done = 0
         loop.resume(self)
-        while done < allowed and len(room):
+        while done < allowed and len(unfilled):
             if sim.states["done"][0]:
                 loop.restart(self)
             limit = 1 if watched else min(stride, allowed - done)
             taken, rounds, self._round_reward = self.kernels.play.variants[sim.rules.key].call(
-                self.agent_arrays, sim, loop.observation, infos, limit, room, self._round_reward
+                self.agent_arrays, sim, loop.observation, infos, limit, unfilled, self._round_reward
             )
             access.spend(taken)
             if log is not None:
-                room["step"][:rounds] += done
-                room = room[rounds:]
+                unfilled["step"][:rounds] += done
+                unfilled = unfilled[rounds:]
             if self.agent_arrays.scalars["needs_python"][0]:
-                self._serve()
+                self._answer_request()
             if watched:
                 env.render()
             done += taken
         loop.leave(sim.states["done"][0])
-        if done < steps and len(room):
+        if done < steps and len(unfilled):
             access.refuse()
-        return room if log is None else log
+        return unfilled if log is None else log
 
-    def _learned_parts(self) -> dict[str, Any]:
+    def _learned_parts(self) -> dict[str, Learned]:
         return {
             name: part
             for name, part in self.agent_arrays._asdict().items()
-            if hasattr(part, "saved")
+            if isinstance(part, Learned)
         }
 
     def _stored_name(self, name: str) -> str:
@@ -295,8 +342,7 @@ class CompiledJammer(Jammer):
             self.agent_arrays = self.agent_arrays._replace(**{name: learned.restored(**saved)})
 
 
-def _layout(array: Array) -> tuple[Any, ...]:
+def _layout(array: Array) -> tuple[object, ...]:
     """An array's fields and the shape of a row, whatever padding lies between the fields."""
-    return [field for field in array.dtype.descr if field[0] or not array.dtype.names], array.shape[
-        1:
-    ]
+    fields = [field for field in array.dtype.descr if field[0] or not array.dtype.names]
+    return fields, array.shape[1:]

@@ -5,10 +5,11 @@ The whole algorithm is here: Q-learning on one table, then the outer level, then
 """
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.jammers.compiled import compile_jammer
 from radarjam_agents.jammers.q_table import Cell, best_tried, best_value, update_best
 from radarjam_agents.jammers.scoring import can_score, note_action, reward_score, scores_earned
@@ -18,7 +19,7 @@ from radarjam_agents.jammers.tabular import (
     PULSES_IN_ROUND,
     ROUNDS,
     STATE_VISITS,
-    Level,
+    LevelSettings,
     Tabular,
     TabularArrays,
     TabularScalars,
@@ -37,7 +38,12 @@ from radarjam_envs.core.streams import below, uniform
 
 @rule
 def choose(
-    table: Table, level: Level, scalars: TabularScalars, observation: Array, group: int, size: int
+    table: Table,
+    level: LevelSettings,
+    scalars: TabularScalars,
+    observation: Array,
+    group: int,
+    size: int,
 ) -> int:
     """Equations 10 and 12: the best of `size` actions, or with chance ε a random one."""
     if not scalars.exploring:
@@ -58,14 +64,15 @@ def choose(
 @rule
 def update(
     table: Table,
-    level: Level,
+    level: LevelSettings,
     scalars: TabularScalars,
     choice: tuple[int, int],
     size: int,
     target: float,
 ) -> None:
     """Equations 11 and 13: move the value of a `choice` (row, column) towards `target`."""
-    row, cells = table.rows[choice[0]], table.cells[choice[0]]
+    row = table.rows[choice[0]]
+    cells = table.cells[choice[0]]
     cell: Cell = cells[choice[1]]
     row.visits += 1
     cell.count += 1
@@ -77,7 +84,7 @@ def update(
 
 
 @rule
-def _epsilon(level: Level, count: int) -> float:
+def _epsilon(level: LevelSettings, count: int) -> float:
     """ε = exp(-δ k), where k counts from 1. Optimism needs none."""
     return math.exp(-level.decay * (count + 1)) if level.optimism == 0.0 else 0.0
 
@@ -88,7 +95,9 @@ def _epsilon(level: Level, count: int) -> float:
 @rule
 def jamming_mode(agent: TabularArrays, observation: Array) -> int:
     """The held mode, or the outer table's choice, or `NONE` where an inner table is to choose."""
-    scalars, receiver, seen = agent.scalars[0], agent.jammer.receiver[0], named(observation)
+    scalars = agent.scalars[0]
+    receiver = agent.jammer.receiver[0]
+    seen = named(observation)
     note_action(agent.jammer, scalars, seen)
     held = held_mode(receiver, seen)
     return _begin_round(agent, observation, held) if seen.round_start else max(held, 0)
@@ -96,15 +105,18 @@ def jamming_mode(agent: TabularArrays, observation: Array) -> int:
 
 @rare_rule
 def _begin_round(agent: TabularArrays, observation: Array, held: int) -> int:
-    """Equation 10."""
-    scalars, table, rounds = agent.scalars[0], agent.mode_table, agent.scalars[0].rounds
+    """Set ε for the round, and choose its jamming mode unless one is held (equation 10)."""
+    scalars = agent.scalars[0]
+    table = agent.mode_table
+    rounds = agent.scalars[0].rounds
     if scalars.exploring:
         table.head[0].row = open_row(table, scalars, observation, 0)
         if scalars.counts_by_mode:
             rounds = table.rows[table.head[0].row].visits
     scalars.inner.epsilon = _epsilon(scalars.inner, rounds)
     scalars.outer.epsilon = _epsilon(scalars.outer, rounds)
-    scalars.round_reward, scalars.chose_mode = 0.0, held == NONE and scalars.outer_chooses
+    scalars.round_reward = 0.0
+    scalars.chose_mode = held == NONE and scalars.outer_chooses
     if scalars.inner.counts == PULSES_IN_ROUND:
         scalars.pulses = 0
     effectiveness.open_round(agent.meters[0])
@@ -117,7 +129,8 @@ def _begin_round(agent: TabularArrays, observation: Array, held: int) -> int:
 @rule
 def learn_outer_level(agent: TabularArrays, observation: Array, reward: float) -> bool:
     """Take in a step. Return whether the inner level has a pulse to learn from."""
-    scalars, seen = agent.scalars[0], named(observation)
+    scalars = agent.scalars[0]
+    seen = named(observation)
     if not scalars.acted:
         return False
     scalars.acted = False
@@ -132,8 +145,10 @@ def learn_outer_level(agent: TabularArrays, observation: Array, reward: float) -
 
 @rare_rule
 def _finish_round(agent: TabularArrays, observation: Array) -> None:
-    """Equation 11, with the round's reward or the evaluator's."""
-    scalars, table, reward = agent.scalars[0], agent.mode_table, agent.scalars[0].round_reward
+    """Update the outer table with the round's reward or the evaluator's (equation 11)."""
+    scalars = agent.scalars[0]
+    table = agent.mode_table
+    reward = agent.scalars[0].round_reward
     scalars.rounds += 1
     if scalars.runs_evaluator:
         duration_ms = (
@@ -148,9 +163,11 @@ def _finish_round(agent: TabularArrays, observation: Array) -> None:
     if not scalars.chose_mode:
         table.rows[table.head[0].row].visits += 1
         return
-    choice, next_row = last_choice(table), find_row(table, observation, 0)
+    choice = last_choice(table)
+    next_row = find_row(table, observation, 0)
     if scalars.paid_late:
-        choice, next_row = (scalars.earlier_row, scalars.earlier_column), choice[0]
+        next_row = choice[0]
+        choice = scalars.earlier_row, scalars.earlier_column
         scalars.earlier_row, scalars.earlier_column = last_choice(table)
     if choice[0] != MISSING:
         target = reward + scalars.outer.discount * best_value(table, next_row)
@@ -170,13 +187,16 @@ def _feed_evaluator(agent: TabularArrays, scaled_pulse: StoredPulse) -> None:
 
 @rule
 def _act(agent: TabularArrays, observation: Array) -> int:
-    """Equation 12, in each domain."""
-    scalars, jammer = agent.scalars[0], agent.jammer
+    """Choose a frequency and a time, each from its own table (equation 12)."""
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
     mode = scalars.mode = jamming_mode(agent, observation)
     if not scalars.plays_pulses:
         return flat_action(jammer, mode, 0, 0)
-    level, groups = scalars.inner, agent.groups[mode]
-    frequencies, times = choice_count(jammer.frequency, mode), choice_count(jammer.time, mode)
+    level = scalars.inner
+    groups = agent.groups[mode]
+    frequencies = choice_count(jammer.frequency, mode)
+    times = choice_count(jammer.time, mode)
     frequency = choose(agent.frequency_table, level, scalars, observation, groups[0], frequencies)
     time = choose(agent.time_table, level, scalars, observation, groups[1], times)
     return flat_action(jammer, mode, frequency, time)
@@ -187,8 +207,10 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
     """The frequency table is paid `X_f`, and the time table `X_t`; or both the user's reward."""
     if not learn_outer_level(agent, observation, reward):
         return
-    scalars, jammer = agent.scalars[0], agent.jammer
-    frequency, time = last_choice(agent.frequency_table)[1], last_choice(agent.time_table)[1]
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
+    frequency = last_choice(agent.frequency_table)[1]
+    time = last_choice(agent.time_table)[1]
     if scalars.learns_from_reward:
         x_f = x_t = reward_score(scalars, reward)
     else:
@@ -207,7 +229,7 @@ def _learn(
     group: int,
     target: float,
 ) -> None:
-    """Equation 13."""
+    """Update one inner table's last choice (equation 13)."""
     level = scalars.inner
     if level.discount > 0.0:
         target += level.discount * best_value(table, find_row(table, observation, group))
@@ -233,9 +255,10 @@ class DQL(Tabular):
 
     name = "dql"
     settings_type = DQLSettings
+    settings: DQLSettings
     kernels = compile_jammer(_act, _observe)
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         grids = self.equipment.arrays.frequency, self.equipment.arrays.time
         self.build(
@@ -246,10 +269,10 @@ class DQL(Tabular):
 
 
 class PaperDQL(DQL):
-    """The printed settings."""
+    """`dql` with the paper's printed settings."""
 
     name = "dql-paper"
-    preset: ClassVar[dict[str, Any]] = PRINTED | {
+    preset: ClassVar[dict[str, object]] = PRINTED | {
         "frequency_state": ("carrier_mhz", "bandwidth_mhz"),
         "time_state": ("pri_us", "width_us"),
         "share_tables": False,

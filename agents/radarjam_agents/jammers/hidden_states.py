@@ -10,45 +10,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_envs.core.arrays import Array, Int16, Record, Records
+from radarjam_agents.jammers.pulse_log import UNHEARD, LoggedPulse, add_row
+from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import double, rule, unsigned
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 
-UNHEARD = -1
 _OPTIMISM = 0.5
+"""In planning, each state counts as having had this many harmless jammings more."""
 
 _NEGLIGIBLE = 2e-4
 """States less likely than this are skipped, which makes a model faster the better it is."""
 
-
-_PRIOR_ERRATIC_PULSES, _PRIOR_STAY = 500, 0.9
-_PRIOR_JAMMINGS, _PRIOR_WARINESS = 0.3, 0.35
-"""Without priors, spare clones learn the erratic pulses by heart, and no state seems wary."""
-
-
-class Heard(Record):
-    """One pulse: the index of the carrier aimed at, and of the one heard, or `UNHEARD`."""
-
-    aim: Int16
-    carrier: Int16
+# Without priors, spare clones learn the erratic pulses by heart, and no state seems wary.
+# The two chances are the generator's own: ten erratic pulses on average, and the tasks' wariness.
+_PRIOR_STAY = 0.9
+_PRIOR_WARINESS = 0.35
+_PRIOR_ERRATIC_PULSES = 500
+_PRIOR_JAMMINGS = 0.3
 
 
-class Counts(NamedTuple):
-    """Expected counts: of moves, of first states, and for each state of jammings and of flights."""
+class CloneCounts(NamedTuple):
+    """Expected counts of moves, of first states, and of how often each state was jammed."""
 
     moves: Array
     starts: Array
     jammings: Array
     flights: Array
+    """How many of those jammings made the radar erratic."""
 
     @classmethod
-    def zeros(cls, states: int) -> "Counts":
-        """No counts."""
+    def zeros(cls, states: int) -> "CloneCounts":
+        """The counts of no pulse at all."""
         return cls(np.zeros((states, states), np.float32), *np.zeros((3, states), np.float32))
 
 
-class Model(NamedTuple):
+class CloneModel(NamedTuple):
     """The parameters, the counts that they come from, and the plan. All are float32."""
 
     moves: Array
@@ -56,7 +53,7 @@ class Model(NamedTuple):
     """The transpose of `moves`, so that both passes read whole rows."""
     starts: Array
     wariness: Array
-    counts: Counts
+    counts: CloneCounts
     values: Array
     gains: Array
     """What it is worth to jam each state's pulse: 1, less what that loses later."""
@@ -65,19 +62,18 @@ class Model(NamedTuple):
     scratch: Array
 
     @classmethod
-    def new(cls, states: int) -> "Model":
+    def new(cls, states: int) -> "CloneModel":
         """A model that awaits a `guess`."""
-        square, (starts, wariness, *rest) = (
-            np.zeros((2, states, states), np.float32),
-            np.zeros((6, states), np.float32),
-        )
         return cls(
-            square[0].copy(),
-            square[1].copy(),
-            starts.copy(),
-            wariness.copy(),
-            Counts.zeros(states),
-            *map(np.copy, rest),
+            moves=np.zeros((states, states), np.float32),
+            moves_back=np.zeros((states, states), np.float32),
+            starts=np.zeros(states, np.float32),
+            wariness=np.zeros(states, np.float32),
+            counts=CloneCounts.zeros(states),
+            values=np.zeros(states, np.float32),
+            gains=np.zeros(states, np.float32),
+            belief=np.zeros(states, np.float32),
+            scratch=np.zeros(states, np.float32),
         )
 
     def guess(self, random: np.random.Generator, weight: float, spread: float) -> None:
@@ -93,7 +89,8 @@ class Model(NamedTuple):
     def maximise(self, smoothing: float, sparsity: float) -> None:
         """The M step. Each count of a move loses `sparsity`, much as under variational Bayes, and
         each state gains `smoothing` pulses, spread evenly over the clones."""
-        counts, even = self.counts, np.float32(smoothing / len(self.starts))
+        counts = self.counts
+        even = np.float32(smoothing / len(self.starts))
         np.maximum(
             counts.moves - np.float32(sparsity), counts.moves * np.float32(0.02), out=self.moves
         )
@@ -125,13 +122,13 @@ class Model(NamedTuple):
             )
 
     def saved(self) -> dict[str, Array]:
-        """What it has learned."""
+        """The arrays that a checkpoint holds."""
         own = {
             name: getattr(self, name) for name in ("moves", "starts", "wariness", "values", "gains")
         }
         return own | {f"counted_{name}": array for name, array in self.counts._asdict().items()}
 
-    def restored(self, **saved: Array) -> "Model":
+    def restored(self, **saved: Array) -> "CloneModel":
         """This model with what `saved` returned."""
         for name, array in self.saved().items():
             if saved[name].shape != array.shape or not np.isfinite(saved[name]).all():
@@ -142,18 +139,14 @@ class Model(NamedTuple):
 
 
 @rule
-def _add_row(total: Array, weight: float, row: Array) -> None:
-    for state in range(unsigned(len(total))):
-        total[state] += weight * row[state]
-
-
-@rule
-def weigh(chances: Array, unheard: Array, pulse: Heard, weighed: Array) -> float:
+def _weigh(chances: Array, unheard: Array, pulse: LoggedPulse, weighed: Array) -> float:
     """Multiply by each state's chance of giving what was heard. Return the sum.
 
     `unheard[aim, carrier]` is the chance that such a pulse goes unheard.
     """
-    carriers, total, erratic = len(unheard), 0.0, 0.0
+    carriers = len(unheard)
+    total = 0.0
+    erratic = 0.0
     clones = (len(chances) - 1) // carriers
     for carrier in range(carriers):
         fits = (
@@ -170,16 +163,20 @@ def weigh(chances: Array, unheard: Array, pulse: Heard, weighed: Array) -> float
 
 
 @rule
-def advance(model: Model, unheard: Array, pulse: Heard, belief: Array, posterior: Array) -> float:
+def advance(
+    model: CloneModel, unheard: Array, pulse: LoggedPulse, belief: Array, posterior: Array
+) -> float:
     """Take in a pulse, and turn `belief` into that about the next. Return the pulse's chance."""
-    chance, fled = weigh(belief, unheard, pulse, posterior), 0.0
-    scale, jammed = np.float32(1 / max(chance, 1e-30)), np.float32(pulse.aim == pulse.carrier)
+    chance = _weigh(belief, unheard, pulse, posterior)
+    fled = 0.0
+    scale = np.float32(1 / max(chance, 1e-30))
+    jammed = np.float32(pulse.aim == pulse.carrier)
     belief[:] = 0.0
     for state in range(len(belief)):
         posterior[state] *= scale
         if posterior[state] > np.float32(_NEGLIGIBLE) or state == len(belief) - 1:
             fleeing = posterior[state] * jammed * model.wariness[state]
-            _add_row(belief, posterior[state] - fleeing, model.moves[state])
+            add_row(belief, posterior[state] - fleeing, model.moves[state])
             fled += double(fleeing)
         else:
             posterior[state] = 0.0
@@ -189,52 +186,61 @@ def advance(model: Model, unheard: Array, pulse: Heard, belief: Array, posterior
 
 @Kernel
 def expect(
-    model: Model,
+    model: CloneModel,
     unheard: Array,
-    log: Records[Records[Heard]],
+    log: Records[Records[LoggedPulse]],
     lengths: Array,
     rounds: Array,
     work: Array,
-    counts: Counts,
+    counts: CloneCounts,
 ) -> float:
     """The E step over some rounds of the log. Return their mean log-likelihood for each pulse.
 
     `counts.moves` comes out divided by `model.moves`. `work` has three rows, and one a pulse.
     """
-    ahead, later, evidence, total, pulses = work[0], work[1], work[2], 0.0, 0
+    belief = work[0]
+    later = work[1]
+    evidence = work[2]
+    total = 0.0
+    pulses = 0
     for index in rounds:
-        heard, length = log[index], lengths[index]
-        for state in range(len(ahead)):
-            ahead[state] = model.starts[state]
+        heard = log[index]
+        length = lengths[index]
+        for state in range(len(belief)):
+            belief[state] = model.starts[state]
         for number in range(length):
-            total += math.log(
-                max(advance(model, unheard, heard[number], ahead, work[3 + number]), 1e-30)
-            )
-        later[:], pulses = 1.0, pulses + length
+            chance = advance(model, unheard, heard[number], belief, work[3 + number])
+            total += math.log(max(chance, 1e-30))
+        later[:] = 1.0
+        pulses = pulses + length
         for number in range(length - 1, 0, -1):
-            weigh(later, unheard, heard[number], evidence)
+            _weigh(later, unheard, heard[number], evidence)
             jammed = heard[number - 1].aim == heard[number - 1].carrier
             _step_back(model, work[2 + number], work[3 + number], evidence, jammed, later, counts)
-        for state in range(len(ahead)):
+        for state in range(len(belief)):
             counts.starts[state] += work[3, state] * later[state]
     return total / max(pulses, 1)
 
 
 @rule
 def _step_back(
-    model: Model,
+    model: CloneModel,
     before: Array,
     after: Array,
     evidence: Array,
     jammed: bool,
     later: Array,
-    counts: Counts,
+    counts: CloneCounts,
 ) -> None:
-    """Count the moves between two pulses' posteriors, and make `later` that of the first."""
-    later[:], total = 0.0, 0.0
+    """One step of the backward pass: count the moves between two pulses' posteriors.
+
+    `later` becomes the factor by which all later pulses change the posterior `before`.
+    """
+    later[:] = 0.0
+    total = 0.0
     for state in range(len(later)):
         if after[state] * evidence[state] > 0.0:
-            _add_row(later, evidence[state], model.moves_back[state])
+            add_row(later, evidence[state], model.moves_back[state])
         else:
             evidence[state] = 0.0
     for state in range(len(later) if jammed else 0):
@@ -247,7 +253,7 @@ def _step_back(
         share = before[state] * later[state]
         if share > np.float32(_NEGLIGIBLE):
             wariness = model.wariness[state] * np.float32(jammed)
-            _add_row(
+            add_row(
                 counts.moves[state], before[state] * scale * (np.float32(1) - wariness), evidence
             )
             counts.jammings[state] += share * np.float32(jammed)

@@ -1,13 +1,14 @@
 """The jammer that scores 1 where the radar has hidden state."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_agents.access import ground_truth
+from radarjam_agents.access import Env, ground_truth
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.jammers.oracle import first_best
+from radarjam_agents.wrapping import seat_of
 from radarjam_envs.adaptive.model.state import Sim
 from radarjam_envs.adaptive.modes import PARAMETERS
 from radarjam_envs.adaptive.observation import FIELDS, NONE, checked_observation
@@ -147,13 +148,13 @@ class ModelAware(Jammer):
     name = "model-aware"
     gains_from_practice = False
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.refuse_rules("next_pulse", "next_mode")
         game = ground_truth(env).game
         intercept = game.options.intercept
         if (
-            hasattr(env.unwrapped, "role")
+            seat_of(env).game == "duel"
             or any(self.equipment.receiver.errors)
             or intercept.misidentify
             or not intercept.label
@@ -204,7 +205,7 @@ class ModelAware(Jammer):
         values[self._own_actions] = self._rewards
         return values
 
-    def assume_action(self, action: Any) -> None:
+    def assume_action(self, action: Array | int) -> None:
         """Take it that this action of the env was played, and not the one that `act` returned."""
         self._require_an_action()
         if not self.env.action_space.contains(action):
@@ -222,7 +223,8 @@ class ModelAware(Jammer):
     def _begin_round(self, number: int) -> None:
         """Take up the tables of the radar in play, which is in the mode with this number."""
         truth = ground_truth(self.env)
-        options, sim = truth.game.options, truth.game.sim
+        options = truth.game.options
+        sim = truth.game.sim
         self._round += 1
         # Which radar it faces is all that it reads of the truth.
         mode = int(sim.states[truth.episode].mode)
@@ -241,7 +243,7 @@ class ModelAware(Jammer):
         rounds_left = min(max(1, options.rounds - self._round), len(self._round_values))
         self._mode_values: Array = self._round_values[rounds_left - 1, number, :, 0]
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Array) -> Array | int:
         receiver = self.equipment.receiver
         seen = receiver.offset + receiver.unit * checked_observation(observation)
         held = self._held = round(seen[_HELD])

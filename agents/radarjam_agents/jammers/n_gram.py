@@ -1,9 +1,10 @@
 """The floor that a paper must beat: expect whatever followed the longest matching history."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
 from radarjam_agents.jammers.follower import best_choice
@@ -20,87 +21,94 @@ from radarjam_envs.core.compiling.inlining import rule, unsigned
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import below
 
-_LONGEST, _SLOTS, _RESULT_STEP = 12, 2**17, 0.05
+_LONGEST = 12
+_SLOTS = 2**17
+_RESULT_STEP = 0.05
 
 
-class Follows(Record):
+class Successor(Record):
     """The carrier or PRI that last followed the history with this hash."""
 
     tag: UInt64
     place: float
 
 
-class Memory(NamedTuple):
-    """One domain. A new history takes the slot of an old one with the same hash."""
+class NGramTable(NamedTuple):
+    """One domain's successors. A new history takes the slot of an old one with the same hash."""
 
     digits: Records[Digit]
-    follows: Records[Follows]
+    follows: Records[Successor]
     tags: Array
     """The hash of the last 0, 1, 2, … values of this round."""
 
     def saved(self) -> dict[str, Array]:
-        """What it has learned."""
+        """The arrays that a checkpoint holds."""
         return {"digits": self.digits, "follows": self.follows}
 
-    def restored(self, digits: Array, follows: Array) -> "Memory":
-        """This memory with what `saved` returned."""
+    def restored(self, digits: Array, follows: Array) -> "NGramTable":
+        """This table with what `saved` returned."""
         if follows.shape != self.follows.shape:
             raise InputError("its histories do not fit this agent")
         self.follows[:] = follows
         return self._replace(digits=checked_digits(digits))
 
 
-class AgentArrays(NamedTuple):
-    """All that its rules use."""
+class NGramArrays(NamedTuple):
+    """All that the compiled rules of `n-gram` use."""
 
     scalars: Records[Scalars]
     jammer: JammerArrays
-    frequency: Memory
-    time: Memory
+    frequency: NGramTable
+    time: NGramTable
     results: Array
     """For each label, what each jamming mode could lately have earned in this episode, or -1."""
 
 
 @rule
-def _expected(memory: Memory, last: Extent, value: int, label: int, round_start: bool) -> Extent:
+def _expected(table: NGramTable, last: Extent, value: int, label: int, round_start: bool) -> Extent:
     """Add the last pulse to the history, and look up what follows. With no match, it repeats."""
-    tags = memory.tags
+    tags = table.tags
     if round_start:
         tags[:] = fold(label, -2)
     for length in range(_LONGEST, 0, -1):
         tags[length] = fold(tags[length - 1], value + 64 * length)
     for length in range(_LONGEST, 0, -1):
-        found = memory.follows[tags[length] & unsigned(_SLOTS - 1)]
+        found = table.follows[tags[length] & unsigned(_SLOTS - 1)]
         if found.tag == tags[length]:
             return Extent(last.timed, found.place, last.span)
     return last
 
 
 @rule
-def _remember(memory: Memory, place: float) -> None:
+def _remember(table: NGramTable, place: float) -> None:
     for length in range(1, _LONGEST + 1):
-        entry = memory.follows[memory.tags[length] & unsigned(_SLOTS - 1)]
-        entry.tag, entry.place = memory.tags[length], place
+        entry = table.follows[table.tags[length] & unsigned(_SLOTS - 1)]
+        entry.tag = table.tags[length]
+        entry.place = place
 
 
 @rule
-def _note_results(agent: AgentArrays, pulse: Pulse) -> None:
-    jammer, results = agent.jammer, agent.results[agent.scalars[0].label]
+def _note_results(agent: NGramArrays, pulse: Pulse) -> None:
+    """Take in what each jamming mode could have earned against this pulse."""
+    jammer = agent.jammer
+    results = agent.results[agent.scalars[0].label]
     for mode in range(len(results)):
-        x_f, x_t = (
-            best_choice(jammer.frequency, mode, in_frequency(pulse))[1],
-            best_choice(jammer.time, mode, in_time(pulse))[1],
-        )
+        x_f = best_choice(jammer.frequency, mode, in_frequency(pulse))[1]
+        x_t = best_choice(jammer.time, mode, in_time(pulse))[1]
         step = 1.0 if results[mode] < 0.0 else _RESULT_STEP
         results[mode] += step * (result_of(jammer, mode, x_f, x_t) - results[mode])
 
 
 @rule
-def _act(agent: AgentArrays, observation: Array) -> int:
-    scalars, jammer, seen = agent.scalars[0], agent.jammer, named(observation)
+def _act(agent: NGramArrays, observation: Array) -> int:
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
+    seen = named(observation)
     note_action(jammer, scalars, seen)
-    last, starting = physical_pulse(jammer.receiver[0], seen.latest), seen.round_start > 0
-    heard, mode = starting or not seen.missed, held_mode(jammer.receiver[0], seen)
+    last = physical_pulse(jammer.receiver[0], seen.latest)
+    starting = seen.round_start > 0
+    heard = starting or not seen.missed
+    mode = held_mode(jammer.receiver[0], seen)
     if heard and len(jammer.strengths) > 1:
         _note_results(agent, last)
     if mode == NONE:
@@ -119,8 +127,10 @@ def _act(agent: AgentArrays, observation: Array) -> int:
 
 
 @rule
-def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
-    scalars, seen, carriers = agent.scalars[0], named(observation), agent.jammer.frequency.choices
+def _observe(agent: NGramArrays, observation: Array, reward: float) -> None:
+    scalars = agent.scalars[0]
+    seen = named(observation)
+    carriers = agent.jammer.frequency.choices
     if scalars.acted and not seen.missed:
         pulse = physical_pulse(agent.jammer.receiver[0], seen.scored)
         _remember(agent.frequency, pulse.carrier_mhz)
@@ -131,13 +141,13 @@ def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
 
 
 class NGram(CompiledJammer):
-    """Ignores the reward, and goes on adapting after `eval`."""
+    """Predicts each domain's next value. It ignores the reward, and adapts even after `eval`."""
 
     name = "n-gram"
     kernels = compile_jammer(_act, _observe)
-    agent_arrays: AgentArrays
+    agent_arrays: NGramArrays
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         if self.form == "round":
             raise UnsupportedEnv("n-gram needs to hear single pulses")
@@ -145,15 +155,15 @@ class NGram(CompiledJammer):
         if self.equipment.scoring.energy_cost:
             raise UnsupportedEnv("n-gram always jams, so it cannot play with jammer.energy_cost")
         frequency, time = (
-            Memory(
+            NGramTable(
                 finest_index(self.equipment, field).digits,
-                Follows.zeros(_SLOTS),
+                Successor.zeros(_SLOTS),
                 np.zeros(_LONGEST + 1, np.uint64),
             )
             for field in ("carrier_mhz", "pri_us")
         )
         results = np.full((MAX_MODES + 1, len(self.equipment.modes)), -1.0)
-        self.agent_arrays = AgentArrays(
+        self.agent_arrays = NGramArrays(
             self.new_scalars(Scalars), self.equipment.arrays, frequency, time, results
         )
 

@@ -1,9 +1,10 @@
 """Standard Q-learning: one table from the last pulse to a joint action."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.jammers.compiled import compile_jammer
 from radarjam_agents.jammers.dql import choose, jamming_mode, learn_outer_level, update
 from radarjam_agents.jammers.q_table import best_value
@@ -35,14 +36,16 @@ class QLearningSettings(TabularSettings):
 
 
 @rule
-def _size(jammer: JammerArrays, mode: int) -> int:
+def _action_count(jammer: JammerArrays, mode: int) -> int:
     return int(jammer.flat_starts[mode + 1] - jammer.flat_starts[mode])
 
 
 @rare_rule
 def _best_mode(agent: TabularArrays, observation: Array) -> tuple[int, float]:
     """The mode with the most valuable action in this state, and that value. Ties fall at random."""
-    modes, best, top = len(agent.groups), 0, -1.0
+    modes = len(agent.groups)
+    best = 0
+    top = -1.0
     start = below(agent.scalars[0], modes) if agent.scalars[0].exploring else 0
     for offset in range(modes):
         mode = (start + offset) % modes
@@ -50,23 +53,31 @@ def _best_mode(agent: TabularArrays, observation: Array) -> tuple[int, float]:
             agent.frequency_table, find_row(agent.frequency_table, observation, mode)
         )
         if value > top:
-            best, top = mode, value
+            best = mode
+            top = value
     return best, top
 
 
 @rule
 def _act(agent: TabularArrays, observation: Array) -> int:
-    scalars, jammer = agent.scalars[0], agent.jammer
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
     mode = jamming_mode(agent, observation)
     if mode == NONE and scalars.exploring and uniform(scalars) < scalars.inner.epsilon:
         action = below(scalars, jammer.flat_starts[-1])
         mode = int(np.searchsorted(jammer.flat_starts, action, "right")) - 1
     elif mode == NONE:
         mode = _best_mode(agent, observation)[0]
-    scalars.mode, column = mode, 0
+    scalars.mode = mode
+    column = 0
     if scalars.plays_pulses:
         column = choose(
-            agent.frequency_table, scalars.inner, scalars, observation, mode, _size(jammer, mode)
+            agent.frequency_table,
+            scalars.inner,
+            scalars,
+            observation,
+            mode,
+            _action_count(jammer, mode),
         )
     return int(jammer.flat_starts[mode] + column)
 
@@ -75,12 +86,10 @@ def _act(agent: TabularArrays, observation: Array) -> int:
 def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
     if not learn_outer_level(agent, observation, reward):
         return
-    scalars, jammer, table, seen = (
-        agent.scalars[0],
-        agent.jammer,
-        agent.frequency_table,
-        named(observation),
-    )
+    scalars = agent.scalars[0]
+    jammer = agent.jammer
+    table = agent.frequency_table
+    seen = named(observation)
     frequency, time = divmod(last_choice(table)[1], choice_count(jammer.time, scalars.mode))
     if scalars.learns_from_reward:
         target = reward_score(scalars, reward)
@@ -90,13 +99,19 @@ def _observe(agent: TabularArrays, observation: Array, reward: float) -> None:
     if scalars.inner.discount > 0.0 and seen.round_start:
         target += scalars.inner.discount * _best_mode(agent, observation)[1]
     elif scalars.inner.discount > 0.0:
-        target += scalars.inner.discount * best_value(
-            table, find_row(table, observation, scalars.mode)
-        )
-    update(table, scalars.inner, scalars, last_choice(table), _size(jammer, scalars.mode), target)
+        next_row = find_row(table, observation, scalars.mode)
+        target += scalars.inner.discount * best_value(table, next_row)
+    update(
+        table,
+        scalars.inner,
+        scalars,
+        last_choice(table),
+        _action_count(jammer, scalars.mode),
+        target,
+    )
 
 
-def _is_radar(env: Any) -> bool:
+def _is_radar(env: Env) -> bool:
     """Whether it sits in the duel's radar seat, in a form that shows what actions mean."""
     seat = seat_of(env)
     return seat.game == "duel" and seat.side == "radar" and seat.kind != "one-hot"
@@ -107,9 +122,10 @@ class QLearning(Tabular):
 
     name = "q-learning"
     settings_type = QLearningSettings
+    settings: QLearningSettings
     kernels = compile_jammer(_act, _observe)
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         if _is_radar(env):
             settings = {"state": ("mode", "scored_carrier_mhz", "scored_pri_us")} | settings
         super().__init__(env, seed, **settings)
@@ -124,14 +140,14 @@ class QLearning(Tabular):
             self.settings.round_credit or self.form == "round"
         )
 
-    def form_and_equipment(self, env: Any) -> tuple[str, Equipment]:
+    def form_and_equipment(self, env: Env) -> tuple[str, Equipment]:
         if _is_radar(env):
             return env.unwrapped.form, env.unwrapped.arena.radars_equipment()
         return super().form_and_equipment(env)
 
 
 class PaperQLearning(QLearning):
-    """The printed settings."""
+    """`q-learning` with the paper's printed settings."""
 
     name = "q-learning-paper"
-    preset: ClassVar[dict[str, Any]] = PRINTED | {"state": PARAMETERS, "round_credit": False}
+    preset: ClassVar[dict[str, object]] = PRINTED | {"state": PARAMETERS, "round_credit": False}

@@ -24,7 +24,9 @@ def _search(row: Row, cells: Records[Cell], scalars: Scalars, size: int) -> None
 
     `runner_up` bounds every optimistic value, so the search can stop at one that reaches it.
     """
-    best, top, second = 0, -math.inf, -math.inf
+    best = 0
+    top = -math.inf
+    second = -math.inf
     column = below(scalars, size)
     for _ in range(size):
         value = cells[column].optimistic_value
@@ -32,11 +34,14 @@ def _search(row: Row, cells: Records[Cell], scalars: Scalars, size: int) -> None
             row.best = column
             return
         if value > top:
-            best, top, second = column, value, top
+            second = top
+            top = value
+            best = column
         elif value > second:
             second = value
         column = column + 1 if column + 1 < size else 0
-    row.best, row.runner_up = best, second
+    row.best = best
+    row.runner_up = second
 
 
 @rule
@@ -47,7 +52,8 @@ def update_best(row: Row, cells: Records[Cell], column: int, scalars: Scalars, s
         if changed <= row.runner_up and size > 1:
             _search(row, cells, scalars, size)
     elif changed > cells[row.best].optimistic_value:
-        row.best, row.runner_up = column, cells[row.best].optimistic_value
+        row.runner_up = cells[row.best].optimistic_value
+        row.best = column
     else:
         row.runner_up = max(row.runner_up, changed)
         if cells[row.best].optimistic_value <= row.runner_up:
@@ -63,9 +69,11 @@ def best_value(table: Table, row: int) -> float:
 @rule
 def best_tried(table: Table, row: int, size: int) -> int:
     """The tried action of highest value. With none, the middle action."""
-    best, top = size // 2, -math.inf
+    best = size // 2
+    top = -math.inf
     for column in range(size if row != MISSING else 0):
         cell: Cell = table.cells[row, column]
         if cell.count > 0 and cell.value > top:
-            best, top = column, cell.value
+            best = column
+            top = cell.value
     return best

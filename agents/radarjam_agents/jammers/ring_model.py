@@ -11,22 +11,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radarjam_agents.jammers.hidden_states import UNHEARD, Heard
+from radarjam_agents.jammers.pulse_log import UNHEARD, LoggedPulse, add_row
 from radarjam_envs.adaptive.generator import ERRATIC_PULSES
 from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule, unsigned
 from radarjam_envs.core.compiling.kernels import Kernel
 
-NEGLIGIBLE = 5e-4
+_NEGLIGIBLE = 5e-4
 """States less likely than this are skipped, which makes a model faster the better it is."""
 
 _STRAY_SUCCESSORS = 0.05
 """The prior chance that a state's successor is not the next of the ring."""
 
 _SUCCESSOR_INERTIA = 3.0
-"""A successor's, as a multiple of the others'. It is seen more often than a slip."""
+"""By what factor a successor has more inertia than a slip, since it is seen more often."""
 
-_PRIOR_JAMMINGS, _JAMMINGS_KEPT = 0.5, 0.998
+_PRIOR_JAMMINGS = 0.5
+_JAMMINGS_KEPT = 0.998
 
 
 class Rates(NamedTuple):
@@ -37,11 +38,11 @@ class Rates(NamedTuple):
     carrier_doubt: float
     """The share of a state's carrier that returns to the prior, so that mistakes can be undone."""
     link_doubt: float
-    """Likewise for its successor and its slip."""
+    """The share of a state's successor, and of its slip, that returns to the prior."""
 
 
-class Counts(NamedTuple):
-    """Expected counts, the first two divided by the model's chances of what they count."""
+class RingCounts(NamedTuple):
+    """Expected counts. Those of moves and reports are divided by the model's chances of them."""
 
     moves: Array
     reports: Array
@@ -73,13 +74,16 @@ class Ring(NamedTuple):
             *(np.zeros(states + 1, np.float32) for _ in range(3)),
         )
 
-    def maximise(self, counts: Counts, report_chances: Array, slip: float, rates: Rates) -> None:
+    def maximise(
+        self, counts: RingCounts, report_chances: Array, slip: float, rates: Rates
+    ) -> None:
         """The M step. With little inertia it is close to Bayes' rule for each state's unknowns.
 
         Plain expectation-maximisation averages over all of a state's pulses instead, and so needs
         hundreds of passes over the log to get as far.
         """
-        states, moves = len(self.slips), counts.moves[:-1, :-1]
+        states = len(self.slips)
+        moves = counts.moves[:-1, :-1]
         sent = (counts.reports.T @ report_chances)[:-1]
         _reweigh(self.carriers[:-1], rates.inertia + sent, rates.carrier_doubt, 1.0)
         _reweigh(self.slips, rates.inertia + slip * moves, rates.link_doubt, 1.0)
@@ -103,7 +107,7 @@ class Ring(NamedTuple):
         self.values[:] = hits.max(axis=1) + discount * (moves @ self.values)
 
     def saved(self) -> dict[str, Array]:
-        """Every array, by name."""
+        """The arrays that a checkpoint holds."""
         return self._asdict()
 
     def restored(self, **saved: Array) -> "Ring":
@@ -148,15 +152,9 @@ class Chain(NamedTuple):
 
 
 @rule
-def report(pulse: Heard, carriers: int) -> int:
+def report(pulse: LoggedPulse, carriers: int) -> int:
     """What the receiver said: the carrier that it heard, or `carriers` plus its fruitless aim."""
     return carriers + pulse.aim if pulse.carrier == UNHEARD else pulse.carrier
-
-
-@rule
-def _add_row(total: Array, weight: float, row: Array) -> None:
-    for state in range(unsigned(len(total))):
-        total[state] += weight * row[state]
 
 
 @rule
@@ -167,20 +165,23 @@ def open_round(belief: Array) -> None:
 
 
 @rule
-def advance(chain: Chain, pulse: Heard, belief: Array, posterior: Array) -> None:
+def advance(chain: Chain, pulse: LoggedPulse, belief: Array, posterior: Array) -> None:
     """Take in a pulse, and turn `belief` into that about the next."""
-    fits, total = chain.reports[report(pulse, len(chain.reports) // 2)], np.float32(1e-30)
+    fits = chain.reports[report(pulse, len(chain.reports) // 2)]
+    total = np.float32(1e-30)
     for state in range(unsigned(len(belief))):
         posterior[state] = belief[state] * fits[state]
         total += posterior[state]
-    scale, jammed = np.float32(1) / total, np.float32(pulse.aim == pulse.carrier)
-    fled, skipped = np.float32(0), np.float32(1e-6)
+    scale = np.float32(1) / total
+    jammed = np.float32(pulse.aim == pulse.carrier)
+    fled = np.float32(0)
+    skipped = np.float32(1e-6)
     belief[:] = 0.0
     for state in range(unsigned(len(belief))):
         posterior[state] *= scale
-        if posterior[state] > np.float32(NEGLIGIBLE):
+        if posterior[state] > np.float32(_NEGLIGIBLE):
             fleeing = posterior[state] * jammed * chain.wariness[state]
-            _add_row(belief, posterior[state] - fleeing, chain.moves[state])
+            add_row(belief, posterior[state] - fleeing, chain.moves[state])
             fled += fleeing
         else:
             skipped += posterior[state]
@@ -192,17 +193,23 @@ def advance(chain: Chain, pulse: Heard, belief: Array, posterior: Array) -> None
 
 @rule
 def _step_back(
-    chain: Chain, pulse: Heard, posterior: Array, evidence: Array, later: Array, counts: Counts
+    chain: Chain,
+    pulse: LoggedPulse,
+    posterior: Array,
+    evidence: Array,
+    later: Array,
+    counts: RingCounts,
 ) -> None:
     """Count the moves that follow `pulse`, given the `evidence` for each state of the next one.
 
     `later` becomes the factor by which all later pulses change `posterior`.
     """
-    jammed, erratic = np.float32(pulse.aim == pulse.carrier), evidence[-1]
+    jammed = np.float32(pulse.aim == pulse.carrier)
+    erratic = evidence[-1]
     later[:] = 1e-10
     for state in range(unsigned(len(later))):
         if evidence[state] > 0.0:
-            _add_row(later, evidence[state], chain.moves_back[state])
+            add_row(later, evidence[state], chain.moves_back[state])
     total = np.float32(1e-20)
     for state in range(unsigned(len(later))):
         later[state] += jammed * chain.wariness[state] * (erratic - later[state])
@@ -211,36 +218,41 @@ def _step_back(
     for state in range(unsigned(len(later))):
         later[state] *= scale
         share = posterior[state] * later[state]
-        if share > np.float32(NEGLIGIBLE):
-            weight, wariness = posterior[state] * scale, jammed * chain.wariness[state]
-            _add_row(counts.moves[state], weight * (np.float32(1) - wariness), evidence)
+        if share > np.float32(_NEGLIGIBLE):
+            weight = posterior[state] * scale
+            wariness = jammed * chain.wariness[state]
+            add_row(counts.moves[state], weight * (np.float32(1) - wariness), evidence)
             counts.jammings[state] += share * jammed
             counts.flights[state] += weight * wariness * erratic
 
 
 @Kernel
-def _count(chain: Chain, pulses: Records[Heard], work: Array, counts: Counts) -> None:
+def _count(chain: Chain, pulses: Records[LoggedPulse], work: Array, counts: RingCounts) -> None:
     """Forward and backward over one round. `work` has two rows, and one for each pulse."""
-    later, evidence, posteriors = work[0], work[1], work[2:]
+    later = work[0]
+    evidence = work[1]
+    posteriors = work[2:]
     open_round(later)
     for number in range(len(pulses)):
         advance(chain, pulses[number], later, posteriors[number])
     later[:] = 1.0
     for number in range(len(pulses) - 1, -1, -1):
         kind = report(pulses[number], len(chain.reports) // 2)
-        fits, reports, posterior = chain.reports[kind], counts.reports[kind], posteriors[number]
+        fits = chain.reports[kind]
+        reports = counts.reports[kind]
+        posterior = posteriors[number]
         for state in range(unsigned(len(later))):
             share = posterior[state] * later[state]
             reports[state] += share / fits[state]
-            evidence[state] = fits[state] * later[state] * np.float32(share > NEGLIGIBLE)
+            evidence[state] = fits[state] * later[state] * np.float32(share > _NEGLIGIBLE)
         if number:
             _step_back(chain, pulses[number - 1], posteriors[number - 1], evidence, later, counts)
 
 
-def expect(chain: Chain, rounds: list[Records[Heard]]) -> Counts:
+def expect(chain: Chain, rounds: list[Records[LoggedPulse]]) -> RingCounts:
     """The E step over these rounds."""
     shapes = chain.moves, chain.reports, chain.wariness, chain.wariness
-    counts = Counts(*map(np.zeros_like, shapes))
+    counts = RingCounts(*map(np.zeros_like, shapes))
     work = np.empty((2 + max(map(len, rounds)), len(chain.moves)), np.float32)
     for pulses in rounds:
         _count.call(chain, pulses, work, counts)

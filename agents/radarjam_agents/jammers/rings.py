@@ -1,24 +1,32 @@
 """A jammer that knows the shape of the generator's ring radars, and learns the rest."""
 
 import math
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.configs import settings_by_task
 from radarjam_agents.jammers.compiled import CompiledJammer, Scalars, compile_jammer
-from radarjam_agents.jammers.hidden_states import UNHEARD, Heard
-from radarjam_agents.jammers.planner import Log
+from radarjam_agents.jammers.pulse_log import (
+    UNHEARD,
+    PulseLog,
+    append,
+    log_ranges,
+    nearest_carrier,
+    out_of_window,
+    require_only_carriers,
+)
 from radarjam_agents.jammers.ring_model import Chain, Rates, Ring, advance, expect, open_round
-from radarjam_envs.adaptive.observation import FIELDS, named
+from radarjam_envs.adaptive.equipment import JammerArrays
+from radarjam_envs.adaptive.observation import named
 from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import Count, Index, NonNegative, Positive, Settings, Share
 from radarjam_envs.core.streams import uniform
 
-_LOGGED_PULSES = 1_000_000
 _UNEXPLAINED_MISS = 1e-4
 _FINAL_HEARING_BONUS = 0.02
 _SETTLED_INERTIA = 6.0
@@ -28,7 +36,7 @@ _Doubt = Annotated[Share, Field(ge=1e-6)]
 
 
 class RingSettings(Settings):
-    """docs/ring-em.md explains each."""
+    """The settings of `ring-em`, which docs/ring-em.md explains."""
 
     states: Annotated[Count, Field(le=2048)] = 128
     slip: Share = 0.2
@@ -51,18 +59,19 @@ class RingScalars(Scalars):
     listening_rounds: int
     aim: int
     logged: int
+    """How many rounds have been logged in all."""
     settled: int
     """How many rounds had been logged when the model last settled."""
 
 
-class AgentArrays(NamedTuple):
-    """All that its rules use."""
+class RingArrays(NamedTuple):
+    """All that the compiled rules of `ring-em` use."""
 
     scalars: Records[RingScalars]
-    scaled_carriers: Array
-    """Each carrier as an observation shows it."""
+    jammer: JammerArrays
     report_chances: Array
-    log: Log
+    """`[report, carrier]`: the chance of each `ring_model.report` of a pulse on that carrier."""
+    log: PulseLog
     ring: Ring
     chain: Chain
     gains: Array
@@ -76,27 +85,15 @@ class AgentArrays(NamedTuple):
 
 
 @rule
-def _carrier(agent: AgentArrays, scaled: float) -> int:
-    carriers, best = agent.scaled_carriers, 0
-    for index in range(1, len(carriers)):
-        if abs(carriers[index] - scaled) < abs(carriers[best] - scaled):
-            best = index
-    return best
-
-
-@rule
-def _take_in(agent: AgentArrays, aim: int, carrier: int) -> None:
-    """Log a pulse, and update the belief."""
-    log = agent.log
-    row = agent.scalars[0].logged % len(log.lengths)
-    place = 0 if aim == UNHEARD else min(log.lengths[row], log.pulses.shape[1] - 1)
-    pulse, log.lengths[row] = log.pulses[row][place], place + 1
-    pulse.aim, pulse.carrier = aim, carrier
+def _update_belief(agent: RingArrays, aim: int, carrier: int) -> None:
+    """Log a pulse, and take it into the belief."""
+    pulse = append(agent.log, agent.scalars[0].logged, aim, carrier)
     advance(agent.chain, pulse, agent.belief, agent.posterior)
 
 
 @rule
-def _foresee(agent: AgentArrays) -> None:
+def _predict(agent: RingArrays) -> None:
+    """Fill in `forecast` and `worth` from the belief."""
     agent.forecast[:] = 0.0
     agent.worth[:] = 0.0
     for state in range(len(agent.belief)):
@@ -107,9 +104,11 @@ def _foresee(agent: AgentArrays) -> None:
 
 
 @rule
-def _best_aim(agent: AgentArrays, listening: bool, hearing_bonus: float) -> int:
+def _best_aim(agent: RingArrays, listening: bool, hearing_bonus: float) -> int:
     """The aim of the highest worth. To a jammer that only listens, a hit is worth -1."""
-    carriers, best, top = len(agent.forecast), 0, -math.inf
+    carriers = len(agent.forecast)
+    best = 0
+    top = -math.inf
     for aim in range(carriers):
         unheard = 0.0
         for carrier in range(carriers):
@@ -120,14 +119,15 @@ def _best_aim(agent: AgentArrays, listening: bool, hearing_bonus: float) -> int:
             else agent.worth[aim] - hearing_bonus * unheard
         )
         if value > top:
-            best, top = aim, value
+            best = aim
+            top = value
     return best
 
 
 @rule
-def _aim(agent: AgentArrays) -> int:
+def _aim(agent: RingArrays) -> int:
     scalars = agent.scalars[0]
-    _foresee(agent)
+    _predict(agent)
     if not scalars.exploring:
         return _best_aim(agent, False, _FINAL_HEARING_BONUS)
     listening = scalars.logged < scalars.listening_rounds
@@ -142,21 +142,24 @@ def _aim(agent: AgentArrays) -> int:
 
 
 @rule
-def _act(agent: AgentArrays, observation: Array) -> int:
-    scalars, seen = agent.scalars[0], named(observation)
+def _act(agent: RingArrays, observation: Array) -> int:
+    scalars = agent.scalars[0]
+    seen = named(observation)
     if seen.round_start:
         open_round(agent.belief)
-        _take_in(agent, UNHEARD, _carrier(agent, seen.latest.carrier_mhz))
-    scalars.aim, scalars.acted = _aim(agent), True
+        _update_belief(agent, UNHEARD, nearest_carrier(agent.jammer, seen.latest))
+    scalars.aim = _aim(agent)
+    scalars.acted = True
     return scalars.aim
 
 
 @rule
-def _observe(agent: AgentArrays, observation: Array, reward: float) -> None:
-    scalars, seen = agent.scalars[0], named(observation)
+def _observe(agent: RingArrays, observation: Array, reward: float) -> None:
+    scalars = agent.scalars[0]
+    seen = named(observation)
     if scalars.acted:
-        carrier = UNHEARD if seen.missed else _carrier(agent, seen.scored.carrier_mhz)
-        _take_in(agent, scalars.aim, carrier)
+        carrier = UNHEARD if seen.missed else nearest_carrier(agent.jammer, seen.scored)
+        _update_belief(agent, scalars.aim, carrier)
         if seen.round_start and scalars.exploring:
             scalars.logged += 1
             scalars.needs_python = True
@@ -174,40 +177,39 @@ class RingEM(CompiledJammer):
 
     name = "ring-em"
     settings_type = RingSettings
+    settings: RingSettings
     kernels = compile_jammer(_act, _observe)
     kept: ClassVar[tuple[str, ...]] = (*CompiledJammer.kept, "logged", "settled")
-    agent_arrays: AgentArrays
+    agent_arrays: RingArrays
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings_by_task(self.name, env) | settings)
-        equipment, receiver, given = self.equipment, self.equipment.receiver, self.settings
-        carriers = equipment.carriers_mhz
-        if self.form == "round" or len(equipment.modes) > 1:
-            raise UnsupportedEnv("ring-em needs a jammer that plays pulses in one jamming mode")
-        if len(equipment.flat_actions) != len(carriers):
-            raise UnsupportedEnv("ring-em needs a jammer that chooses only its carrier")
+        require_only_carriers(self)
         self.refuse_rules("reward", "jsr", "next_pulse")
-        outside = np.abs(carriers[:, None] - carriers) > (receiver.window_mhz or np.inf) / 2
-        if given.listening_rounds and (outside | np.eye(len(carriers), dtype=bool)).all():
+        given = self.settings
+        carriers = len(self.equipment.carriers_mhz)
+        outside = out_of_window(self.equipment)
+        if given.listening_rounds and (outside | np.eye(carriers, dtype=bool)).all():
             raise UnsupportedEnv("listening_rounds: this receiver hears only what it jams")
 
         scalars = self.new_scalars(RingScalars)
         for name in ("exploration", "hearing_bonus", "listening_rounds"):
             scalars[name] = getattr(given, name)
-        report_chances = np.vstack([np.eye(len(carriers)), np.maximum(outside, _UNEXPLAINED_MISS)])
+        report_chances = np.vstack([np.eye(carriers), np.maximum(outside, _UNEXPLAINED_MISS)])
         report_chances = report_chances.astype(np.float32)
-        place, longest = FIELDS.index("carrier_mhz"), int(receiver.span("pulses")[1])
-        rounds, ring = _LOGGED_PULSES // longest, Ring.new(given.states, len(carriers))
-        self.agent_arrays = AgentArrays(
-            scalars,
-            (carriers - receiver.offset[place]) / receiver.unit[place],
-            report_chances,
-            Log(Heard.zeros((rounds, longest)), np.zeros(rounds, np.int64)),  # type: ignore[arg-type]
-            ring,
-            Chain.of(ring, report_chances, given.slip, given.wariness),
-            ring.gains(given.discount),
-            *(np.zeros(given.states + 1, np.float32) for _ in range(2)),
-            *(np.zeros(len(carriers), np.float32) for _ in range(2)),
+        ring = Ring.new(given.states, carriers)
+        self.agent_arrays = RingArrays(
+            scalars=scalars,
+            jammer=self.equipment.arrays,
+            report_chances=report_chances,
+            log=PulseLog.new(self.equipment),
+            ring=ring,
+            chain=Chain.of(ring, report_chances, given.slip, given.wariness),
+            gains=ring.gains(given.discount),
+            belief=np.zeros(given.states + 1, np.float32),
+            posterior=np.zeros(given.states + 1, np.float32),
+            forecast=np.zeros(carriers, np.float32),
+            worth=np.zeros(carriers, np.float32),
         )
 
     def between_compiled_calls(self) -> None:
@@ -237,7 +239,8 @@ class RingEM(CompiledJammer):
 
     def _fit(self, rounds: Array, firmness: float) -> None:
         """One step of expectation-maximisation. More `firmness` is more inertia and less doubt."""
-        agent, given = self.agent_arrays, self.settings
+        agent = self.agent_arrays
+        given = self.settings
         pulses, lengths = agent.log
         counts = expect(agent.chain, [pulses[row][: lengths[row]] for row in rounds % len(lengths)])
         rates = Rates(
@@ -247,25 +250,25 @@ class RingEM(CompiledJammer):
         )
         agent.ring.maximise(counts, agent.report_chances, given.slip, rates)
         agent.ring.plan(agent.chain.moves, given.discount)
-        self._take_up_ring()
+        self._rebuild_chain()
 
-    def _take_up_ring(self) -> None:
-        agent, given = self.agent_arrays, self.settings
+    def _rebuild_chain(self) -> None:
+        agent = self.agent_arrays
+        given = self.settings
         self.agent_arrays = agent._replace(
             chain=Chain.of(agent.ring, agent.report_chances, given.slip, given.wariness),
             gains=agent.ring.gains(given.discount),
         )
 
     def array_ranges(self) -> dict[str, tuple[float, float]]:
-        last = len(self.equipment.carriers_mhz) - 1
         return (
             super().array_ranges()
             | dict.fromkeys(["logged", "settled"], (0, math.inf))
-            | dict.fromkeys(["log.pulses.aim", "log.pulses.carrier"], (UNHEARD, last))
+            | log_ranges(self.equipment)
             | dict.fromkeys(["ring.carriers", "ring.successors", "ring.slips"], (1e-30, 1.001))
             | dict.fromkeys(["ring.jammings", "ring.flights"], (0, 1e30))
         )
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self._take_up_ring()
+        self._rebuild_chain()

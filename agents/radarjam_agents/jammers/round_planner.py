@@ -1,10 +1,11 @@
 """`planner` in the round environment: it counts the radar's switches, and plans on the counts."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.jammers.base import Jammer
 from radarjam_agents.training import finite_reward
@@ -13,7 +14,10 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import NonNegative, Settings, Share
 
 _MODE = FIELDS.index("mode")
-_SWEEPS, _PRIOR_ROUNDS = 3, 0.2
+_SWEEPS = 3
+_FINAL_SWEEPS = 200
+_PRIOR_ROUNDS = 0.2
+"""Each choice counts as having had this many more rounds, of average reward and outcome."""
 
 
 class RoundPlannerSettings(Settings):
@@ -28,8 +32,9 @@ class RoundPlanner(Jammer):
 
     name = "planner"
     settings_type = RoundPlannerSettings
+    settings: RoundPlannerSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         if not self.equipment.receiver.labels:
             raise UnsupportedEnv("in the round environment, planner needs the radar's mode label")
@@ -39,25 +44,22 @@ class RoundPlanner(Jammer):
         self.exploring = True
         self.reset()
 
-    def _mode(self, observation: Any) -> int:
-        observation = checked_observation(observation)
-        return min(
-            max(round(float(observation[_MODE] * self.equipment.receiver.unit[_MODE])), 0),
-            self._modes - 1,
-        )
+    def _mode(self, observation: Array) -> int:
+        label = checked_observation(observation)[_MODE] * self.equipment.receiver.unit[_MODE]
+        return min(max(round(float(label)), 0), self._modes - 1)
 
     def reset(self) -> None:
         """An episode starts."""
         self._choice: tuple[int, int] | None = None
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: Array) -> int:
         mode = self._mode(observation)
         tries = self._switches[mode].sum(axis=1)
         untried = self.exploring and not tries.all()
         self._choice = mode, int(tries.argmin() if untried else self._values[mode].argmax())
         return self._choice[1]
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """Count the round, and plan anew when an episode ends."""
         reward = finite_reward(reward)
         if self._choice and self.exploring:
@@ -70,7 +72,7 @@ class RoundPlanner(Jammer):
     def eval(self) -> None:
         """Stop exploring."""
         self.exploring = False
-        self._plan(0.0, 200)
+        self._plan(0.0, _FINAL_SWEEPS)
 
     def _plan(self, bonus: float, sweeps: int) -> None:
         tries = self._switches.sum(axis=2) + _PRIOR_ROUNDS
@@ -78,12 +80,8 @@ class RoundPlanner(Jammer):
         rewards += bonus * np.ptp(rewards) / np.sqrt(tries)
         for _ in range(sweeps):
             best = self._values.max(axis=1)
-            self._values = (
-                rewards
-                + self.settings.discount
-                * (self._switches @ best + _PRIOR_ROUNDS * best.mean())
-                / tries
-            )
+            later = self._switches @ best + _PRIOR_ROUNDS * best.mean()
+            self._values = rewards + self.settings.discount * later / tries
 
     def arrays(self) -> dict[str, Array]:
         return {

@@ -49,9 +49,8 @@ def note_action(jammer: JammerArrays, scalars: Scalars, seen: Seen) -> None:
     """Keep what will be needed to score the action that is being taken."""
     receiver = jammer.receiver[0]
     store_pulse(scalars.last_pulse, physical_pulse(receiver, seen.latest))
-    scalars.label = min(
-        max(whole(seen.mode, receiver.unit.mode) + 1, 0), len(scalars.reward_ranges) - 1
-    )
+    label = whole(seen.mode, receiver.unit.mode) + 1
+    scalars.label = min(max(label, 0), len(scalars.reward_ranges) - 1)
     scalars.acted = scalars.exploring
 
 
@@ -65,7 +64,8 @@ def can_score(scalars: Scalars, seen: Seen) -> bool:
 def reward_score(scalars: Scalars, reward: float) -> float:
     """A reward of any scale as a score from 0 to 1, among those met in the same radar mode."""
     known = scalars.reward_ranges[scalars.label]
-    known[0], known[1] = min(known[0], reward), max(known[1], reward)
+    known[0] = min(known[0], reward)
+    known[1] = max(known[1], reward)
     return float((reward - known[0]) / (known[1] - known[0])) if known[1] > known[0] else 0.5
 
 
@@ -74,7 +74,8 @@ def scores_earned(
     jammer: JammerArrays, scalars: Scalars, seen: Seen, frequency: int, time: int
 ) -> tuple[float, float]:
     """The scores of the two choices that were just played."""
-    pulse, last = physical_pulse(jammer.receiver[0], seen.scored), scalars.last_pulse
+    pulse = physical_pulse(jammer.receiver[0], seen.scored)
+    last = scalars.last_pulse
     return (
         score(jammer.frequency, scalars.mode, frequency, last.bandwidth_mhz, in_frequency(pulse)),
         score(jammer.time, scalars.mode, time, last.width_us, in_time(pulse)),

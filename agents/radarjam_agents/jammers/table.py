@@ -1,7 +1,7 @@
 """A table with a row for each state that has been met, so that it grows only with experience."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,19 @@ from radarjam_envs.core.streams import scramble
 
 
 class Row(Record):
-    """`key` is `state index × groups + group`. The learner keeps the other fields."""
+    """One state of a table. The table sets `key`, and the learner keeps the other fields."""
 
     key: int
+    """`state index × groups + group`."""
     visits: int
     best: Int32
+    """The column of the highest optimistic value."""
     runner_up: Float32
+    """An upper bound on the other columns' optimistic values."""
 
 
-class Head(Record):
-    """`row` and `column` are those of the choice that awaits its reward."""
+class TableHeader(Record):
+    """How many rows a table has in use, and the row and column of the choice that awaits pay."""
 
     used: int
     groups: int
@@ -40,20 +43,22 @@ _SPARE_ROWS = 34
 
 
 class Table(NamedTuple):
-    """`slots` is a hash table from keys to rows. It holds `row + 1`, and 0 where it is empty."""
+    """A row of cells for each state that has been met, with a column for each action."""
 
-    head: Records[Head]
+    head: Records[TableHeader]
     digits: Records[Digit]
     slots: Array
+    """A hash table from keys to rows. It holds `row + 1`, and 0 where it is empty."""
     rows: Records[Row]
     cells: Array
 
     @classmethod
-    def new(cls, index: TableIndex, groups: int, columns: int, cell: np.dtype[Any]) -> "Table":
+    def new(cls, index: TableIndex, groups: int, columns: int, cell: np.dtype[np.void]) -> "Table":
         """An empty table with a row for each state and group, such as a jamming mode."""
-        head = Head.zeros(1)
+        head = TableHeader.zeros(1)
         head[0].groups = groups
-        rows, cells = Row.zeros(0), np.zeros((0, columns), cell)
+        rows = Row.zeros(0)
+        cells = np.zeros((0, columns), cell)
         blank = cls(head, index.digits, np.zeros(0, np.int32), rows, cells)
         return blank.restored(index.digits, rows, cells)
 
@@ -64,7 +69,8 @@ class Table(NamedTuple):
 
     def restored(self, digits: Array, rows: Array, cells: Array) -> "Table":
         """This table with these rows in use, and as many again to spare."""
-        used, columns = len(rows), self.cells.shape[1]
+        used = len(rows)
+        columns = self.cells.shape[1]
         if len(cells) != used or not ((rows["best"] >= 0) & (rows["best"] < columns)).all():
             raise InputError("a table's rows do not match its cells")
         capacity = 1 << (used + 2 * _SPARE_ROWS).bit_length()
@@ -76,7 +82,9 @@ class Table(NamedTuple):
             rows=Row.zeros(capacity),
             cells=np.zeros((capacity, columns), cells.dtype),
         )
-        table.head["used"], table.rows[:used], table.cells[:used] = used, rows, cells
+        table.head["used"] = used
+        table.rows[:used] = rows
+        table.cells[:used] = cells
         _index_rows.call(table.slots, table.rows, used)
         return table
 
@@ -87,16 +95,17 @@ class Table(NamedTuple):
 
 
 def labelled_fields(fields: Sequence[str], labels: bool) -> list[str]:
-    """Where the receiver gives no label, a pulse's size is the nearest thing to the mode."""
+    """The fields of a state. Where the receiver gives no label, a pulse's size joins the mode."""
     if labels or "mode" not in fields:
         return list(fields)
     return list(dict.fromkeys(["bandwidth_mhz", "width_us", *fields]))
 
 
 @rule
-def _slot(slots: Array, rows: Array, key: int) -> Any:
+def _slot(slots: Array, rows: Array, key: int) -> int:
+    """The slot that holds this key, or else the empty one that would."""
     mask = unsigned(len(slots) - 1)
-    slot = scramble(unsigned(key)) & mask
+    slot: int = scramble(unsigned(key)) & mask
     while slots[slot] and rows[slots[slot] - 1].key != key:
         slot = (slot + unsigned(1)) & mask
     return slot
@@ -122,7 +131,8 @@ def find_row(table: Table, observation: Array, group: int) -> int:
 @rule
 def open_row(table: Table, scalars: Scalars, observation: Array, group: int) -> int:
     """The row of an observation, which is added if it is new."""
-    head, key = table.head[0], _key(table, observation, group)
+    head = table.head[0]
+    key = _key(table, observation, group)
     slot = _slot(table.slots, table.rows, key)
     if not table.slots[slot]:
         table.rows[head.used].key = key

@@ -1,7 +1,7 @@
 """The settings and arrays of `dql` and `q-learning`. The algorithm is in `dql.py`."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -18,7 +18,7 @@ from radarjam_envs.core.settings import InputError, NonNegative, Positive, Real,
 
 
 class TabularSettings(Settings):
-    """The defaults are ones that work. `PRINTED` holds the paper's."""
+    """What both Q-learners take. The defaults are ones that work; `PRINTED` has the paper's."""
 
     mode_state: tuple[str, ...] = ("mode",)
     bin_widths: dict[str, Positive] = Field(default_factory=dict)
@@ -38,7 +38,7 @@ class TabularSettings(Settings):
     outer_reward: Literal["env", "effectiveness"] = "env"
 
 
-PRINTED: dict[str, Any] = {
+PRINTED: dict[str, object] = {
     "exploration": "epsilon",
     "epsilon_counts": "rounds",
     "averaging": False,
@@ -52,7 +52,7 @@ ROUNDS, PULSES, PULSES_IN_ROUND, STATE_VISITS = range(4)
 _COUNTS = {"pulses": PULSES, "pulses-in-round": PULSES_IN_ROUND, "state-visits": STATE_VISITS}
 
 
-class Level(Record):
+class LevelSettings(Record):
     """How the outer or the inner level learns."""
 
     step_size: float
@@ -72,8 +72,8 @@ class Level(Record):
 class TabularScalars(Scalars):
     """A Q-learner's settings, and where it stands in the round."""
 
-    inner: Level
-    outer: Level
+    inner: LevelSettings
+    outer: LevelSettings
     round_reward: float
     reward_size: float
     """The largest size of a round's reward so far."""
@@ -90,7 +90,10 @@ class TabularScalars(Scalars):
 
 
 class TabularArrays(NamedTuple):
-    """`q-learning` keeps its joint actions in `frequency_table`, and no `time_table`."""
+    """All that a Q-learner's compiled rules use.
+
+    `q-learning` keeps its joint actions in `frequency_table`, and leaves `time_table` empty.
+    """
 
     scalars: Records[TabularScalars]
     jammer: JammerArrays
@@ -106,6 +109,7 @@ class TabularArrays(NamedTuple):
 class Tabular(CompiledJammer):
     """A Q-learner with an outer table over jamming modes and up to two inner tables."""
 
+    settings: TabularSettings
     agent_arrays: TabularArrays
     kept_if_used = (*CompiledJammer.kept_if_used, "reward_size", "pulses")
     stored_as: ClassVar[dict[str, str]] = {
@@ -117,7 +121,8 @@ class Tabular(CompiledJammer):
 
     def build(self, states: Sequence[Sequence[str]], sizes: Array, groups: Array) -> None:
         """Make the arrays. `sizes[mode, table]` counts a mode's actions in each inner table."""
-        settings, modes = self.settings, len(self.equipment.modes)
+        settings = self.settings
+        modes = len(self.equipment.modes)
 
         def table(fields: Sequence[str], groups: int, columns: int) -> Table:
             fields = labelled_fields(fields, self.equipment.receiver.labels)
@@ -137,14 +142,14 @@ class Tabular(CompiledJammer):
         )
 
     def _scalars(self) -> Records[TabularScalars]:
-        settings, scoring, array = (
-            self.settings,
-            self.equipment.scoring,
-            self.new_scalars(TabularScalars),
-        )
-        scalars, optimistic = array[0], settings.exploration == "optimism"
+        settings = self.settings
+        scoring = self.equipment.scoring
+        array = self.new_scalars(TabularScalars)
+        scalars = array[0]
+        optimistic = settings.exploration == "optimism"
         for level, prefix in ((scalars.inner, ""), (scalars.outer, "outer_")):
-            level.discount, level.averaging = settings.discount, settings.averaging
+            level.discount = settings.discount
+            level.averaging = settings.averaging
             level.step_size = getattr(settings, f"{prefix}step_size")
             level.decay = getattr(settings, f"{prefix}decay")
             level.bonus = optimistic * getattr(settings, f"{prefix}bonus")
@@ -157,13 +162,15 @@ class Tabular(CompiledJammer):
             self.refuse_rules("reward")
         scalars.paid_late = scalars.runs_evaluator or scoring.reward == "effectiveness"
         scalars.counts_by_mode = settings.epsilon_counts == "rounds-in-mode"
-        scalars.outer_chooses, scalars.earlier_row = True, MISSING
+        scalars.outer_chooses = True
+        scalars.earlier_row = MISSING
         scalars.tolerance = scoring.evaluation.tolerance
         return array
 
     def reset(self) -> None:
         super().reset()
-        self.agent_arrays.scalars[0].earlier_row, self.agent_arrays.meters[0].rounds = MISSING, 0
+        self.agent_arrays.scalars[0].earlier_row = MISSING
+        self.agent_arrays.meters[0].rounds = 0
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
@@ -177,7 +184,8 @@ class Tabular(CompiledJammer):
 
     def freeze(self) -> FrozenTables:
         """The greedy pulse policy as plain tables, for `Round-v0`'s `inner=` to run compiled."""
-        starts, agent = self.equipment.flat_starts[:-1], self.agent_arrays
+        starts = self.equipment.flat_starts[:-1]
+        agent = self.agent_arrays
         return FrozenTables(
             self._lookup(agent.frequency_table, 0, starts, self._sizes[:, 1]),
             self._lookup(agent.time_table, 1, 0 * starts, np.ones_like(starts)),
@@ -185,11 +193,13 @@ class Tabular(CompiledJammer):
         )
 
     def _lookup(self, table: Table, which: int, starts: Array, strides: Array) -> Lookup:
+        """The greedy choices of inner table `which`, each as its share of a flat action."""
         _, rows, cells = table.saved().values()
         tried = cells["count"] > 0
         best = np.where(tried, cells["value"], -np.inf).argmax(axis=1)
         states, groups = np.divmod(rows["key"], len(starts))
-        keys, parts = [], []
+        keys = []
+        parts = []
         for mode, group in enumerate(self.agent_arrays.groups[:, which]):
             own = (groups == group) & tried.any(axis=1)
             keys.append(states[own] * len(starts) + mode)

@@ -1,10 +1,9 @@
 """A radar that keeps a distribution over each θ_i, and lets it spread as θ drifts."""
 
-from typing import Any
-
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from radarjam_agents.access import Env
 from radarjam_agents.pap.radars import FixedGuess, GuessSettings
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import NonNegative
@@ -12,12 +11,12 @@ from radarjam_envs.pap.moves import best_response
 
 _CELLS = 64
 
-_SURPRISE = 1e-6
+_LEAST_LIKELIHOOD = 1e-6
 """The least likelihood of any answer, so that one which fits no θ leaves the belief as it was."""
 
 
 class BayesianSettings(GuessSettings):
-    """It probes the channel whose mean θ plus `optimism` deviations is greatest."""
+    """The radar probes the channel whose mean θ plus `optimism` deviations is greatest."""
 
     optimism: NonNegative = 1.0
 
@@ -27,8 +26,9 @@ class Bayesian(FixedGuess):
 
     name = "bayesian"
     settings_type = BayesianSettings
+    settings: BayesianSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.require_silent_when_unprobed()
         self._grid = (np.arange(_CELLS) + 0.5) / _CELLS * self.terms.theta_max
@@ -46,8 +46,9 @@ class Bayesian(FixedGuess):
 
     def probe(self) -> Array:
         variance = np.maximum(self.belief @ self._grid**2 - self.theta_hat**2, 0.0)
-        hopes = self.theta_hat + self.settings.optimism * np.sqrt(variance)
-        probe, channel = np.zeros(len(hopes)), self.one_of(hopes >= hopes.max() * (1 - 1e-9))
+        optimistic_values = self.theta_hat + self.settings.optimism * np.sqrt(variance)
+        probe = np.zeros(len(optimistic_values))
+        channel = self.one_of(optimistic_values >= optimistic_values.max() * (1 - 1e-9))
         probe[channel] = self.best_probe(self.theta_hat[channel, None])[0]
         return probe
 
@@ -58,7 +59,7 @@ class Bayesian(FixedGuess):
         # Even without noise, an answer varies across one cell of the grid.
         deviation = np.hypot(np.gradient(expected[:, 0]) / 2, max(self.terms.response_noise, 1e-3))
         misfit = (self.answers[-1][channel] - expected[:, 0]) / deviation
-        self.belief[channel] *= np.exp(-(misfit**2) / 2) / deviation + _SURPRISE
+        self.belief[channel] *= np.exp(-(misfit**2) / 2) / deviation + _LEAST_LIKELIHOOD
         self.belief[channel] /= self.belief[channel].sum()
         self.belief = self.belief @ self._transition
         self.theta_hat = self.belief @ self._grid

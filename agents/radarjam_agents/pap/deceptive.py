@@ -8,10 +8,10 @@ starts it works out what each lie would earn against them at the new θ, and tel
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.pap.jammers import BestResponse, shaded
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import Count, InputError, Settings
@@ -52,18 +52,19 @@ class DeceptiveSettings(Settings):
 
 
 class Deceptive(BestResponse):
-    """It needs practice against the radar. With none, after `eval()`, it is honest."""
+    """Tells the lie that has paid best in practice. Without any, after `eval()`, it is honest."""
 
     name = "deceptive"
     settings_type = DeceptiveSettings
+    settings: DeceptiveSettings
     gains_from_practice = True
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         self.exploring = True
         self.plan = 0
         """The index in `PLANS` of this episode's plan."""
-        self._drawn: list[list[Array]] = [[] for _ in PLANS]
+        self._probes_by_plan: list[list[Array]] = [[] for _ in PLANS]
         """For each plan, the probes of its latest episodes, with channels in order of θ."""
         self._order = np.arange(self.terms.channels)
         self._probes: list[Array] = []
@@ -72,38 +73,40 @@ class Deceptive(BestResponse):
         """Stop trying plans out."""
         self.exploring = False
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         parts = read(observation, self.terms)
         if parts.progress[0] == 0:
-            self._order, self._probes = parts.theta.argsort(), []
+            self._order = parts.theta.argsort()
+            self._probes = []
             self.plan = self._choose(parts.theta[self._order])
         if self.exploring and parts.phase[0]:
             self._probes.append(parts.probe[self._order])
         return super().act(observation)
 
-    def professed(self, theta: Array) -> Array:
+    def pretended_theta(self, theta: Array) -> Array:
         false_theta = np.empty_like(theta)
         false_theta[self._order] = PLANS[self.plan](theta[self._order], self.terms.theta_max)
         return false_theta
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """At the end of an episode, keep the probes that its plan drew."""
         if self._probes and (truncated or terminated):
-            self._drawn[self.plan].append(np.array(self._probes))
+            self._probes_by_plan[self.plan].append(np.array(self._probes))
             self._probes = []
-            del self._drawn[self.plan][: -self.settings.trials]
+            del self._probes_by_plan[self.plan][: -self.settings.trials]
 
     def _choose(self, theta: Array) -> int:
-        tried = np.array([len(episodes) for episodes in self._drawn])
+        tried = np.array([len(episodes) for episodes in self._probes_by_plan])
         if self.exploring and tried.min() < self.settings.trials:
             return int(tried.argmin())
         return int(np.argmax([self._worth(plan, theta) for plan in range(len(PLANS))]))
 
     def _worth(self, plan: int, theta: Array) -> float:
-        """A plan's mean reward. To beat honesty by more than luck, a lie loses a standard error."""
-        terms, earned = self.terms, []
+        """A plan's mean reward. A lie loses a standard error, so that noise cannot favour it."""
+        terms = self.terms
+        earned = []
         false_theta = PLANS[plan](theta, terms.theta_max)
-        for probes in self._drawn[plan]:
+        for probes in self._probes_by_plan[plan]:
             answers = best_response(probes, false_theta, terms.coupling, terms.utility)
             rewards = (
                 terms.coupling * (probes * answers).sum(axis=1) + terms.utility(answers) @ theta
@@ -116,7 +119,7 @@ class Deceptive(BestResponse):
     def arrays(self) -> dict[str, Array]:
         kept = {
             f"drawn-{plan}-{number}": probes
-            for plan, episodes in enumerate(self._drawn)
+            for plan, episodes in enumerate(self._probes_by_plan)
             for number, probes in enumerate(episodes)
         }
         episode = {"plan": self.plan, "order": self._order, "probes": self._probes}
@@ -125,17 +128,19 @@ class Deceptive(BestResponse):
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self.plan, self.exploring = int(arrays["plan"]), bool(arrays["exploring"])
+        self.plan = int(arrays["plan"])
+        self.exploring = bool(arrays["exploring"])
         channels = self.terms.channels
         rows = {
             name: probes.reshape(len(probes), channels).astype(float, casting="safe")
             for name, probes in arrays.items()
             if name.startswith(("drawn-", "probes"))
         }
-        self._order, self._probes = arrays["order"], list(rows["probes"])
+        self._order = arrays["order"]
+        self._probes = list(rows["probes"])
         if self.plan not in range(len(PLANS)) or sorted(self._order) != list(range(channels)):
             raise InputError("it was saved for other plans, or another number of channels")
-        self._drawn = [
+        self._probes_by_plan = [
             [probes for name, probes in rows.items() if name.startswith(f"drawn-{plan}-")]
             for plan in range(len(PLANS))
         ]

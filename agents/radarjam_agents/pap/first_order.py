@@ -4,10 +4,9 @@ c is the cost, `-u`. ν is 0 for an answer inside the ball, which so gives θ on
 was probed at all. An answer on the ball's surface only bounds θ from above.
 """
 
-from typing import Any
-
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.pap.radars import FixedGuess, ForgettingSettings
 from radarjam_agents.revealed.rounds import ROUNDING
@@ -33,8 +32,9 @@ class FirstOrder(FixedGuess):
 
     name = "first-order"
     settings_type = FirstOrderSettings
+    settings: FirstOrderSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         at_zero, at_aim = self.utility.slope([0.0, _AIMED_ANSWER])
         if at_zero != 0 or at_aim == 0:
@@ -49,18 +49,21 @@ class FirstOrder(FixedGuess):
 
     def reset(self) -> None:
         super().reset()
-        self._uncertainty, self._noise = self.theta_hat, self.terms.response_noise
+        self._uncertainty = self.theta_hat
+        self._noise = self.terms.response_noise
         self._rounds_since_fit = self._surface_answers = 0
 
-    def _marginal_cost(self, beta: Any) -> Array:
+    def _marginal_cost(self, beta: Array | float) -> Array:
         return -self.utility.slope(beta)
 
     def _fit(self) -> tuple[Array, Array, float]:
         """An estimate of θ, how far each coordinate may be off, and the noise in the answers."""
-        alpha, beta = np.array(self.probes), np.array(self.answers)
+        alpha = np.array(self.probes)
+        beta = np.array(self.answers)
         noise = self.terms.response_noise
         inside = np.linalg.norm(beta, axis=1) < 1 - min(0.2, max(3 * noise, ROUNDING))
-        probes, answers = alpha[inside], beta[inside]
+        probes = alpha[inside]
+        answers = beta[inside]
 
         # Inside the ball c'(β_i) is α_i times a gain of λ / θ_i: fit that by least squares.
         energy = np.maximum((probes**2).sum(axis=0), 1e-150)
@@ -81,25 +84,30 @@ class FirstOrder(FixedGuess):
 
     def _from_gain(self, gain: Array, deviation: Array) -> tuple[Array, Array]:
         """θ and its uncertainty, from a fitted gain and that fit's deviation."""
-        coupling, top = self.terms.coupling, self.terms.theta_max
+        coupling = self.terms.coupling
+        top = self.terms.theta_max
         least_gain = coupling / top
         low, theta, high = (
             coupling / np.maximum(gain + shift, least_gain) for shift in (deviation, 0, -deviation)
         )
-        # A gain too small for any θ in the box may be bad luck, so it settles nothing.
+        # A gain too small for any θ in the box may be due to noise, so it settles nothing.
         unsettled = np.where(gain < least_gain, top - coupling / (least_gain + deviation), 0)
         return theta, np.maximum((high - low) / 2, unsettled)
 
     def _from_surface(self, alpha: Array, beta: Array, noise: float) -> tuple[Array, Array]:
         """θ and its uncertainty, from answers on the ball, which ν = 0 turns into upper bounds."""
-        marginal, ceilings = self._marginal_cost(beta), np.full_like(beta, np.inf)
+        marginal = self._marginal_cost(beta)
+        ceilings = np.full_like(beta, np.inf)
         telling = (alpha > 0) & (beta > 4 * noise) & (marginal > 0)
         np.divide(self.terms.coupling * alpha, marginal, ceilings, where=telling)
         ceiling = ceilings.min(axis=0, initial=self.terms.theta_max)
         if noise or not len(beta):
             return ceiling / 2, ceiling / 2
         # An exact answer has one ν for all channels, from 0 to where some θ_i would be 0.
-        alpha, beta, marginal, telling = alpha[-1], beta[-1], marginal[-1], telling[-1]
+        alpha = alpha[-1]
+        beta = beta[-1]
+        marginal = marginal[-1]
+        telling = telling[-1]
         two_nu = (self.terms.coupling * alpha[telling] / beta[telling]).min(initial=np.inf)
         lowered = np.divide(beta, marginal, np.full_like(beta, 1e9), where=telling) * two_nu
         floor = np.clip(np.where(telling, ceilings[-1], 0.0) - lowered, 0.0, ceiling)
@@ -117,11 +125,13 @@ class FirstOrder(FixedGuess):
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
         if self.probes:
-            self._rounds_since_fit, self._surface_answers = len(self.probes), len(self.probes) - 1
+            self._rounds_since_fit = len(self.probes)
+            self._surface_answers = len(self.probes) - 1
             self.revise()
 
     def probe(self) -> Array:
-        uncertainty, terms = self._uncertainty, self.terms
+        uncertainty = self._uncertainty
+        terms = self.terms
         if not self._noise:
             # Two answers on the surface mean that the best probe saturates the jammer.
             best = 0.0 if self._surface_answers == 2 else super().probe()
@@ -129,7 +139,8 @@ class FirstOrder(FixedGuess):
         forgets = self.memory < terms.rounds  # Then a survey of all channels might never end.
         if forgets or uncertainty.max() <= self.settings.precision:
             return super().probe()
-        probe, channel = np.zeros_like(uncertainty), self.one_of(uncertainty == uncertainty.max())
+        probe = np.zeros_like(uncertainty)
+        channel = self.one_of(uncertainty == uncertainty.max())
         length = self.theta_hat[channel] * self._marginal_cost(_AIMED_ANSWER) / terms.coupling
         probe[channel] = np.clip(length, min(1.0, 2 * self._noise), 1.0)
         return probe

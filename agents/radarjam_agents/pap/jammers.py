@@ -1,10 +1,8 @@
 """Jammers that know their θ. The jammer that maximises nothing is `random`."""
 
-from typing import Any
-
 import numpy as np
 
-from radarjam_agents.pap.player import Player
+from radarjam_agents.pap.player import PapPlayer
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import JAMMER
 from radarjam_envs.core.settings import NonNegative, Settings, Share
@@ -12,18 +10,20 @@ from radarjam_envs.pap.moves import best_response
 from radarjam_envs.pap.observation import read
 
 
-class BestResponse(Player):
-    """Equation 4."""
+class BestResponse(PapPlayer):
+    """Answers each probe so as to maximise its utility (equation 4)."""
 
-    name, role = "best-response", JAMMER
+    name = "best-response"
+    role = JAMMER
 
-    def act(self, observation: Any) -> Array:
-        terms, parts = self.terms, read(observation, self.terms)
+    def act(self, observation: Array) -> Array:
+        terms = self.terms
+        parts = read(observation, self.terms)
         return best_response(
-            parts.probe, self.professed(parts.theta), terms.coupling, terms.utility
+            parts.probe, self.pretended_theta(parts.theta), terms.coupling, terms.utility
         )
 
-    def professed(self, theta: Array) -> Array:
+    def pretended_theta(self, theta: Array) -> Array:
         """The θ that it answers by."""
         return theta
 
@@ -39,8 +39,9 @@ class NoisyResponse(BestResponse):
 
     name = "noisy-response"
     settings_type = NoisySettings
+    settings: NoisySettings
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         noise = self.settings.noise * self.random.standard_normal(self.terms.channels)
         return np.asarray(np.clip(super().act(observation) + noise, 0.0, 1.0))
 
@@ -59,8 +60,9 @@ class Shading(BestResponse):
 
     name = "shading"
     settings_type = ShadingSettings
+    settings: ShadingSettings
 
-    def professed(self, theta: Array) -> Array:
+    def pretended_theta(self, theta: Array) -> Array:
         return shaded(theta, self.settings.shade)
 
 

@@ -1,16 +1,17 @@
 """Protocol 2: probe as if the estimate were true, and re-estimate θ from Afriat's inequalities."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from radarjam_agents.access import Env
 from radarjam_agents.pap.radars import FixedGuess, ForgettingSettings
 from radarjam_agents.revealed.inequalities import Inequalities, Pair
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import NonNegative
 
-_PAPER_CHANNELS, _WEAK_ANSWER = 4, 0.1
+_PAPER_CHANNELS = 4
+_WEAK_ANSWER = 0.1
 
 
 class MaxMarginSettings(ForgettingSettings):
@@ -24,12 +25,13 @@ class MaxMarginSettings(ForgettingSettings):
 
 
 class MaxMargin(FixedGuess):
-    """Dither is how it learns each episode's θ, so `eval` does not stop it."""
+    """The paper's radar. Dither is how it learns each episode's θ, so `eval` does not stop it."""
 
     name = "max-margin"
     settings_type = MaxMarginSettings
+    settings: MaxMarginSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         relative_cost = abs(float(self.utility.slope(_WEAK_ANSWER))) / (2 * _WEAK_ANSWER)
         shrinking = min(1.0, _PAPER_CHANNELS / self.terms.channels) * min(1.0, relative_cost)

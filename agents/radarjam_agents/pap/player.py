@@ -1,19 +1,20 @@
 """What the players of the principal-agent game share."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from radarjam_agents.access import Env
 from radarjam_agents.base import SamplingAgent, UnsupportedEnv
 from radarjam_envs.core.game import RADAR, Role
 from radarjam_envs.pap.options import Terms
 
 
-class Player(SamplingAgent):
+class PapPlayer(SamplingAgent):
     """An agent for one side of the game."""
 
     role: ClassVar[Role]
     gains_from_practice = False
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         bare = env.unwrapped
         # A PettingZoo env has both seats, and so no role.

@@ -1,12 +1,12 @@
 """The two radars that learn nothing, and what the radars that estimate θ share."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from radarjam_agents.access import ground_truth
+from radarjam_agents.access import Env, ground_truth
 from radarjam_agents.base import UnsupportedEnv
-from radarjam_agents.pap.player import Player
+from radarjam_agents.pap.player import PapPlayer
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR
 from radarjam_envs.core.settings import Count, Settings
@@ -24,13 +24,14 @@ class RadarSettings(Settings):
     utility: GivenUtility | None = None
 
 
-class Radar(Player):
+class Radar(PapPlayer):
     """A radar that plans with some utility."""
 
     role = RADAR
     settings_type = RadarSettings
+    settings: RadarSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
         assumed = self.settings.utility
         self.utility = self.terms.utility if assumed is None else load_utility(assumed)
@@ -51,9 +52,10 @@ class Radar(Player):
 class Informed(Radar):
     """Protocol 1: it reads the true θ, and sends the best probe."""
 
-    name, understands = "informed", ("actions",)
+    name = "informed"
+    understands = ("actions",)
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         return self.best_probe(ground_truth(self.env).theta)
 
 
@@ -74,10 +76,12 @@ class FixedGuess(Radar):
 
     name = "fixed-guess"
     settings_type = GuessSettings
+    settings: GuessSettings
 
-    def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
+    def __init__(self, env: Env, seed: int = 0, **settings: object) -> None:
         super().__init__(env, seed, **settings)
-        self.memory: int = getattr(self.settings, "memory", None) or self.default_memory()
+        given = self.settings.memory if isinstance(self.settings, ForgettingSettings) else None
+        self.memory = given or self.default_memory()
         self.reset()
 
     def default_memory(self) -> int:
@@ -91,7 +95,7 @@ class FixedGuess(Radar):
         self.probes: list[Array] = []
         self.answers: list[Array] = []
 
-    def act(self, observation: Any) -> Array:
+    def act(self, observation: Array) -> Array:
         if self.probes and read(observation, self.terms).progress[0] == 0:
             self.reset()
         return self.probe()
@@ -110,9 +114,10 @@ class FixedGuess(Radar):
         at_random = len(channels) > 1 and self.settings.ties == "random"
         return int(channels[self.random.integers(len(channels)) if at_random else 0])
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(self, observation: Array, reward: float, terminated: bool, truncated: bool) -> None:
         """Equations 7 and 8: add the round that has just ended, and revise the estimate."""
-        parts, channels = read(observation, self.terms), self.terms.channels
+        parts = read(observation, self.terms)
+        channels = self.terms.channels
         if not parts.phase[0]:
             self.probes.append(parts.probes[:channels].copy())
             self.answers.append(parts.answers[:channels].copy())
@@ -133,6 +138,7 @@ class FixedGuess(Radar):
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self.theta_hat, rounds = arrays["theta_hat"], (len(arrays["probes"]), self.terms.channels)
+        self.theta_hat = arrays["theta_hat"]
+        rounds = (len(arrays["probes"]), self.terms.channels)
         self.probes = list(arrays["probes"].reshape(rounds))
         self.answers = list(arrays["answers"].reshape(rounds))

@@ -8,23 +8,25 @@ for rounding is a share of the terms in each inequality.
 """
 
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_agents.revealed.programme import ACCURACY, Programme
 from radarjam_agents.revealed.rounds import ROUNDING, checked_rounds, varies
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
-Features: TypeAlias = Callable[[Array], Any]
+Features: TypeAlias = Callable[[Array], ArrayLike]
 """Maps answers, a row a round, to the terms that θ multiplies, a row a round."""
 
 Pair: TypeAlias = tuple[int, int]
 """Rounds (t, s). Their slack is how much more t's answer earned in t than s's would have."""
 
 _MOVE_COST = 100 * ACCURACY
-_BLOCK_ENTRIES, _ROWS_ADDED = 250_000, 12
+_BLOCK_ENTRIES = 250_000
+_ROWS_ADDED = 12
 
 
 class Estimate(NamedTuple):
@@ -46,11 +48,11 @@ class Inequalities:
 
     def __init__(
         self,
-        probes: Any,
-        answers: Any,
+        probes: ArrayLike,
+        answers: ArrayLike,
         *,
         coupling: float = 0.5,
-        box: tuple[Any, Any] = (0.0, 1.0),
+        box: tuple[ArrayLike, ArrayLike] = (0.0, 1.0),
         features: Features = quadratic_cost,
     ) -> None:
         alpha, self._answers = checked_rounds(probes, answers)
@@ -91,8 +93,10 @@ class Inequalities:
 
     def _least_slacks(self, theta: Array, relative: bool) -> tuple[Array, Array]:
         """For each round t, its least slack over rounds s with another answer, and that s."""
-        own_value, rounds = self._terms @ theta, np.arange(len(self._answers))
-        least, rivals = np.empty(len(rounds)), np.empty_like(rounds)
+        own_value = self._terms @ theta
+        rounds = np.arange(len(self._answers))
+        least = np.empty(len(rounds))
+        rivals = np.empty_like(rounds)
         block = max(1, _BLOCK_ENTRIES // max(1, len(rounds)))
         for start in range(0, len(rounds), block):
             t = rounds[start : start + block]
@@ -136,7 +140,7 @@ class Inequalities:
         return bool((self._least_slacks(theta, relative=True)[0] >= -ROUNDING).all())
 
     def _solvable(self, theta: Array) -> bool:
-        """Whether any θ in the box does (equation 10). The search starts from this one."""
+        """Whether any θ in the box satisfies them all (equation 10), searching from this one."""
         room = (self.high - self.low) / self._theta_units
         programme = Programme(np.append(0 * room, -np.inf), np.append(room, np.inf))
         known: set[Pair] = set()
@@ -150,7 +154,7 @@ class Inequalities:
             theta = self.low + self._theta_units * steps
         return True
 
-    def max_margin(self, previous: Any = None, at_most: float = np.inf) -> Estimate:
+    def max_margin(self, previous: ArrayLike | None = None, at_most: float = np.inf) -> Estimate:
         """Equations 13 and 14. Of equally good θ it takes the nearest to `previous`.
 
         So a coordinate that no inequality touches keeps its estimate. The default is mid-box.
@@ -158,21 +162,24 @@ class Inequalities:
         """
         theta = (self.low + self.high) / 2 if previous is None else np.array(previous, np.float64)
         if theta.shape != self.low.shape or not np.isfinite(theta).all():
-            raise InputError(f"previous must be {len(self.low)} finite numbers, got {previous}")
+            raise InputError(f"previous must be {len(self.low)} finite numbers, got {theta}")
         theta = theta.clip(self.low, self.high)
         margin, worst = self._worst_pairs(theta, at_most, self.working, relative=False)
         if margin < at_most - ACCURACY * self._utility_unit:
             theta, margin = self._widest(theta, self.working | worst)
         # Rounding, in the data or in the solver, cannot account for more than this.
         size = max(self._utility_unit, np.abs(self._terms @ theta).max(initial=0.0))
-        hopeless = margin < -3 * ROUNDING * size
-        return Estimate(theta, margin, margin >= 0 or (not hopeless and self._solvable(theta)))
+        beyond_rounding = margin < -3 * ROUNDING * size
+        return Estimate(
+            theta, margin, margin >= 0 or (not beyond_rounding and self._solvable(theta))
+        )
 
     def _widest(self, start: Array, new: set[Pair]) -> tuple[Array, float]:
         """The θ of greatest least slack, and that slack. A slight cost on moves breaks ties."""
         # Where slacks at the start dwarf `λ α·β`, they set the accuracy that can be reached.
         stretch = max(1.0, 1e-5 * np.abs(self._terms @ start).max() / self._utility_unit)
-        unit, theta_units = stretch * self._utility_unit, stretch * self._theta_units
+        unit = stretch * self._utility_unit
+        theta_units = stretch * self._theta_units
         room = np.ravel([self.high - start, start - self.low] / theta_units)
         programme = Programme(np.append(0 * room, -np.inf), np.append(room, np.inf))
         goal = np.append(np.full_like(room, -_MOVE_COST), 1.0)
@@ -197,7 +204,8 @@ class Inequalities:
         if not self.max_margin().feasible:
             return None
         room = (self.high - self.low) / self._theta_units
-        programme, ranges = Programme(0 * room, room), np.empty((len(room), 2))
+        programme = Programme(0 * room, room)
+        ranges = np.empty((len(room), 2))
         known: set[Pair] = set()
         allowance = 1.01 * ROUNDING  # So that a set which is only just feasible is not empty here.
         for axis, end in np.ndindex(ranges.shape):

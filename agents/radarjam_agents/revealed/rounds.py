@@ -1,8 +1,7 @@
 """Probes and answers as the revealed-preference tools take them."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
@@ -16,10 +15,13 @@ _LARGEST = 1e50
 """Products of a few such numbers still fit in a float64."""
 
 
-def checked_rounds(probes: Any, answers: Any, limit: int = MAX_ROUNDS) -> tuple[Array, Array]:
+def checked_rounds(
+    probes: ArrayLike, answers: ArrayLike, limit: int = MAX_ROUNDS
+) -> tuple[Array, Array]:
     """Probes and answers as finite float arrays of one shape, a row a round."""
     try:
-        alpha, beta = np.array(probes, np.float64), np.array(answers, np.float64)
+        alpha = np.array(probes, np.float64)
+        beta = np.array(answers, np.float64)
     except (TypeError, ValueError):
         raise InputError("probes and answers must be rows of numbers, all of one length") from None
     if alpha.ndim != 2 or alpha.shape != beta.shape or not alpha.shape[1]:

@@ -5,7 +5,7 @@ import tomllib
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsFloat
 
 import numpy as np
 import sb3_contrib
@@ -15,13 +15,14 @@ from gymnasium import spaces
 from gymnasium.wrappers import TransformObservation, TransformReward
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from radarjam_agents.access import can_be_remade
+from radarjam_agents.access import Env, can_be_remade
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.sb3.arguments import SB3Settings, for_constructor
-from radarjam_agents.sb3.choosing import Memory, continuous_actions, discrete_actions
+from radarjam_agents.sb3.choosing import LstmState, continuous_actions, discrete_actions
 from radarjam_agents.sb3.generators import OwnGenerators
 from radarjam_agents.sb3.vec_env import NativeVecEnv
 from radarjam_agents.training import finite_reward
@@ -32,12 +33,11 @@ from radarjam_envs.core.streams import spawn_seed
 
 TUNED = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
 
-
-_OURS = {"policy", "env", "seed", "_init_setup_model"}
+_NOT_SETTINGS = {"policy", "env", "seed", "_init_setup_model"}
 """The constructor's arguments that are not settings."""
 
 
-class _Training(NativeVecEnv):
+class _TrainingEnvs(NativeVecEnv):
     """Copies of the agent's env, with scaled rewards. In a benchmark they share its budget."""
 
     def __init__(self, env: Any, n_envs: int, reward_scale: float) -> None:
@@ -48,18 +48,18 @@ class _Training(NativeVecEnv):
         rewards *= self._scale
 
 
-def _finite(observation: Any) -> Any:
+def _finite(observation: Array) -> Array:
     if not np.isfinite(observation).all():
         raise InputError(f"an observation must be finite, got {observation}")
     return observation
 
 
-def _scaled(scale: float, reward: Any) -> float:
+def _scaled(scale: float, reward: SupportsFloat) -> float:
     return scale * finite_reward(reward)
 
 
 class _StopAt(BaseCallback):
-    """SB3 would finish its last rollout, and so overspend."""
+    """Stops training at a count of steps. SB3 would finish its last rollout, and so overspend."""
 
     def __init__(self, timesteps: float) -> None:
         super().__init__()
@@ -70,50 +70,42 @@ class _StopAt(BaseCallback):
 
 
 class SB3Agent(BuiltinAgent):
-    """On a bare radarjam env it trains on `n_envs` native copies; under a wrapper, on that env."""
+    """One of SB3's algorithms behind the agent protocol.
 
-    settings_type, understands = SB3Settings, ()
+    On a bare radarjam env it trains on `n_envs` native copies; under a wrapper, on that env.
+    """
+
+    settings_type = SB3Settings
+    understands = ()
+    settings: SB3Settings
     algorithm: ClassVar[Any]
     policy = "MlpPolicy"
-    action_spaces: ClassVar[tuple[type[Any], ...]] = (
+    action_spaces: ClassVar[tuple[type, ...]] = (
         spaces.Discrete,
         spaces.MultiDiscrete,
         spaces.Box,
     )
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        if not isinstance(env.action_space, self.action_spaces):
-            raise UnsupportedEnv(
-                f"{self.name} cannot take {type(env.action_space).__name__} actions"
-            )
-        if isinstance(env.action_space, spaces.Box) and not env.action_space.is_bounded():
-            raise UnsupportedEnv(f"{self.name} needs bounded actions, which ClipAction takes away")
-        if isinstance(env.observation_space, spaces.Dict | spaces.Tuple):
-            raise UnsupportedEnv(
-                f"{self.name} takes one array to observe: wrap the env in FlattenObservation"
-            )
+        self._check_spaces(env)
         kind = seat_of(env).kind
         tuned = TUNED[self.name].get(TUNED["same-as"].get(kind, kind), {})
         given = tuned | settings.pop("algorithm", {}) | settings
         own = {key: given.pop(key) for key in SB3Settings.model_fields if key in given}
-        known = inspect.signature(self.algorithm).parameters.keys() - _OURS
+        known = inspect.signature(self.algorithm).parameters.keys() - _NOT_SETTINGS
         for key in given.keys() - known:
             raise unknown("setting", key, sorted(known | SB3Settings.model_fields.keys()))
         super().__init__(env, seed, **own, algorithm=given)
 
+        self._off_policy = issubclass(self.algorithm, OffPolicyAlgorithm)
         arguments: dict[str, Any] = {"device": "cpu", **for_constructor(given)}
-        n_envs = self.settings.n_envs
-        scale, self._off_policy = self.settings.reward_scale, "train_freq" in known
+        scale = self.settings.reward_scale
         if can_be_remade(env):
-            envs: VecEnv = _Training(env, n_envs, scale)
+            envs: VecEnv = _TrainingEnvs(env, self.settings.n_envs, scale)
         else:
             checked = TransformObservation(env, _finite, None)
             envs = DummyVecEnv([lambda: TransformReward(checked, partial(_scaled, scale))])
-            # Each update still sees as many steps.
-            if isinstance(every := arguments.get("train_freq"), tuple):
-                arguments["train_freq"] = every[0] * n_envs, every[1]
-            elif (key := "train_freq" if self._off_policy else "n_steps") in arguments:
-                arguments[key] *= n_envs
+            self._lengthen_rollouts(arguments)
         if self.settings.anneal and isinstance(arguments.get("learning_rate"), float):
             arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], 0.0, 1.0)
         self._training_generators = OwnGenerators()
@@ -123,11 +115,32 @@ class SB3Agent(BuiltinAgent):
         if not (self.model.verbose or self.model.tensorboard_log):
             self.model.set_logger(Logger(None, []))  # The default makes a folder for each run.
         self._deterministic = False
-        self._memory: Memory = None
+        self._memory: LstmState = None
         self._batch_memory: Array | None = None
 
-    def _choose(self, observations: Any, memory: Memory) -> tuple[Array, Memory]:
-        model, random = self.model, None if self._deterministic else self._random
+    def _check_spaces(self, env: Env) -> None:
+        actions = env.action_space
+        if not isinstance(actions, self.action_spaces):
+            raise UnsupportedEnv(f"{self.name} cannot take {type(actions).__name__} actions")
+        if isinstance(actions, spaces.Box) and not actions.is_bounded():
+            raise UnsupportedEnv(f"{self.name} needs bounded actions, which ClipAction takes away")
+        if isinstance(env.observation_space, spaces.Dict | spaces.Tuple):
+            raise UnsupportedEnv(
+                f"{self.name} takes one array to observe: wrap the env in FlattenObservation"
+            )
+
+    def _lengthen_rollouts(self, arguments: dict[str, Any]) -> None:
+        """Make each update see as many steps of one env as it would have seen of `n_envs`."""
+        key = "train_freq" if self._off_policy else "n_steps"
+        if isinstance(arguments.get(key), tuple):
+            count, unit = arguments[key]
+            arguments[key] = count * self.settings.n_envs, unit
+        elif key in arguments:
+            arguments[key] *= self.settings.n_envs
+
+    def _choose(self, observations: Array, memory: LstmState) -> tuple[Array, LstmState]:
+        model = self.model
+        random = None if self._deterministic else self._random
         if isinstance(model.action_space, spaces.Box):
             return continuous_actions(model.policy, observations, memory, random)
         if not self._off_policy:
@@ -139,11 +152,11 @@ class SB3Agent(BuiltinAgent):
         explores = random.random(actions.shape) < model.exploration_rate
         return np.where(explores, at_random, actions), None
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Array) -> Any:
         action, self._memory = self._choose(_finite(observation), self._memory)
         return action
 
-    def act_batch(self, observations: Array, starts: Array, rows: Array | None = None) -> Any:
+    def act_batch(self, observations: Array, starts: Array, rows: Array | None = None) -> Array:
         """An action for each observation. `starts` marks those whose episode has just begun.
 
         `rows` numbers the envs that they come from, by default from 0 up. Each has its own memory.
@@ -177,7 +190,8 @@ class SB3Agent(BuiltinAgent):
 
     def learn(self, steps: int) -> None:
         """Train for `steps` steps, rounded down to a multiple of the envs."""
-        model, n_envs = self.model, self.model.n_envs
+        model = self.model
+        n_envs = self.model.n_envs
         steps = int(steps) // n_envs * n_envs
         rollout = n_envs * (model.train_freq.frequency if self._off_policy else model.n_steps)
         if steps < rollout:
@@ -205,28 +219,36 @@ class SB3Agent(BuiltinAgent):
 class PPO(SB3Agent):
     """Proximal policy optimisation."""
 
-    name, algorithm = "ppo", sb3.PPO
+    name = "ppo"
+    algorithm = sb3.PPO
 
 
 class A2C(SB3Agent):
     """Advantage actor-critic."""
 
-    name, algorithm = "a2c", sb3.A2C
+    name = "a2c"
+    algorithm = sb3.A2C
 
 
 class DQN(SB3Agent):
     """Deep Q-learning."""
 
-    name, algorithm, action_spaces = "dqn", sb3.DQN, (spaces.Discrete,)
+    name = "dqn"
+    algorithm = sb3.DQN
+    action_spaces = (spaces.Discrete,)
 
 
 class SAC(SB3Agent):
     """Soft actor-critic."""
 
-    name, algorithm, action_spaces = "sac", sb3.SAC, (spaces.Box,)
+    name = "sac"
+    algorithm = sb3.SAC
+    action_spaces = (spaces.Box,)
 
 
 class RecurrentPPO(SB3Agent):
     """PPO with an LSTM."""
 
-    name, algorithm, policy = "recurrent-ppo", sb3_contrib.RecurrentPPO, "MlpLstmPolicy"
+    name = "recurrent-ppo"
+    algorithm = sb3_contrib.RecurrentPPO
+    policy = "MlpLstmPolicy"

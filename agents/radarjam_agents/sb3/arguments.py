@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from radarjam_envs.core.settings import Count, InputError, Positive, Settings, look_up
 
-_CLASSES: dict[str, tuple[type, Any]] = {
+_CLASSES: dict[str, tuple[type, ModuleType | None]] = {
     "activation_fn": (torch.nn.Module, torch.nn),
     "optimizer_class": (torch.optim.Optimizer, torch.optim),
     "features_extractor_class": (BaseFeaturesExtractor, None),
@@ -23,6 +24,7 @@ _FOR_A_CLASS = {
     "replay_buffer_class": ("replay_buffer_kwargs", "optimize_memory_usage"),
     "rollout_buffer_class": ("rollout_buffer_kwargs",),
 }
+"""The arguments that suit only a given class, and so are left out of a checkpoint with it."""
 
 
 class SB3Settings(Settings):
@@ -68,8 +70,10 @@ def for_constructor(given: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def _plain(key: str, value: Any) -> Any:
-    def convert(part: Any) -> Any:
+def _plain(key: str, value: object) -> object:
+    """A setting as JSON values."""
+
+    def convert(part: object) -> object:
         if isinstance(part, np.generic | np.ndarray):
             return part.tolist()
         if isinstance(part, torch.device):
@@ -79,7 +83,8 @@ def _plain(key: str, value: Any) -> Any:
     return to_jsonable_python(value, fallback=convert, inf_nan_mode="constants")
 
 
-def _name_of(key: str, given: Any) -> str:
+def _name_of(key: str, given: object) -> str:
+    """The name under which a checkpoint holds one of the `_CLASSES`."""
     base, home = _CLASSES[key]
     if isinstance(given, str):
         return given
@@ -88,12 +93,13 @@ def _name_of(key: str, given: Any) -> str:
             f"{key}: a checkpoint holds no code, so give a subclass of {base.__name__}, "
             f"not {given!r}"
         )
-    name, full_name = given.__name__, f"{given.__module__}:{given.__qualname__}"
+    name = given.__name__
+    full_name = f"{given.__module__}:{given.__qualname__}"
     return name if getattr(home, name, None) is given else full_name
 
 
 def _class_named(key: str, name: str) -> type:
-    """A name from a file imports nothing: only classes that already exist are searched."""
+    """The class of this name among those that exist. A name from a file must import nothing."""
     base, home = _CLASSES[key]
     known = {_name_of(key, each): each for each in _subclasses(base)}
     if home and ":" not in name:
@@ -103,8 +109,8 @@ def _class_named(key: str, name: str) -> type:
     return known[name]
 
 
-def _subclasses(base: type[Any]) -> Iterator[type]:
-    """In order of definition, so that a class which is defined again replaces the earlier one."""
+def _subclasses(base: type[object]) -> Iterator[type]:
+    """All subclasses in order of definition, so that a redefined class replaces the earlier."""
     yield base
     for each in base.__subclasses__():
         yield from _subclasses(each)

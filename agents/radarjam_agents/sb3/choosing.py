@@ -13,23 +13,28 @@ from stable_baselines3.common.policies import BaseModel
 
 from radarjam_envs.core.arrays import Array
 
-Memory: TypeAlias = tuple[Array, Array] | None
+LstmState: TypeAlias = tuple[Array, Array] | None
 """An LSTM's hidden and cell states, by layer, row and unit. None is a blank memory, or no LSTM."""
 
 _TINY = np.finfo(np.float32).tiny
 
 
-def _through_lstm(lstm: Any, features: Any, memory: Memory) -> tuple[Any, Memory]:
-    """One step. Calling `lstm` itself costs twice as much, since it prepares for a sequence."""
+def _through_lstm(
+    lstm: torch.nn.LSTM, features: torch.Tensor, memory: LstmState
+) -> tuple[torch.Tensor, LstmState]:
+    """One step of an LSTM. Calling `lstm` itself costs twice as much, as it prepares a sequence."""
     blank = np.zeros((2, lstm.num_layers, len(features), lstm.hidden_size), np.float32)
     states = torch.as_tensor(blank if memory is None else np.array(memory), device=features.device)
     for layer, weights in enumerate(lstm.all_weights):
         features, cell = torch.lstm_cell(features, states[:, layer].unbind(), *weights)
-        states[0, layer], states[1, layer] = features, cell
+        states[0, layer] = features
+        states[1, layer] = cell
     return features, tuple(states.cpu().numpy())
 
 
-def _scores(policy: Any, observations: Any, memory: Memory) -> tuple[Any, Memory]:
+def _scores(
+    policy: Any, observations: torch.Tensor, memory: LstmState
+) -> tuple[torch.Tensor, LstmState]:
     """The Q-value or the logit of every choice, a row for each observation."""
     if hasattr(policy, "q_net"):
         return policy.q_net(observations), None
@@ -41,14 +46,15 @@ def _scores(policy: Any, observations: Any, memory: Memory) -> tuple[Any, Memory
 
 @torch.inference_mode()
 def discrete_actions(
-    policy: Any, observations: Any, memory: Memory, random: np.random.Generator | None
-) -> tuple[Array, Memory]:
+    policy: Any, observations: Array, memory: LstmState, random: np.random.Generator | None
+) -> tuple[Array, LstmState]:
     """What `policy.predict` returns, for one observation or a batch. No `random`, no draw."""
     if policy.training:
         policy.set_training_mode(False)
     batch, is_batch = policy.obs_to_tensor(observations)
-    scores, memory = _scores(policy, batch, memory)
-    scores, space = scores.cpu().numpy(), policy.action_space
+    outputs, memory = _scores(policy, batch, memory)
+    scores = outputs.cpu().numpy()
+    space = policy.action_space
     if random:  # With Gumbel noise, the largest logit is a draw from their softmax.
         scores = scores - np.log(random.standard_exponential(scores.shape, np.float32) + _TINY)
     edges = [0, *np.cumsum(space.nvec if space.shape else space.n).tolist()]
@@ -57,8 +63,8 @@ def discrete_actions(
 
 
 def continuous_actions(
-    policy: Any, observations: Any, memory: Memory, random: np.random.Generator | None
-) -> tuple[Array, Memory]:
+    policy: Any, observations: Array, memory: LstmState, random: np.random.Generator | None
+) -> tuple[Array, LstmState]:
     """`policy.predict`. It draws from torch's global generator, so that is lent and put back."""
     if random is None:
         return policy.predict(observations, memory, None, True)  # type: ignore[no-any-return]

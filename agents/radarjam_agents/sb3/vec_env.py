@@ -16,7 +16,7 @@ _TRUNCATED = "TimeLimit.truncated"
 
 
 def _dictionaries(
-    columns: dict[str, Any], rows: Array | slice, count: int, **extra: Any
+    columns: dict[str, Any], rows: Array | slice, count: int, **extra: object
 ) -> list[dict[str, Any]]:
     """One `info` for each of `count` rows. Filling them a column at a time is the fastest way."""
     names = [name for name in columns if not name.startswith(("_", "final_"))]
@@ -66,7 +66,8 @@ class NativeVecEnv(VecEnv):
             ended = np.flatnonzero(dones)
             finals = _dictionaries(columns["final_info"], ended, len(ended))
             for index, final in zip(ended.tolist(), finals, strict=True):
-                self.reset_infos[index], infos[index] = infos[index], final
+                self.reset_infos[index] = infos[index]
+                infos[index] = final
                 del self.reset_infos[index][_TRUNCATED]
                 final[_TRUNCATED] = not terminated[index]
                 final["terminal_observation"] = columns["final_obs"][index]
