@@ -50,7 +50,7 @@ entry_points(group="console_scripts")["radarjam"].load()()
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, radarjam_bench.cli; print({'numpy', 'pydantic'} & sys.modules.keys())"
+    code = "import sys, radarjam_bench.cli; print({'numba', 'pydantic', 'scipy'} & sys.modules.keys())"
     assert python("-c", code) == "set()\n"
 
 

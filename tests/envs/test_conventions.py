@@ -36,15 +36,26 @@ EVERY_WORLD = [pytest.param(name, {}, id=name) for name in NAMES] + [
 
 
 def is_pap(name):
-    return name in ("Probe", "Respond") or "pap" in name
+    return name in ("Probe", "ProbeFlat", "Respond") or "pap" in name
+
+
+def is_channels(name):
+    return "channel" in name.lower()
 
 
 def at_random(name):
-    return {} if is_pap(name) else {"start_mode": "random"}
+    return {} if is_pap(name) or is_channels(name) else {"start_mode": "random"}
 
 
 def a_start(name):
+    if is_channels(name):
+        return {}
     return {"theta": THETA} if is_pap(name) else {"start_mode": 3}
+
+
+def length_of(name):
+    """The setting that says how long an episode is."""
+    return "steps" if is_channels(name) else "rounds"
 
 
 def both_kinds(name, mode="NextStep", **settings):
@@ -116,7 +127,9 @@ def test_the_spec_gives_no_horizon_where_episodes_differ():
     assert make("Pulse").spec.max_episode_steps is None
 
 
-@pytest.mark.parametrize(("name", "settings"), EVERY_WORLD)
+@pytest.mark.parametrize(
+    ("name", "settings"), [each for each in EVERY_WORLD if a_start(each.values[0])]
+)
 def test_a_reset_option_is_the_setting_for_one_episode(name, settings):
     start = a_start(name)
     for build in (make, lambda name, **keywords: make_vec(name, 3, **keywords)):
@@ -141,6 +154,7 @@ def test_each_env_can_have_its_own_start(settings):
         ("Pulse", {"start_mode": -1}, "start_mode"),
         ("Pulse", {"rounds": 3}, "not 'rounds'"),
         ("DuelRadar", {"theta": THETA}, "not 'theta'"),
+        ("ChannelRadar", {"start_mode": 3}, "takes no option"),
         ("Probe", {"theta": [0.5]}, "channels is 4"),
         ("Probe", {"theta": [2, 0, 0, 0]}, "theta_max"),
         ("Probe", {"theta": [np.nan] * 4}, "finite"),
@@ -156,14 +170,15 @@ def test_a_bad_option_is_refused_and_the_episode_goes_on(name, options, cause):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_no_other_way_to_change_a_setting_is_ignored(name):
-    env, envs = make(name, rounds=9), make_vec(name, 2, rounds=9)
-    for setting, value in {"rounds": 3, "render_mode": "ansi", **a_start(name)}.items():
+    length = length_of(name)
+    env, envs = make(name, **{length: 9}), make_vec(name, 2, **{length: 9})
+    for setting, value in {length: 3, "render_mode": "ansi", **a_start(name)}.items():
         for change in (env.__setattr__, gym.Wrapper(env).set_wrapper_attr, envs.set_attr):
             with pytest.raises(
                 (InputError, AttributeError), match=f"{setting} can't be set|no setter"
             ):
                 change(setting, np.array(value) if setting == "theta" else value)
-    assert env.rounds == 9
+    assert getattr(env, length) == 9
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -173,8 +188,8 @@ def test_attributes_and_methods_are_those_of_each_env(name):
         envs.reset(seed=5)
         some_steps(envs)
         envs.set_attr("label", ["a", "b", "c"])
-        own = "theta" if is_pap(name) else "role" if "Duel" in name else "action_masks"
-        names = own, "label", "rounds", "render", "np_random_seed", "action_space"
+        own = "theta" if is_pap(name) else "role" if name == "DuelRadar" else "action_masks"
+        names = own, "label", length_of(name), "render", "np_random_seed", "action_space"
         answers.append([repr(envs.get_attr(each)) for each in names])
         answers[-1].append(envs.call("get_wrapper_attr", "label"))
         answers[-1].append([seen.tolist() for seen, _ in envs.call("reset", seed=2)])
@@ -191,12 +206,12 @@ def test_games_take_max_cycles_and_a_start(env_id, form):
     env.reset(seed=0, options=a_start(env_id))
     if is_pap(env_id):
         assert env.unwrapped.theta.tolist() == THETA
-    else:
+    elif not is_channels(env_id):
         assert env.unwrapped.game.sim.states["mode"][0] == 3
     action = env.action_space("radar_0").sample()
     while env.agents and not (form == "aec" and env.last()[3]):
         env.step(action if form == "aec" else dict.fromkeys(env.agents, action))
         steps += 1
     assert steps == (3 if form == "parallel" and not is_pap(env_id) else 6)
-    with pytest.raises(InputError, match="rounds can't be set"):
-        env.unwrapped.rounds = 3
+    with pytest.raises(InputError, match="can't be set"):
+        setattr(env.unwrapped, length_of(env_id), 3)

@@ -36,9 +36,11 @@ CASES = {
     "ratios": ("Pulse", PULSES | {"scenario": with_ratio_grids()}),
     "flat": ("PulseFlat", PULSES),
     "hard flat": ("PulseFlat", HARD),
+    "one-hot": ("PulseOneHot", PULSES | {"intercept": NOISE}),
     "round": ("Round", HARD),
     "hosted round": ("Round", PULSES | {"inner": GUEST}),
     "probe": ("Probe", {"rounds": 7, "response_noise": 0.1, "history": 2}),
+    "flat probe": ("ProbeFlat", {"rounds": 7}),
     "hosted probe": ("Probe", {"rounds": 7, "channels": 1, "opponent": GUEST}),
     "respond": ("Respond", {"rounds": 7, "channels": 3}),
     "hosted respond": ("Respond", {"rounds": 7, "opponent": GUEST}),
@@ -46,6 +48,7 @@ CASES = {
     "duel jammer": ("DuelJammer", {"rounds": 1}),
     "duel bots": ("DuelRadar", {"rounds": 1, "opponent": ["match-one", "win-stay"], **DEAF}),
     "flat duel": ("DuelRadarFlat", {"rounds": 1, "opponent": GUEST}),
+    "one-hot duel": ("DuelJammerOneHot", {"rounds": 1}),
     "channel radar": ("ChannelRadar", CHANNELS),
     "channel jammer": ("ChannelJammer", CHANNELS | {"opponent": [GUEST, "sweep"]}),
     "hosted duel": ("DuelJammer", {"rounds": 1, "opponent": [GUEST, "follow"], **DEAF}),
@@ -93,13 +96,14 @@ def test_native_vector_equals_sync_vector(name, settings, mode):
     for number, action in enumerate(actions(native.action_space, 160)):
         step = native.step(action)
         assert_same(step, sync.step(action))
-        ended += step[3].sum()
-        mask = step[3] if mode is AutoresetMode.DISABLED else np.array([number == 6, False, False])
+        over = step[2] | step[3]
+        ended += over
+        mask = over if mode is AutoresetMode.DISABLED else np.array([number == 6, False, False])
         if mask.any():
             options = {"reset_mask": mask}
             assert_same(native.reset(options=options), sync.reset(options=dict(options)))
             assert "reset_mask" in options
-    assert ended >= 6
+    assert ended.min() >= 2
     assert_same(native.reset(seed=[5, None, 2]), sync.reset(seed=[5, None, 2]))
 
 
@@ -159,7 +163,7 @@ def test_steps_out_of_order_are_refused(name, settings):
     with pytest.raises(ResetNeeded):
         env.step(action)
     env.reset(seed=0)
-    while not env.step(action)[3]:
+    while not any(env.step(action)[2:4]):
         pass
     with pytest.raises(ResetNeeded):
         env.step(action)

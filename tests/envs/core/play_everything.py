@@ -27,7 +27,8 @@ def show(name, steps):
 for env_id in GYMNASIUM_IDS:
     machines = {"generator": {"count": 2, "states": 3, "slip": 0.3, "wariness": 0.4}}
     settings = PULSES | machines if "Pulse" in env_id else PULSES if "Round" in env_id else {}
-    envs = gym.make_vec(env_id, 2, rounds=2, **settings)
+    length = {"steps": 30} if "Channel" in env_id else {"rounds": 2}
+    envs = gym.make_vec(env_id, 2, **length, **settings)
     envs.action_space.seed(0)
     envs.reset(seed=0)
     show(env_id, [envs.step(envs.action_space.sample()) for _ in range(100)])
