@@ -36,6 +36,7 @@ nav:
       - environments/pulse-flat.md
       - environments/round.md
       - environments/duel.md
+      - environments/one-hot.md
       - environments/probe.md
       - environments/respond.md
       - environments/pap.md

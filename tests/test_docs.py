@@ -16,11 +16,13 @@ import pytest
 from PIL import Image
 
 import radarjam_bench
+import radarjam_envs
 from radarjam_bench.papers.dql_readings import READINGS
 from radarjam_bench.scoring import watching
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.running.schedule import Schedule
+from radarjam_bench.scoring.tasks import GROUPS
 from radarjam_envs.adaptive.observation import FIELDS
 from support import ROOT, command, examples, python
 
@@ -62,7 +64,7 @@ def test_the_tutorials_film(tmp_path):
 
 def first_cells(text):
     """The names in the first column of the first table in `text`."""
-    rows = re.search(r"^\| --- .*?\n(.*?)\n\n", text, re.M | re.S)[1].splitlines()
+    rows = re.search(r"^\| --- .*?\n(.*?)\n\n", text + "\n", re.M | re.S)[1].splitlines()
     return [name for row in rows for name in row.split("|")[1].split("`")[1::2]]
 
 
@@ -83,6 +85,22 @@ def test_every_task_is_listed_with_its_budget_and_test_episodes():
         (task.name, " †" * task.hides, f"{task.budget:,}", str(task.episodes))
         for task in radarjam_bench.TASKS.values()
     ]
+
+
+def test_the_channel_tasks_dials_are_listed_with_their_defaults():
+    page = (ROOT / "docs/channel-tasks.md").read_text("utf-8")
+    dials = dict(re.findall(r"^\| `(\S+)` \|.*: ([\d, *]+) \|$", page, re.M))
+    assert list(dials) == [task.name for task in GROUPS["channels"]]
+    for task in GROUPS["channels"]:
+        assert dials[task.name].replace("*", "") == ", ".join(map("{:g}".format, task.dial.values))
+        default = int(dials[task.name].split("**")[1])
+        assert task.at(default).env_settings() == task.env_settings()
+
+
+def test_every_environment_is_listed():
+    listed = re.findall(r"\b[\w-]+-v\d+", (ROOT / "docs/index.md").read_text("utf-8"))
+    registered = *radarjam_envs.GYMNASIUM_IDS, *radarjam_envs.PETTINGZOO_IDS
+    assert sorted(listed) == sorted(env_id.partition("/")[2] for env_id in registered)
 
 
 def test_the_leaderboard_and_the_readme_give_the_shipped_scores():
