@@ -145,7 +145,7 @@ def selfplay(
         raise InputError("n_envs: self-play needs at least 2")
     if (updates := plan.steps // (rollout := config.n_envs * config.n_steps)) < 1:
         raise InputError(f"steps: one update takes {rollout:,}")
-    options = plan.model_dump(mode="json") | sides[RADAR].agent.settings.model_dump(mode="json")
+    options = sides[RADAR].agent.settings.model_dump(mode="json") | plan.model_dump(mode="json")
     result = SelfPlay(_curve_so_far(folder, options, resume), [], is_duel and not plan.memory)
     if not result.curve:
         _record(result, folder, options)

@@ -65,18 +65,19 @@ def made(kind, **arguments):
 
 def first_values(agent):
     network = agent.network
-    inputs = network.encode(torch.zeros(1, 1, 2), torch.zeros(1, 1, dtype=torch.int64))
-    return network.values(network(inputs, torch.zeros(1, network.state_size))[0]).ravel().tolist()
+    inputs = network.encode(np.zeros((2, 2), np.float32), np.zeros(2, int))
+    outputs, _ = network.step(inputs, torch.zeros(2, network.state_size))
+    return network.values(network.scores(outputs, np.array([1, 2]))).tolist()
 
 
 def test_the_returns_by_hand():
     """With γ = λ = 1/2: a whole sequence, and one that terminates at its second step."""
     agent = drqn.DRQN(Counter(), gamma=0.5, trace_decay=0.5, sequence_length=3)
     returns = drqn.Trainer(agent.network, agent.config).returns(
-        rewards=torch.tensor([[1.0, 1], [2, 2], [3, 99]]),
-        following=torch.tensor([[4.0, 4], [8, 99], [10, 99]]),
-        lengths=torch.tensor([3, 2]),
-        terminated=torch.tensor([False, True]),
+        rewards=np.array([[1.0, 1], [2, 2], [3, 99]]),
+        following=np.array([[4.0, 4], [8, 99], [10, 99]]),
+        lengths=np.array([3, 2]),
+        terminated=np.array([False, True]),
     )
     assert returns[:, 0].tolist() == [1 + (4 + 6) / 4, 2 + (8 + 8) / 4, 3 + 10 / 2]
     assert returns[:2, 1].tolist() == [1 + (4 + 2) / 4, 2]
@@ -110,8 +111,10 @@ def test_sequences_hold_what_was_played_and_the_memory_before_it():
         assert (times[0] == 0) == (last_actions[0] == 0) == (not state.any())
         assert times[-1] in (1, 3, 4, 8) if terminated else times[-1] in (3, 6)
         assert any(np.allclose(state, each, atol=1e-5) for each in states)
-        inputs = network.encode(*network.tensors(seen[:length, None], last_actions[:length, None]))
-        states.append(network(inputs, torch.tensor(state[None]))[1][0].detach().numpy())
+        after = torch.tensor(state[None])
+        for inputs in network.encode(seen[:length, None], last_actions[:length, None]):
+            _, after = network.step(inputs, after)
+        states.append(after[0].detach().numpy())
 
 
 @pytest.mark.parametrize("memory", ["gru", "lstm"])
@@ -192,9 +195,9 @@ def test_the_file_stands_alone():
     assert packages == {"gymnasium", "numpy", "torch"}
 
 
-@pytest.mark.parametrize("agent", ["ring-em", "torch-drqn"])
-def test_every_table_names_a_task_and_holds_valid_settings(agent):
-    text = Path(configs.__file__).with_name(f"{agent}.toml").read_text("utf-8")
-    for task in tomllib.loads(text):
-        assert task.partition("@")[0] in TASKS
-        agent_class(agent).settings_type.from_keywords(configs.task_settings(agent, task))
+def test_every_table_names_a_task_and_holds_valid_settings():
+    text = Path(configs.__file__).with_name("tasks.toml").read_text("utf-8")
+    for agent, tables in tomllib.loads(text).items():
+        for task in tables:
+            assert task.partition("@")[0] in TASKS
+            agent_class(agent).settings_type.from_keywords(configs.task_settings(agent, task))

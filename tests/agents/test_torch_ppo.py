@@ -149,7 +149,7 @@ def test_the_gru_sees_its_last_action_and_forgets_it_at_a_start():
     for _ in range(agent.config.n_steps):
         actions.append(collector.act())
         collector.record(observations, np.zeros(6), ended, np.zeros(6, bool), None)
-    seen = collector.finish().inputs[1:, :, -27:].numpy().reshape(-1, 6, 3, 9)
+    seen = collector.finish().last_actions[1:].reshape(-1, 6, 3, 9)
     assert_same(seen[:, 2:], np.eye(9, dtype=np.float32)[np.array(actions)[:-1, 2:]])
     assert not seen[:, :2].any()
 
@@ -161,7 +161,7 @@ def test_a_time_limit_does_not_end_the_value(ending, expected):
     env = gym.wrappers.TransformObservation(env, np.zeros_like, None)
     settings = {"gamma": 0.5, "n_steps": 4, "normalize_rewards": False, "vf_coef": 1}
     agent = trained("torch-ppo", env, 1000, **settings)
-    value = ppo.Collector(agent, np.zeros((1, 2))).values([[0, 0]], agent.memory)
+    value = ppo.Collector(agent, np.zeros((1, 2))).values(np.float32([[0, 0]]), agent.memory)
     assert value == pytest.approx(expected, abs=0.08)
 
 
@@ -177,26 +177,32 @@ def test_advantages_equal_a_hand_calculation():
     errors = 1 + b / 2 - a, 2 + c / 2 - b, 4 + b / 2 - a
     expected = np.array([errors[0] + errors[1] / 4, errors[1], errors[2]])
     rollout = collector.finish()
-    assert rollout.advantages[:, 0].numpy() == pytest.approx(expected, abs=1e-5)
-    assert rollout.returns[:, 0].numpy() == pytest.approx(expected + np.array([a, b, a]), abs=1e-5)
+    assert rollout.advantages[:, 0] == pytest.approx(expected, abs=1e-5)
+    assert rollout.returns[:, 0] == pytest.approx(expected + np.array([a, b, a]), abs=1e-5)
 
 
 @pytest.mark.parametrize("seat", ["Pulse", "Probe"])
-def test_replaying_a_rollout_gives_the_probabilities_that_it_was_drawn_with(seat):
+@pytest.mark.parametrize("memory", ["gru", "lstm"])
+def test_replaying_a_rollout_gives_the_probabilities_that_it_was_drawn_with(seat, memory):
     """The rollout spans several sequences and episodes. torch.distributions is the reference."""
     settings = {"scenario": short(), "rounds": 1} if seat == "Pulse" else {"rounds": 5}
-    agent = scrambled("torch-ppo-gru", make(seat, **settings), n_steps=8)
+    agent = scrambled("torch-ppo-gru", make(seat, **settings), n_steps=8, memory=memory)
     envs = make_vec(seat, 3, autoreset_mode="SameStep", **settings)
     rollout = agent.collect(envs, ppo.Collector(agent, envs.reset(seed=0)[0]), 32)
     assert rollout.starts.shape == (8, 12) and rollout.starts[1:].any()
     policy = agent.network.policy
-    output = policy(agent.network(rollout.inputs.flatten(0, 1), rollout.states[0], rollout.starts))
+    observations, last_actions, actions = (
+        each.reshape(96, -1)
+        for each in (rollout.observations, rollout.last_actions, rollout.actions)
+    )
+    memory = ppo.Memory(rollout.states[0], last_actions)
+    output = policy(agent.network(observations, memory, rollout.starts)[0])
     if seat == "Pulse":
         reference = torch.distributions.Categorical(logits=output.permute(2, 0, 1))
     else:
         reference = torch.distributions.Normal(output.T, policy.log_std.exp().T)
-    expected = reference.log_prob(rollout.actions.flatten(0, 1)).sum(1)
-    torch.testing.assert_close(rollout.log_probabilities.flatten(), expected)
+    expected = reference.log_prob(torch.tensor(actions)).sum(1)
+    torch.testing.assert_close(torch.tensor(rollout.log_probabilities.ravel()), expected)
     entropy = policy.exploration_bonus(output, ppo.Config(ent_coef=1, barrier_coef=0))
     torch.testing.assert_close(entropy, reference.entropy().sum(1).mean())
 
@@ -212,7 +218,7 @@ def test_the_unit_of_reward_does_not_matter():
 def test_fourier_features_tell_nine_values_apart():
     network = agents.make("torch-ppo", Toy(spaces.Discrete(2), None), fourier_order=8).network
     observations = np.stack([np.linspace(-0.83, 0.83, 9), np.zeros(9)], 1)
-    assert np.linalg.matrix_rank(network.encode(observations, network.blank_memory(9))) == 9
+    assert np.linalg.matrix_rank(network.encoder(observations)) == 9
 
 
 @BOTH

@@ -5,9 +5,8 @@ from radarjam_agents.entry import Entry
 AGENTS = {
     "torch-ppo": Entry("neural.agents:TorchPPO", "any", "PPO in one file of plain torch"),
     "torch-ppo-gru": Entry("neural.agents:TorchPPOGRU", "any", "torch-ppo with a memory"),
-    "torch-drqn": Entry(
-        "neural.drqn_agent:TorchDRQN", "Discrete actions", "Recurrent Q-learning in one file"
-    ),
+    "torch-mappo": Entry("neural.agents:TorchMAPPO", "any", "PPO whose critic reads `state()`"),
+    "torch-drqn": Entry("neural.agents:TorchDRQN", "Discrete actions", "Recurrent Q-learning"),
     "ppo": Entry("sb3.agents:PPO", "any", "Stable-Baselines3"),
     "a2c": Entry("sb3.agents:A2C", "any", "Stable-Baselines3"),
     "dqn": Entry("sb3.agents:DQN", "Discrete actions", "Stable-Baselines3"),

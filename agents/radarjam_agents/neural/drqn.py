@@ -8,10 +8,10 @@ This file needs only torch, NumPy and Gymnasium. To start an agent of your own, 
 was played (Kapturowski et al., 2019). Its targets are Peng's Q(λ) returns, with double Q-learning.
 """
 
-import copy
 import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -19,11 +19,15 @@ import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium import spaces
-from gymnasium.vector import SyncVectorEnv
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 Array: TypeAlias = np.ndarray[Any, Any]
+Env: TypeAlias = gym.Env[Any, Any]
 Envs: TypeAlias = gym.vector.VectorEnv[Any, Any, Any]
 
 
@@ -71,47 +75,42 @@ class Memory(NamedTuple):
 
 
 class Network(nn.Module):
-    """One layer, the memory, and an output for each action."""
-
-    centre: Tensor
-    radius: Tensor
-    frequencies: Tensor
-    action_codes: Tensor
+    """One layer, the memory, and the outputs: one that all actions share, and one for each."""
 
     def __init__(self, observations: spaces.Box, actions: int, config: Config) -> None:
         super().__init__()
-        self.shape, self.value_range = observations.shape, config.value_range
+        self.shape = observations.shape
+        self.value_range = config.value_range
+        self.device = torch.device(config.device)
         self.places = np.array(config.sees or range(observations.low.size))
         low = observations.low.ravel()[self.places].astype(float)
         high = observations.high.ravel()[self.places].astype(float)
         bounded = (low < high) & (high - low < 1e6)  # Some envs write a huge number for infinity.
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
-        orders = np.arange(1, config.fourier_order + 1) * math.pi / 2
-        constants = {
-            "centre": (high + low) / 2,
-            "radius": (high - low) / 2,
-            "frequencies": np.kron(np.eye(len(low))[:, bounded], orders[None]),
-            "action_codes": np.eye(actions + 1)[:, 1 : 1 if config.memory == "none" else None],
-        }
-        for name, constant in constants.items():
-            self.register_buffer(name, torch.tensor(constant).float(), persistent=False)
+        self.centre = ((high + low) / 2).astype(np.float32)
+        self.radius = ((high - low) / 2).astype(np.float32)
+        self.waving = np.flatnonzero(bounded).repeat(config.fourier_order)
+        orders = np.tile(np.arange(1, config.fourier_order + 1), bounded.sum())
+        self.frequencies = (orders * math.pi / 2).astype(np.float32)
+        codes = 0 if config.memory == "none" else actions
+        self.action_codes = np.eye(actions + 1, codes, -1, np.float32)
 
-        inputs = len(low) + self.frequencies.shape[1] + self.action_codes.shape[1]
-        layer, parts = {"none": (nn.Linear, 0), "gru": (nn.GRU, 1), "lstm": (nn.LSTM, 2)}[
-            config.memory
-        ]
+        kinds = {"none": (nn.Linear, 0), "gru": (nn.GRU, 1), "lstm": (nn.LSTM, 2)}
+        kind, parts = kinds[config.memory]
         self.state_size = parts * config.memory_size
-        self.first = nn.Linear(inputs, config.hidden_size)
-        self.core = layer(config.hidden_size, config.memory_size)
+        self.first = nn.Linear(len(low) + len(orders) + codes, config.hidden_size)
+        self.core = kind(config.hidden_size, config.memory_size)
         self.head = nn.Linear(config.memory_size, 1 + actions)
 
     def blank_memory(self, rows: int) -> Memory:
+        """The memory with which episodes start."""
         return Memory(np.zeros((rows, self.state_size), np.float32), np.zeros(rows, np.int64))
 
-    def tensors(self, *arrays: Array) -> list[Tensor]:
-        return [torch.as_tensor(array, device=self.centre.device) for array in arrays]
+    def tensor(self, array: Array) -> Tensor:
+        """`array` on the network's device."""
+        return torch.from_numpy(array).to(self.device)
 
-    def select(self, observations: Any) -> Array:
+    def select(self, observations: ArrayLike) -> Array:
         """The places that it sees, a row for each observation."""
         batch = np.asarray(observations, np.float32)
         if batch.shape[1:] != self.shape:
@@ -120,7 +119,7 @@ class Network(nn.Module):
             raise ValueError("an observation must be finite")
         return batch.reshape(len(batch), -1).take(self.places, 1)
 
-    def encode(self, seen: Tensor, last_actions: Tensor) -> Tensor:
+    def encode(self, seen: Array, last_actions: Array) -> Tensor:
         """The inputs: each element, cosines of the bounded ones, and for a memory the last action.
 
         A number that stands for one of several categories is hard for a small network to decode.
@@ -128,43 +127,63 @@ class Network(nn.Module):
         n + 1 of its values any outputs at all.
         """
         scaled = (seen - self.centre) / self.radius
-        cosines = ((scaled + 1) @ self.frequencies).cos_()
-        codes = nn.functional.embedding(last_actions, self.action_codes)
-        return torch.cat([scaled, cosines, codes], -1)
+        cosines = np.cos((scaled.take(self.waving, -1) + 1) * self.frequencies)
+        codes = self.action_codes.take(last_actions, 0)
+        return self.tensor(np.concatenate([scaled, cosines, codes], -1))
 
-    def forward(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The outputs by step, row and action, and the state after the last step."""
+    def embed(self, inputs: Tensor) -> Tensor:
+        """The first layer. Without the normalisation, a high learning rate kills units."""
         hidden = self.first(inputs)
-        hidden = torch.layer_norm(hidden, hidden.shape[-1:]).relu_()
+        return torch.layer_norm(hidden, hidden.shape[-1:]).relu_()
+
+    def forward(self, inputs: Tensor, state: Tensor) -> Tensor:
+        """The outputs for whole sequences, by step and then by sequence."""
+        hidden = self.embed(inputs)
         if isinstance(self.core, nn.LSTM):
-            parts = tuple(part.contiguous() for part in state[None].chunk(2, -1))
-            hidden, parts = self.core(hidden, parts)
-            state = torch.cat(parts, -1)[0]
+            hidden, _ = self.core(hidden, [part.contiguous() for part in state[None].chunk(2, -1)])
         elif isinstance(self.core, nn.GRU):
-            hidden, (state,) = self.core(hidden, state[None])
+            hidden, _ = self.core(hidden, state[None])
         else:
-            hidden = self.core(hidden).relu_()
-        outputs = self.head(hidden)
-        return outputs[..., :1] + outputs[..., 1:], state  # All actions share the first term.
+            hidden = self.core(hidden).relu()
+        outputs: Tensor = self.head(hidden)
+        return outputs
 
-    def values(self, outputs: Tensor) -> Tensor:
-        """The action values, which are the outputs themselves unless there is a `value_range`.
+    def step(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs for one step, and the next state. A cell costs less to call than a layer."""
+        if isinstance(self.core, nn.LSTM):
+            parts = torch.lstm_cell(
+                self.embed(inputs), state.chunk(2, 1), *self.core.all_weights[0]
+            )
+            return self.head(parts[0]), torch.cat(parts, 1)
+        if isinstance(self.core, nn.GRU):
+            state = torch.gru_cell(self.embed(inputs), state, *self.core.all_weights[0])
+            return self.head(state), state
+        return self.forward(inputs, state), state
 
-        With one, an output is the log-odds of a value's place in that range, and is trained by
+    def scores(self, outputs: Tensor, actions: Array) -> Tensor:
+        """The shared output plus that of each action, which is counted from 1."""
+        places = np.zeros((*actions.shape, 2), np.int64)
+        places[..., 1] = actions
+        return outputs.gather(-1, self.tensor(places)).sum(-1)
+
+    def values(self, scores: Tensor) -> Tensor:
+        """The action values, which are the scores themselves unless there is a `value_range`.
+
+        With one, a score is the log-odds of a value's place in that range, and is trained by
         cross-entropy. That learns far sooner where rewards are rare hits among misses.
         """
         if self.value_range is None:
-            return outputs
+            return scores
         low, high = self.value_range
-        return low + (high - low) * outputs.sigmoid()
+        return low + (high - low) * scores.sigmoid()
 
-    def errors(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """The loss of each output. It is least where the value is the mean of its targets."""
+    def errors(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """The loss of each score. It is least where the value is the mean of its targets."""
         if self.value_range is None:
-            return (outputs - targets).square()
+            return nn.functional.mse_loss(scores, targets, reduction="none")
         low, high = self.value_range
         shares = ((targets - low) / (high - low)).clamp(0, 1)
-        return nn.functional.binary_cross_entropy_with_logits(outputs, shares, reduction="none")
+        return nn.functional.binary_cross_entropy_with_logits(scores, shares, reduction="none")
 
 
 class Sequences(NamedTuple):
@@ -193,7 +212,9 @@ class Replay:
     """The latest finished sequences, and for each env the one that it is adding to."""
 
     def __init__(self, envs: int, capacity: int, length: int, network: Network) -> None:
-        self.length, self.capacity, self.count = length, max(capacity, envs), 0
+        self.length = length
+        self.capacity = max(capacity, envs)
+        self.count = 0
         self.open = Sequences.zeros(envs, length, network)
         self.finished = Sequences.zeros(self.capacity, length, network)
 
@@ -235,82 +256,105 @@ class Trainer:
     """Fits a network to sequences. It holds the optimiser and the target network."""
 
     def __init__(self, network: Network, config: Config) -> None:
-        self.network, self.config = network, config
-        self.target = copy.deepcopy(network).requires_grad_(False)
+        self.network = network
+        self.config = config
+        self.target = deepcopy(network).requires_grad_(False)
         self.weights = list(network.parameters())
+        self.target_weights = list(self.target.parameters())
+        self.follow = get_ema_multi_avg_fn(1 - config.target_rate)  # type: ignore[no-untyped-call]
         self.optimizer = torch.optim.AdamW(
             self.weights, betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
         )
-        steps = np.arange(config.sequence_length)
-        traces = np.triu((config.gamma * config.trace_decay) ** abs(steps - steps[:, None]))
-        self.steps, self.traces = network.tensors(steps[:, None], traces.astype(np.float32))
+        self.steps = np.arange(config.sequence_length)[:, None]
+        self.traces = np.triu((config.gamma * config.trace_decay) ** abs(self.steps - self.steps.T))
 
-    def returns(
-        self, rewards: Tensor, following: Tensor, lengths: Tensor, terminated: Tensor
-    ) -> Tensor:
+    def returns(self, rewards: Array, following: Array, lengths: Array, terminated: Array) -> Array:
         """Q(λ) returns by step and sequence, from the value of the state that follows each step.
 
         G(t) = r(t) + γ ((1 - λ) V(t + 1) + λ G(t + 1)), and a last step has only r(t) + γ V(t + 1).
         """
-        weights = torch.where(self.steps + 1 == lengths, ~terminated, 1 - self.config.trace_decay)
+        weights = np.where(self.steps + 1 == lengths, ~terminated, 1 - self.config.trace_decay)
         terms = rewards + self.config.gamma * weights * following
-        return self.traces @ (terms * (self.steps < lengths))
+        return np.asarray(self.traces @ (terms * (self.steps < lengths)), np.float32)
 
     def loss(self, batch: Sequences) -> Tensor:
         """The mean error of the values of the actions that were taken."""
         network = self.network
-        seen, last_actions, rewards, states, lengths, terminated = network.tensors(*batch)
-        inputs = network.encode(seen.transpose(0, 1), last_actions.T)
-        outputs, _ = network(inputs, states)
-        targets = rewards.T
+        inputs = network.encode(batch.seen.swapaxes(0, 1), batch.last_actions.T)
+        states = network.tensor(batch.states)
+        outputs = network.forward(inputs, states)
+        targets = batch.rewards.T
         if self.config.gamma:
-            best = outputs[1:].argmax(-1, keepdim=True)
-            following = network.values(self.target(inputs, states)[0][1:].gather(-1, best)[..., 0])
-            targets = self.returns(targets, following, lengths, terminated)
-        actions = (last_actions.T[1:, :, None] - 1).clamp(min=0)  # Padding may hold no action.
-        errors = network.errors(outputs[:-1].gather(-1, actions)[..., 0], targets)
-        return (errors * (self.steps < lengths)).sum() / lengths.sum()
+            with torch.inference_mode():
+                best = outputs.detach().cpu().numpy()[..., 1:].argmax(-1) + 1
+                values = network.values(network.scores(self.target.forward(inputs, states), best))
+            following = values.cpu().numpy()[1:]
+            targets = self.returns(targets, following, batch.lengths, batch.terminated)
+        scores = network.scores(outputs, batch.last_actions.T[1:])
+        errors = network.errors(scores, network.tensor(targets))
+        shares = np.divide(self.steps < batch.lengths, batch.lengths.sum(), dtype=np.float32)
+        return (errors * network.tensor(shares)).sum()
 
     def update(self, batch: Sequences, progress: float = 0.0) -> None:
         """Improve the network. The learning rate falls to 0 as `progress` goes from 0 to 1."""
         config = self.config
+        gradients = torch.autograd.grad(self.loss(batch), self.weights)
+        length = float(torch.cat([each.flatten() for each in gradients]).norm())
+        scale = config.max_grad_norm / (length + 1e-6)
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight.grad = (gradient * scale if scale < 1 else gradient).contiguous()
         self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - progress**4)
-        self.optimizer.zero_grad()
-        torch.autograd.backward(self.loss(batch))
-        nn.utils.clip_grad_norm_(self.weights, config.max_grad_norm, foreach=True)
         self.optimizer.step()
-        for slow, weight in zip(self.target.parameters(), self.weights, strict=True):
-            slow.lerp_(weight.detach(), config.target_rate)
+        if config.gamma:
+            self.follow(self.target_weights, self.weights, 0)
 
 
-def is_as_made(env: Any) -> bool:
+def is_as_made(env: Env) -> bool:
     """Whether it is just what `gym.make` returns, with no wrapper or method of the user's."""
-    layers = [env]
+    layers: list[Any] = [env]
     while type(layers[-1]) in (TimeLimit, OrderEnforcing, PassiveEnvChecker):
         layers.append(layers[-1].env)
     patched = any({"step", "reset"} & vars(layer).keys() for layer in layers)
     limits = sum(type(layer) is TimeLimit for layer in layers)  # A spec shows only the outermost.
     bare = isinstance(layers[-1], gym.Env) and not isinstance(layers[-1], gym.Wrapper)
-    return env.spec is not None and bare and limits < 2 and not patched
+    return bare and limits < 2 and not patched
+
+
+def is_as_registered(env: Env, spec: EnvSpec) -> bool:
+    """Whether it equals a new env of its id, in its spec and after a reset in every attribute."""
+    if spec.id not in gym.registry:
+        return False
+    with closing(deepcopy(env)) as own, closing(gym.make(spec.id)) as new:
+        own.reset(seed=0)
+        new.reset(seed=0)
+        found, expected = (vars(each.unwrapped) | {"_np_random": 0} for each in (own, new))
+        return (new.spec, expected.keys()) == (spec, found.keys()) and all(
+            not isinstance(value, dict) and np.array_equal(value, expected[name])
+            for name, value in found.items()
+        )
 
 
 @contextmanager
-def training_envs(env: Any, count: int) -> Iterator[Envs]:
+def training_envs(env: Env, count: int) -> Iterator[Envs]:
     """`count` copies of `env`, or `env` alone if copies would not be the same.
 
     As is Gymnasium's default, each spends the step after an episode's end on its reset.
     """
     # A radarjam env cannot be changed once it is made, so its spec describes it. Another may be.
-    native = type(env.unwrapped).__module__.startswith("radarjam_")
-    if not is_as_made(env) or (env.render_mode and not native):
+    ours = type(env.unwrapped).__module__.startswith("radarjam_")
+    if env.spec is None or not is_as_made(env) or (env.render_mode and not ours):
         yield SyncVectorEnv([lambda: env])
         return
-    envs: Envs
-    if native:
+    envs: Envs | None = None
+    if env.spec.vector_entry_point and ours:
         quiet: dict[str, Any] = {"render_mode": None} if env.spec.kwargs.get("render_mode") else {}
         envs = gym.make_vec(env.spec, count, **quiet)
-    else:
-        envs = SyncVectorEnv([lambda: copy.deepcopy(env)] * count)
+    elif env.spec.vector_entry_point and is_as_registered(env, env.spec):
+        envs = gym.make_vec(env.spec, count)
+        if envs.metadata.get("autoreset_mode") is not AutoresetMode.NEXT_STEP:
+            envs.close()
+            envs = None
+    envs = envs or SyncVectorEnv([lambda: deepcopy(env)] * count)
     with closing(envs):
         yield envs
 
@@ -322,14 +366,16 @@ class DRQN:
     """Tells `radarjam bench` which form of a task to give it."""
 
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        self.env, self.config = env, Config(**settings)
+        self.env = env
+        self.config = Config(**settings)
         self.random = np.random.default_rng(seed)
         self.first_action = int(env.action_space.start)
         with torch.random.fork_rng(devices=[]):  # Layers draw their weights from the global one.
             torch.default_generator.manual_seed(int(self.random.integers(2**63)))
             self.network = Network(env.observation_space, int(env.action_space.n), self.config)
         self.network.to(self.config.device)
-        self.memory, self.batch_memory = self.network.blank_memory(1), self.network.blank_memory(0)
+        self.memory = self.network.blank_memory(1)
+        self.batch_memory = self.network.blank_memory(0)
         self.sampling = True
 
     def act(self, observation: Any) -> int:
@@ -358,13 +404,13 @@ class DRQN:
     def _epsilon(self) -> float | None:
         return self.config.epsilon if self.sampling else None
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def choose(self, seen: Array, memory: Memory, epsilon: float | None) -> tuple[Array, Memory]:
         """An action for each row, and the memory after it. With no `epsilon` it takes the best."""
         network = self.network
-        observed, state, last_action = network.tensors(seen, *memory)
-        outputs, state = network(network.encode(observed, last_action)[None], state)
-        scores = outputs[0].cpu().numpy()
+        inputs = network.encode(seen, memory.last_action)
+        outputs, state = network.step(inputs, network.tensor(memory.state))
+        scores = outputs.cpu().numpy()[:, 1:]  # The shared output changes no choice.
         if epsilon is not None:
             # The highest of scores with Gumbel noise is a draw from their softmax.
             noise = self.random.gumbel(size=scores.shape)

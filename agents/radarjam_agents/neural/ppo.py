@@ -1,29 +1,32 @@
-"""Proximal policy optimisation (Schulman et al., 2017), with or without a GRU.
+"""Proximal policy optimisation (Schulman et al., 2017), with a GRU, an LSTM or no memory.
 
 This file needs only torch, NumPy and Gymnasium. To start an agent of your own, copy it and run
 `radarjam bench --agent copy.py:PPO`, or `copy.py:RecurrentPPO`.
 
 `PPO.learn` alternates two things: a `Collector` gathers a `Rollout`, and `PPO.update` fits the
-`Network` to it.
+`Network` to it. In the network each sample is a column, which is faster when layers are small.
 """
 
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 Array: TypeAlias = np.ndarray[Any, Any]
+Env: TypeAlias = gym.Env[Any, Any]
 Envs: TypeAlias = gym.vector.VectorEnv[Any, Any, Any]
 
 
@@ -32,7 +35,7 @@ class Config:
     """The settings, which `PPO` takes as keywords. The defaults suit the `paper` task."""
 
     n_envs: int = 256
-    n_steps: int = 8  # From each env for one update. Gradients reach this far back in a GRU.
+    n_steps: int = 8  # From each env for one update. Gradients reach this far back in a memory.
     min_updates: int = 100  # A short run uses fewer envs, so as to update this often.
     n_epochs: int = 1
     n_minibatches: int = 2
@@ -45,12 +48,14 @@ class Config:
     vf_coef: float = 0.5
     max_grad_norm: float = 0.5
     normalize_rewards: bool = True
-    fourier_order: int = 4  # See `Network.encode`.
+    fourier_order: int = 4  # See `Encoder`.
     sees: tuple[int, ...] = ()  # The places in an observation that it reads. The default is all.
     hidden_sizes: tuple[int, ...] = (64,)
-    memory_size: int = 0  # The GRU's units. With 0 there is no GRU.
+    memory_size: int = 0  # The memory's units. With 0 there is no memory.
+    memory: Literal["gru", "lstm"] = "gru"
     log_std_init: float = -0.5  # For continuous actions, whose bounds are scaled to ±1.
     sample_after_eval: bool | None = None  # None samples only where a game says that play is mixed.
+    device: str = "cpu"
 
 
 def scale_of(box: spaces.Box) -> tuple[Array, Array, Array]:
@@ -61,35 +66,61 @@ def scale_of(box: spaces.Box) -> tuple[Array, Array, Array]:
     return bounded, ((high + low) / 2).astype(np.float32), ((high - low) / 2).astype(np.float32)
 
 
+class Encoder:
+    """Makes a network's inputs: each element scaled to ±1, and cosines of the bounded ones.
+
+    A number that stands for one of several carriers is hard for a small network to decode. With
+    cos(kπu) for k up to n, where u runs from 0 to 1 over its bounds, one layer can give n + 1 of
+    its values any outputs at all.
+    """
+
+    def __init__(self, box: spaces.Box, order: int, places: tuple[int, ...] = ()) -> None:
+        self.places = np.array(places or range(box.low.size))
+        bounded, self.centre, self.radius = (each[self.places, None] for each in scale_of(box))
+        self.bounded = np.flatnonzero(bounded)
+        self.frequencies = np.arange(1, order + 1, dtype=np.float32) * (math.pi / 2)
+        self.size = len(self.places) + order * len(self.bounded)
+
+    def __call__(self, rows: Array, *more: Array) -> Array:
+        """A column for each row. It ends with that row of each of `more`, unchanged."""
+        scaled = (rows.T[self.places] - self.centre) / self.radius
+        angles = np.multiply.outer(self.frequencies, scaled[self.bounded] + 1)
+        return np.concatenate([scaled, *np.cos(angles, out=angles), *(each.T for each in more)])
+
+
 class CategoricalHead(nn.Module):
     """Discrete and multi-discrete actions. Every dimension is padded to the longest."""
 
-    def __init__(self, inputs: int, space: Any) -> None:
+    uniform: Tensor
+
+    def __init__(self, inputs: int, space: spaces.Discrete[Any] | spaces.MultiDiscrete) -> None:
         super().__init__()
         self.space = space
         self.sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        self.choices = np.arange(self.sizes.max())
+        self.choices = np.arange(self.sizes.max(), dtype=np.float32)
         absent = self.choices >= self.sizes[:, None]
-        self.uniform = torch.from_numpy(~absent / self.sizes[:, None]).float()
+        uniform = torch.from_numpy(~absent / self.sizes[:, None]).float()
+        self.register_buffer("uniform", uniform[..., None], persistent=False)
         self.width = absent.size
         self.weight = nn.Parameter(torch.zeros(self.width, inputs))
         # Padding has no probability and hence no gradient, so its bias stays where it starts.
         self.bias = nn.Parameter(torch.from_numpy(absent).reshape(-1, 1) * -1e9)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        """Log-probabilities by dimension, choice and row. Softmax is fastest with rows last."""
-        logits = torch.addmm(self.bias, self.weight, hidden.T)
-        return logits.view(len(self.sizes), -1, len(hidden)).log_softmax(1)
+        """Log-probabilities by dimension, choice and sample."""
+        logits = torch.addmm(self.bias, self.weight, hidden)
+        return logits.view(len(self.sizes), len(self.choices), -1).log_softmax(1)
 
     def choose(self, log_p: Tensor, random: np.random.Generator | None) -> Array:
-        """A draw for each row, or without a generator the likeliest action."""
+        """A draw for each sample, or without a generator the likeliest action, as rows."""
         if random is None:
-            return np.asarray(log_p.numpy().argmax(1).T)
-        cumulative = log_p.softmax(1).cumsum(1).numpy()  # `exp` is slow where it underflows.
-        draws = random.random(cumulative[:, -1:].shape, np.float32) * cumulative[:, -1:]
-        return np.asarray((cumulative < draws).sum(1).T)
+            return np.asarray(log_p.cpu().numpy().argmax(1).T)
+        cumulative = log_p.softmax(1).cumsum_(1).cpu().numpy()  # `exp` is slow if it underflows.
+        totals = cumulative[:, -1:]
+        return np.asarray((cumulative < random.random(totals.shape, np.float32) * totals).sum(1).T)
 
     def log_probability(self, log_p: Tensor, actions: Tensor) -> Tensor:
+        """The log-probability of each sample's action."""
         return log_p.gather(1, actions.T[:, None]).sum((0, 1))
 
     def exploration_bonus(self, log_p: Tensor, config: Config) -> Tensor:
@@ -97,16 +128,17 @@ class CategoricalHead(nn.Module):
 
         Entropy stops pulling on a choice whose probability is nearly 0. The barrier does not.
         """
-        entropy = -(log_p.softmax(1) * log_p).sum() / log_p.shape[-1]
-        barrier = (self.uniform * log_p.mean(2)).sum()
-        return config.ent_coef * entropy + config.barrier_coef * barrier
+        weights = (config.barrier_coef * self.uniform).sub(log_p.softmax(1), alpha=config.ent_coef)
+        return weights.flatten() @ log_p.flatten() / log_p.shape[-1]
 
     def encode(self, actions: Array) -> Array:
-        """Actions as the GRU sees them: one-hot."""
-        return np.asarray(actions[..., None] == self.choices, np.float32).reshape(-1, self.width)
+        """Actions as a memory sees them: one-hot."""
+        chosen = np.ascontiguousarray(actions.T, np.float32)[:, None] == self.choices[:, None]
+        return np.asarray(chosen.reshape(self.width, -1).T, np.float32)
 
     def for_env(self, actions: Array) -> Array:
-        shaped = actions.reshape(-1, *self.space.shape)
+        """Actions as the env takes them."""
+        shaped = actions.reshape(-1, *self.space.shape or ())
         return np.asarray(shaped + self.space.start, self.space.dtype)
 
 
@@ -115,19 +147,20 @@ class GaussianHead(nn.Module):
 
     def __init__(self, inputs: int, space: spaces.Box, log_std: float) -> None:
         super().__init__()
-        self.space, self.width = space, space.low.size
+        self.space = space
+        self.width = space.low.size
         _, self.centre, self.radius = scale_of(space)
         self.weight = nn.Parameter(torch.zeros(self.width, inputs))
         self.bias = nn.Parameter(torch.zeros(self.width, 1))
         self.log_std = nn.Parameter(torch.full((self.width, 1), float(log_std)))
 
     def forward(self, hidden: Tensor) -> Tensor:
-        """Means by dimension and row."""
-        return torch.addmm(self.bias, self.weight, hidden.T)
+        """Means by dimension and sample."""
+        return torch.addmm(self.bias, self.weight, hidden)
 
     def choose(self, means: Tensor, random: np.random.Generator | None) -> Array:
         noise = np.float32(0) if random is None else random.standard_normal(means.shape, np.float32)
-        return np.asarray(means.numpy() + noise * self.log_std.exp().numpy()).T
+        return np.asarray(means.cpu().numpy() + noise * self.log_std.exp().cpu().numpy()).T
 
     def log_probability(self, means: Tensor, actions: Tensor) -> Tensor:
         squares = ((actions.T - means) / self.log_std.exp()).square()
@@ -144,8 +177,95 @@ class GaussianHead(nn.Module):
         return np.asarray(shaped.clip(self.space.low, self.space.high), self.space.dtype)
 
 
+class Layers(nn.ModuleList):
+    """Linear layers with normalisation and ReLU. Without it a high learning rate kills units."""
+
+    def __init__(self, *sizes: int) -> None:
+        super().__init__(map(nn.Linear, sizes, sizes[1:]))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        layer: Any
+        for layer in self:
+            hidden = torch.addmm(layer.bias.unsqueeze(1), layer.weight, hidden)
+            # Normalising each column is layer normalisation here, since columns are samples.
+            hidden = torch.batch_norm(hidden, None, None, None, None, True, 0, 1e-5, False).relu_()
+        return hidden
+
+
+class GRUSteps(torch.autograd.Function):
+    """Steps of `nn.GRUCell` and their gradient in NumPy, which on a CPU takes a third less time.
+
+    With a = U x + c and b = W h + d, each cut in three: r = σ(a₁ + b₁), z = σ(a₂ + b₂),
+    n = tanh(a₃ + r b₃), and the next state is n + z (h - n).
+    """
+
+    @staticmethod
+    def forward(context: Any, *tensors: Tensor) -> Tensor:
+        inputs, h, u, w, c, d = (each.detach().numpy() for each in tensors)
+        h, size = np.ascontiguousarray(h), len(h)
+        c, d = (bias[:, None].repeat(h.shape[1], 1) for bias in (c, d))
+        context.weights, context.steps = (u, w), []
+        states = np.empty((size, *inputs.shape[1:]), np.float32)
+        for step, x in enumerate(np.ascontiguousarray(inputs.swapaxes(0, 1))):
+            a, b = u @ x, w @ h
+            a += c
+            b += d
+            gates = torch.from_numpy(a[:-size] + b[:-size]).sigmoid_().numpy()
+            r, z = gates[:size], gates[size:]
+            recalled = r * b[-size:]
+            n = np.tanh(a[-size:] + recalled)
+            kept = z * (h - n)
+            context.steps.append((x, h, r, z, n, recalled, kept))
+            h = states[:, step] = n + kept
+        return torch.from_numpy(states)
+
+    @staticmethod
+    def backward(context: Any, *by_states: Tensor) -> tuple[Tensor, ...]:
+        """`by_x` is the derivative of the loss by x."""
+        (u, w), by_state = context.weights, by_states[0].numpy()
+        by_inputs = np.empty((u.shape[1], *by_state.shape[1:]), np.float32)
+        by_h, by_u, by_w, by_c, by_d = map(np.zeros_like, (by_state[:, 0], u, w, u[:, 0], w[:, 0]))
+        ones = np.ones(by_h.shape[1], np.float32)
+        for step, (x, h, r, z, n, recalled, kept) in reversed(list(enumerate(context.steps))):
+            by_h += by_state[:, step]
+            by_n = by_h * (1 - z)
+            by_a3 = by_n * (1 - n * n)
+            by_b3 = by_a3 * r
+            by_b = np.concatenate([(by_a3 - by_b3) * recalled, by_n * kept, by_b3])
+            by_w += by_b @ h.T
+            by_d += by_b @ ones
+            by_h = w.T @ by_b + (by_h - by_n)
+            by_a = by_b
+            by_a[-len(h) :] = by_a3
+            by_u += by_a @ x.T
+            by_c += by_a @ ones
+            by_inputs[:, step] = u.T @ by_a
+        return tuple(map(torch.from_numpy, (by_inputs, by_h, by_u, by_w, by_c, by_d)))
+
+
+class GRU(nn.GRUCell):
+    """A GRU over several steps."""
+
+    def run(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The inputs and then the outputs, by unit, step and env, and the last state."""
+        if inputs.is_cpu:
+            outputs = GRUSteps.apply(inputs, state, *self.parameters())  # type: ignore[no-untyped-call]
+        else:
+            outputs = torch.stack([state := self(x.T, state.T).T for x in inputs.unbind(1)], 1)
+        return torch.cat([inputs, outputs]), outputs[:, -1]
+
+
+class LSTM(nn.LSTM):
+    """The same for an LSTM, whose state is its two parts joined."""
+
+    def run(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        rows = inputs.flatten(1).T.contiguous().view(*inputs.shape[1:], -1)
+        outputs, parts = self(rows, [part.contiguous() for part in state.T[None].chunk(2, 2)])
+        return torch.cat([rows, outputs], 2).permute(2, 0, 1), torch.cat(parts, 2)[0].T
+
+
 class Memory(NamedTuple):
-    """What a GRU carries to its next step, a row for each env. Without a GRU the rows are empty."""
+    """What the agent carries to its next step, a row for each env. Rows may be empty."""
 
     state: Array
     last_action: Array
@@ -156,194 +276,233 @@ class Memory(NamedTuple):
 
 
 class Network(nn.Module):
-    """One trunk, and perhaps a GRU, under both the policy and the value."""
+    """One trunk, and perhaps a memory, under both the policy and the value."""
 
-    def __init__(self, observations: spaces.Box, actions: Any, config: Config) -> None:
+    def __init__(self, env: Env, config: Config) -> None:
         super().__init__()
+        observations: Any = env.observation_space
+        actions: Any = env.action_space
         self.shape = observations.shape
-        self.places: Any = list(config.sees) or slice(None)
-        bounded, self.centre, self.radius = (each[self.places] for each in scale_of(observations))
-        self.bounded = np.flatnonzero(bounded)
-        self.orders = np.arange(1, config.fourier_order + 1, dtype=np.float32)[:, None]
-
-        outputs = config.hidden_sizes[-1] + config.memory_size
+        self.device = torch.device(config.device)
+        self.encoder = Encoder(observations, config.fourier_order, config.sees)
+        size = config.memory_size
+        outputs = config.hidden_sizes[-1] + size
         self.policy = (
             GaussianHead(outputs, actions, config.log_std_init)
             if isinstance(actions, spaces.Box)
             else CategoricalHead(outputs, actions)
         )
         self.value = nn.Linear(outputs, 1)
-        self.memory_sizes = config.memory_size, self.policy.width if config.memory_size else 0
-        inputs = len(bounded) + len(self.bounded) * config.fourier_order + self.memory_sizes[1]
-        sizes = inputs, *config.hidden_sizes
-        self.layers = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
-        self.gru = nn.GRUCell(sizes[-1], config.memory_size) if config.memory_size else None
+        kind, parts = {"gru": (GRU, 1), "lstm": (LSTM, 2)}[config.memory]
+        self.memory_sizes = parts * size, self.policy.width if size else 0
+        self.layers = Layers(self.encoder.size + self.memory_sizes[1], *config.hidden_sizes)
+        self.memory_name = config.memory if size else ""
+        if size:
+            self.add_module(config.memory, kind(config.hidden_sizes[-1], size))
 
     def blank_memory(self, rows: int) -> Memory:
+        """The memory with which episodes start."""
         return Memory(*(np.zeros((rows, size), np.float32) for size in self.memory_sizes))
 
-    def encode(self, observations: Any, memory: Memory) -> Tensor:
-        """The inputs: each element, cosines of the bounded ones, and for a GRU the last action.
+    def tensor(self, array: Array) -> Tensor:
+        """`array` on the network's device."""
+        return torch.from_numpy(array).to(self.device)
 
-        A number that stands for one of several carriers is hard for a small network to decode.
-        With cos(kπu) for k up to n, where u runs from 0 to 1 over its bounds, one layer can give
-        n + 1 of its values any outputs at all.
-        """
-        batch = np.asarray(observations, np.float32)
+    def checked(self, observations: ArrayLike) -> Array:
+        """A copy of the observations, as flat rows."""
+        batch = np.array(observations, np.float32)
         if batch.shape[1:] != self.shape:
             raise ValueError(f"expected observations of shape {self.shape}, got {batch.shape[1:]}")
         if not np.isfinite(batch).all():
             raise ValueError("an observation must be finite")
-        scaled = (batch.reshape(len(batch), -1)[:, self.places] - self.centre) / self.radius
-        angles = (scaled.take(self.bounded, 1)[:, None] + 1) * (math.pi / 2) * self.orders
-        parts = scaled, np.cos(angles).reshape(len(batch), -1), memory.last_action
-        return torch.from_numpy(np.concatenate(parts, 1))
+        return batch.reshape(len(batch), -1)
 
-    def forward(self, inputs: Tensor, state: Tensor, starts: Tensor | None) -> Tensor:
-        """What the heads read, a row for each step of each env. A row ends with the GRU's state.
+    def forward(
+        self, observations: Array, memory: Memory, starts: Array | None = None
+    ) -> tuple[Tensor, Array]:
+        """What the heads read, and the memory's next state.
 
-        `inputs` holds one step, or as many as `starts` has. `state` is from before the first.
+        The observations and last actions are those of one step of each env, or of as many steps as
+        `starts` has rows. `memory.state` is from before the first.
         """
-        hidden = inputs
-        for layer in self.layers:
-            # Without the normalisation, high learning rates kill most units within a few updates.
-            hidden = layer(hidden)
-            hidden = torch.layer_norm(hidden, hidden.shape[1:]).relu_()
-        if self.gru is None:
-            return hidden
-        states = []
-        for step, seen in enumerate(torch.split(hidden, len(state))):
-            if starts is not None and starts[step].any():
-                state = state * ~starts[step, :, None]
-            states.append(state := self.gru(seen, state))
-        return torch.cat([hidden, torch.cat(states)], 1)
+        hidden = self.layers.forward(self.tensor(self.encoder(observations, memory.last_action)))
+        if not self.memory_name:
+            return hidden, memory.state
+        core = getattr(self, self.memory_name)
+        state = self.tensor(memory.state.T)
+        steps = hidden.view(len(hidden), -1, len(memory.state))
+        if starts is None or not starts[1:].any():
+            outputs, state = core.run(steps, state)
+        else:  # The memory takes all the steps up to one at which some episode starts.
+            cuts = np.flatnonzero(starts[1:].any(1)) + 1
+            stretches = []
+            for first, stretch in zip(
+                [0, *cuts], steps.tensor_split(cuts.tolist(), 1), strict=True
+            ):
+                outputs, state = core.run(stretch, state * self.tensor(~starts[first]))
+                stretches.append(outputs)
+            outputs = torch.cat(stretches, 1)
+        return outputs.flatten(1), state.detach().cpu().numpy().T
 
-    def read(self, observations: Any, memory: Memory) -> tuple[Tensor, Tensor]:
-        """The inputs for one step, and what the heads read."""
-        inputs = self.encode(observations, memory)
-        return inputs, self(inputs, torch.from_numpy(memory.state), None)
+    def values(self, hidden: Tensor, observations: Array) -> Tensor:
+        """The value of each sample."""
+        return torch.addmm(self.value.bias, self.value.weight, hidden).view(-1)
 
-    def remember(self, memory: Memory, hidden: Tensor, actions: Array) -> Memory:
+    def remember(self, state: Array, actions: Array) -> Memory:
         """The memory after a step."""
-        if self.gru is None:
-            return memory
-        return Memory(hidden.numpy()[:, -self.gru.hidden_size :], self.policy.encode(actions))
+        return Memory(state, self.policy.encode(actions) if self.memory_name else state)
 
 
 class Rollout(NamedTuple):
     """Experience, by step and then by sequence."""
 
-    inputs: Tensor
-    states: Tensor  # The GRU's, before each step.
-    starts: Tensor
-    actions: Tensor
-    log_probabilities: Tensor
-    advantages: Tensor
-    returns: Tensor
+    states: Array  # The memory's, before the first step only.
+    observations: Array
+    last_actions: Array
+    starts: Array
+    actions: Array
+    log_probabilities: Array
+    advantages: Array
+    returns: Array
 
 
 class Collector:
     """Gathers an agent's rollouts from envs that reset in the same step as they end.
 
     It never steps the envs itself, so two collectors can play one game. Call `act` and `record`
-    in turn, and `finish` after each multiple of `n_steps` steps.
+    in turn, and `finish` after each multiple of `n_steps` steps. With `next_step`, the envs spend
+    the step after an episode's end on their reset, and that step has an advantage of 0.
     """
 
-    def __init__(self, agent: "PPO", observations: Array) -> None:
-        self.agent, self.network, self.observations = agent, agent.network, observations
+    def __init__(self, agent: "PPO", observations: Array, next_step: bool = False) -> None:
+        self.agent = agent
+        self.network = agent.network
+        self.next_step = next_step
+        self.observations = self.network.checked(observations)
         self.memory = self.network.blank_memory(len(observations))
         self.starts = np.ones(len(observations), bool)
-        self.decisions: list[tuple[Tensor, ...]] = []
-        self.outcomes: list[tuple[Array, Array, Array]] = []
+        self.resetting = ~self.starts
+        self.states: list[Array] = []
+        self.outputs: list[tuple[Tensor, Tensor]] = []
+        self.decisions: list[tuple[Array, Array, Array, Array]] = []
+        self.outcomes: list[tuple[Array, Array, Array, Array]] = []
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def act(self) -> Array:
         """Sample an action for each env."""
-        policy, state = self.network.policy, self.memory.state
-        inputs, hidden = self.network.read(self.observations, self.memory)
-        actions = policy.choose(policy(hidden), self.agent.random)
-        self.memory = self.network.remember(self.memory, hidden, actions)
-        arrays = map(torch.from_numpy, (state, self.starts, actions))
-        self.decisions.append((inputs, hidden, *arrays))
+        network, policy = self.network, self.network.policy
+        hidden, state = network.forward(self.observations, self.memory)
+        distribution = policy.forward(hidden)
+        actions = policy.choose(distribution, self.agent.random)
+        self.states.append(self.memory.state)
+        self.outputs.append((distribution, network.values(hidden, self.observations)))
+        self.decisions.append((self.observations, self.memory.last_action, self.starts, actions))
+        self.memory = network.remember(state, actions)
         return policy.for_env(actions)
 
     def record(
         self, observations: Array, rewards: Array, terminated: Array, truncated: Array, finals: Any
     ) -> None:
         """Note what the envs returned. `finals[i]` is the last observation of an env that ended."""
+        self.observations = self.network.checked(observations)
+        self.starts = terminated | truncated | self.resetting
         final_values = np.zeros(len(rewards), np.float32)
-        if len(cut := np.flatnonzero(truncated & ~terminated)):
-            # A time limit ended these episodes, and what would have followed still counts.
-            memory = Memory(*(part[cut] for part in self.memory))
-            final_values[cut] = self.values([finals[row] for row in cut], memory)
-        self.observations, self.starts = observations, terminated | truncated
-        self.memory = self.memory.cleared(self.starts)
-        self.outcomes.append((np.array(rewards, np.float32), self.starts, final_values))
+        if self.starts.any():
+            if len(cut := np.flatnonzero(truncated & ~terminated)):
+                # A time limit ended these episodes, and what would have followed still counts.
+                memory = Memory(*(part[cut] for part in self.memory))
+                last = self.network.checked([finals[row] for row in cut])
+                final_values[cut] = self.values(last, memory)
+            self.memory = self.memory.cleared(self.starts)
+        self.outcomes.append(
+            (np.array(rewards, np.float32), self.starts, final_values, self.resetting)
+        )
+        if self.next_step:
+            self.resetting = terminated | truncated
 
-    @torch.no_grad()
-    def values(self, observations: Any, memory: Memory) -> Array:
-        """The value of each observation, by the network as it stands."""
-        _, hidden = self.network.read(observations, memory)
-        return np.asarray(self.network.value(hidden).numpy()[:, 0])
+    @torch.inference_mode()
+    def values(self, observations: Array, memory: Memory) -> Array:
+        """The value of each flat observation, by the network as it stands."""
+        hidden, _ = self.network.forward(observations, memory)
+        return self.network.values(hidden, observations).cpu().numpy()
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def finish(self) -> Rollout:
         """The steps since the last call, with generalised advantage estimates."""
-        config, policy = self.agent.config, self.network.policy
+        config, network = self.agent.config, self.network
         if not self.outcomes or len(self.outcomes) % config.n_steps:
             raise ValueError(f"a rollout takes a multiple of n_steps={config.n_steps} steps")
-        rewards, ended, final_values = map(np.stack, zip(*self.outcomes, strict=True))
-        columns = map(torch.stack, zip(*self.decisions, strict=True))
-        inputs, hidden, states, starts, actions = columns
-        self.decisions, self.outcomes = [], []
-        values, distribution = self.network.value(hidden)[..., 0], policy(hidden.flatten(0, 1))
-        log_p = policy.log_probability(distribution, actions.flatten(0, 1)).view_as(values)
+        rewards, ended, final_values, resets = map(np.array, zip(*self.outcomes, strict=True))
+        decisions = [np.array(column) for column in zip(*self.decisions, strict=True)]
+        distribution, estimates = (torch.cat(each, -1) for each in zip(*self.outputs, strict=True))
+        states = np.concatenate(self.states[:: config.n_steps])[None]
+        self.states, self.outputs, self.decisions, self.outcomes = [], [], [], []
+        actions = network.tensor(decisions[-1].reshape(rewards.size, -1))
+        drawn = network.policy.log_probability(distribution, actions)
+        log_p, values = (each.cpu().numpy().reshape(rewards.shape) for each in (drawn, estimates))
 
-        rewards = self.agent.normalized(rewards)
-        following = np.vstack([values.numpy()[1:], self.values(self.observations, self.memory)])
-        estimates = rewards + config.gamma * np.where(ended, final_values, following)
-        estimates -= values.numpy()
-        for step in reversed(range(len(estimates) - 1)):
-            estimates[step] += config.gamma * config.gae_lambda * ~ended[step] * estimates[step + 1]
-        advantages = torch.from_numpy(estimates)
+        last = self.values(self.observations, self.memory)
+        following = np.where(ended, final_values, np.vstack([values[1:], last]))
+        advantages = self.agent.normalized(rewards) + config.gamma * following - values
+        advantages[resets] = 0
+        traces = np.float32(config.gamma * config.gae_lambda) * ~ended
+        for step in reversed(range(len(advantages) - 1)):
+            advantages[step] += traces[step] * advantages[step + 1]
 
-        def in_sequences(column: Tensor) -> Tensor:
-            return torch.unflatten(column, 0, (-1, config.n_steps)).transpose(0, 1).flatten(1, 2)
-
-        steps = inputs, states, starts, actions, log_p, advantages, advantages + values
-        return Rollout(*map(in_sequences, steps))
-
-
-def is_patched(env: Any) -> bool:
-    """Whether a function has been put in the place of its `step` or `reset`."""
-    return "step" in vars(env) or "reset" in vars(env)
+        columns = [*decisions, log_p, advantages, advantages + values]
+        if (count := len(rewards) // config.n_steps) > 1:
+            columns = [np.concatenate(np.split(column, count), 1) for column in columns]
+        return Rollout(states, *columns)
 
 
-def can_be_copied(env: Any) -> bool:
+def is_as_made(env: Env) -> bool:
     """Whether it is just what `gym.make` returns, with no wrapper or method of the user's."""
-    spec, limits = env.spec, 0
-    while type(env) in (TimeLimit, OrderEnforcing, PassiveEnvChecker) and not is_patched(env):
-        limits += type(env) is TimeLimit  # A spec shows only the outer of two.
-        env = env.env
-    bare = isinstance(env, gym.Env) and not isinstance(env, gym.Wrapper)
-    return spec is not None and limits < 2 and bare and not is_patched(env)
+    layers: list[Any] = [env]
+    while type(layers[-1]) in (TimeLimit, OrderEnforcing, PassiveEnvChecker):
+        layers.append(layers[-1].env)
+    patched = any({"step", "reset"} & vars(layer).keys() for layer in layers)
+    limits = sum(type(layer) is TimeLimit for layer in layers)  # A spec shows only the outermost.
+    bare = isinstance(layers[-1], gym.Env) and not isinstance(layers[-1], gym.Wrapper)
+    return bare and limits < 2 and not patched
+
+
+def is_as_registered(env: Env, spec: EnvSpec) -> bool:
+    """Whether it equals a new env of its id, in its spec and after a reset in every attribute."""
+    if spec.id not in gym.registry:
+        return False
+    with closing(deepcopy(env)) as own, closing(gym.make(spec.id)) as new:
+        own.reset(seed=0)
+        new.reset(seed=0)
+        found, expected = (vars(each.unwrapped) | {"_np_random": 0} for each in (own, new))
+        return (new.spec, expected.keys()) == (spec, found.keys()) and all(
+            not isinstance(value, dict) and np.array_equal(value, expected[name])
+            for name, value in found.items()
+        )
 
 
 @contextmanager
-def training_envs(env: Any, count: int) -> Iterator[Envs]:
-    """`count` copies of `env`, or `env` alone if copies would not be the same."""
+def training_envs(
+    env: Env, count: int, mode: AutoresetMode = AutoresetMode.SAME_STEP
+) -> Iterator[Envs]:
+    """`count` copies of `env`, or `env` alone if copies would not be the same.
+
+    They reset in this `mode`, except that another library's vector env resets in the next step.
+    """
     # A radarjam env cannot be changed once it is made, so its spec describes it. Another may be.
-    native = type(env.unwrapped).__module__.startswith("radarjam_")
-    if not can_be_copied(env) or (env.render_mode and not native):
-        yield SyncVectorEnv([lambda: env], autoreset_mode=AutoresetMode.SAME_STEP)
+    ours = type(env.unwrapped).__module__.startswith("radarjam_")
+    if env.spec is None or not is_as_made(env) or (env.render_mode and not ours):
+        yield SyncVectorEnv([lambda: env], autoreset_mode=mode)
         return
-    envs: Envs
-    if native and env.spec.vector_entry_point:
+    envs: Envs | None = None
+    if env.spec.vector_entry_point and ours:
         quiet: dict[str, Any] = {"render_mode": None} if env.spec.kwargs.get("render_mode") else {}
-        envs = gym.make_vec(env.spec, count, autoreset_mode="SameStep", **quiet)
-    else:
-        copies = [lambda: deepcopy(env)] * count
-        envs = SyncVectorEnv(copies, autoreset_mode=AutoresetMode.SAME_STEP)
+        envs = gym.make_vec(env.spec, count, autoreset_mode=mode, **quiet)
+    elif env.spec.vector_entry_point and is_as_registered(env, env.spec):
+        envs = gym.make_vec(env.spec, count)
+        if envs.metadata.get("autoreset_mode") is not AutoresetMode.NEXT_STEP:
+            envs.close()
+            envs = None
+    envs = envs or SyncVectorEnv([lambda: deepcopy(env)] * count, autoreset_mode=mode)
     with closing(envs):
         yield envs
 
@@ -354,15 +513,21 @@ class PPO:
     preset: ClassVar[dict[str, Any]] = {}
     """Settings that differ from `Config`'s defaults."""
 
+    config_type: ClassVar[type[Config]] = Config
+    network_type: ClassVar[type[Network]] = Network
+
     def __init__(self, env: Any, seed: int = 0, **settings: Any) -> None:
-        self.env, self.config = env, Config(**self.preset | settings)
+        self.env = env
+        self.config = self.config_type(**self.preset | settings)
         self.random = np.random.default_rng(seed)
         with torch.random.fork_rng(devices=[]):  # Layers draw their weights from the global one.
             torch.default_generator.manual_seed(int(self.random.integers(2**63)))
-            self.network = Network(env.observation_space, env.action_space, self.config)
-        self.memory, self.batch_memory = self.network.blank_memory(1), self.network.blank_memory(0)
+            self.network = self.network_type(env, self.config).to(self.config.device)
+        self.memory = self.network.blank_memory(1)
+        self.batch_memory = self.network.blank_memory(0)
         self.sampling = True
-        self.reward_squares, self.reward_count = 0.0, 0
+        self.reward_squares = 0.0
+        self.reward_count = 0
 
     def act(self, observation: Any) -> Any:
         """The action for one observation."""
@@ -390,9 +555,9 @@ class PPO:
     @torch.inference_mode()
     def _act(self, observations: Array, memory: Memory) -> tuple[Array, Memory]:
         policy = self.network.policy
-        _, hidden = self.network.read(observations, memory)
+        hidden, state = self.network(self.network.checked(observations), memory)
         actions = policy.choose(policy(hidden), self.random if self.sampling else None)
-        return policy.for_env(actions), self.network.remember(memory, hidden, actions)
+        return policy.for_env(actions), self.network.remember(state, actions)
 
     @torch.inference_mode()
     def probabilities(self, observations: Array) -> list[Array]:
@@ -400,8 +565,9 @@ class PPO:
         policy = self.network.policy
         if not isinstance(policy, CategoricalHead):
             raise ValueError("only discrete actions have probabilities")
-        _, hidden = self.network.read(observations, self.network.blank_memory(len(observations)))
-        padded = policy(hidden).double().softmax(1).numpy()
+        rows = self.network.checked(observations)
+        hidden, _ = self.network(rows, self.network.blank_memory(len(rows)))
+        padded = policy(hidden).cpu().double().softmax(1).numpy()
         return [each[:size].T for each, size in zip(padded, policy.sizes, strict=True)]
 
     def reset(self) -> None:
@@ -421,18 +587,25 @@ class PPO:
         sequences = min(config.n_envs, available, max(8, available // config.min_updates))
         if sequences < 1:
             return
-        updates = available // sequences
-        with training_envs(self.env, sequences) as envs:
-            collector = Collector(self, envs.reset(seed=int(self.random.integers(2**31)))[0])
+        with self.training_envs(sequences) as envs:
+            each = max(1, sequences // envs.num_envs)  # A lone env plays all the sequences in turn.
+            updates = available // (each * envs.num_envs)
+            observations, _ = envs.reset(seed=int(self.random.integers(2**31)))
+            next_step = envs.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
+            collector = Collector(self, observations, next_step)
             for done in range(updates):
-                rollout = self.collect(envs, collector, sequences // envs.num_envs * config.n_steps)
-                self.update(rollout, progress=done / updates)
+                self.update(self.collect(envs, collector, each * config.n_steps), done / updates)
+
+    def training_envs(self, count: int) -> AbstractContextManager[Envs]:
+        """The envs on which it trains."""
+        return training_envs(self.env, count)
 
     def collect(self, envs: Envs, collector: Collector, steps: int) -> Rollout:
         """Step `envs` this many times."""
         for _ in range(steps):
             observations, rewards, terminated, truncated, infos = envs.step(collector.act())
-            collector.record(observations, rewards, terminated, truncated, infos.get("final_obs"))
+            finals = infos.get("final_obs", observations)
+            collector.record(observations, rewards, terminated, truncated, finals)
         return collector.finish()
 
     def normalized(self, rewards: Array) -> Array:
@@ -455,28 +628,42 @@ class PPO:
         """Improve the network. The learning rate falls to 0 as `progress` goes from 0 to 1."""
         config, group = self.config, self.optimizer.param_groups[0]
         group["lr"] = config.learning_rate * (1 - progress**4)
+        weights = group["params"]
         sequences = rollout.starts.shape[1]
+        size = math.ceil(sequences / config.n_minibatches)
         for _ in range(config.n_epochs):
-            order = torch.from_numpy(self.random.permutation(sequences))
-            for chosen in order.chunk(config.n_minibatches):
-                loss = self.loss(Rollout(*(column.index_select(1, chosen) for column in rollout)))
-                self.optimizer.zero_grad()
-                torch.autograd.backward(loss)
-                nn.utils.clip_grad_norm_(group["params"], config.max_grad_norm, foreach=True)
+            order = self.random.permutation(sequences)
+            for first in range(0, sequences, size):
+                batch = Rollout(
+                    *(column.take(order[first : first + size], 1) for column in rollout)
+                )
+                gradients = torch.autograd.grad(self.loss(batch), weights)
+                length = float(torch.cat([each.flatten() for each in gradients]).norm())
+                scale = config.max_grad_norm / (length + 1e-6)
+                for weight, gradient in zip(weights, gradients, strict=True):
+                    weight.grad = (gradient * scale if scale < 1 else gradient).contiguous()
                 self.optimizer.step()
 
     def loss(self, batch: Rollout) -> Tensor:
         """The value's squared error, less the clipped surrogate and a bonus for exploring."""
         config, network, policy = self.config, self.network, self.network.policy
-        hidden = network(batch.inputs.flatten(0, 1), batch.states[0], batch.starts)
-        distribution = policy(hidden)
-        log_probabilities = policy.log_probability(distribution, batch.actions.flatten(0, 1))
-        ratios = (log_probabilities - batch.log_probabilities.flatten()).exp()
-        advantages = batch.advantages.flatten() - batch.advantages.mean()
-        advantages /= advantages.std(correction=0) + 1e-8
-        clipped = ratios.clamp(1 - config.clip_range, 1 + config.clip_range)
-        surrogate = torch.minimum(ratios * advantages, clipped * advantages).mean()
-        error = nn.functional.mse_loss(network.value(hidden).flatten(), batch.returns.flatten())
+        observations, last_actions, actions = (
+            column.reshape(batch.starts.size, column.shape[2])
+            for column in (batch.observations, batch.last_actions, batch.actions)
+        )
+        hidden, _ = network.forward(
+            observations, Memory(batch.states[0], last_actions), batch.starts
+        )
+        distribution = policy.forward(hidden)
+        log_p = policy.log_probability(distribution, network.tensor(actions))
+        ratios = (log_p - network.tensor(batch.log_probabilities.ravel())).exp()
+        advantages = batch.advantages.ravel() - batch.advantages.mean()
+        advantages /= advantages.std() + 1e-8
+        # Clipping leaves no gradient where a ratio has moved far enough the way its advantage asks.
+        moved = (ratios.detach().cpu().numpy() - 1) * np.sign(advantages)
+        surrogate = ratios @ network.tensor(advantages * (moved <= config.clip_range) / len(moved))
+        values = network.values(hidden, observations)
+        error = nn.functional.mse_loss(values, network.tensor(batch.returns.ravel()))
         return config.vf_coef * error - surrogate - policy.exploration_bonus(distribution, config)
 
 
