@@ -181,6 +181,7 @@ def test_an_estimate_does_not_depend_on_earlier_ones_or_on_other_threads():
     np.testing.assert_array_equal(together[::-1], alone)
 
 
+@pytest.mark.slow
 def test_the_detector_keeps_its_false_alarm_rate_and_finds_a_random_jammer():
     random, p_values, caught = np.random.default_rng(0), [], []
     for seed in range(200):

@@ -10,7 +10,7 @@ from radarjam_agents.duel.exploit import exploitability, game_value
 from radarjam_agents.duel.stage import Stage
 from radarjam_envs.adaptive.scenario import Scenario, load_scenario
 from radarjam_envs.core.game import JAMMER, RADAR
-from support import make, make_vec
+from support import Constant, make, make_vec
 
 
 def capped():
@@ -37,20 +37,12 @@ def partial_cover():
     return scenario
 
 
-class Plays:
-    def __init__(self, action):
-        self.action = action
-
-    def act(self, observation):
-        return self.action
-
-
 def test_each_payoff_is_what_the_env_pays():
     scenario = partial_cover()
     stage, paid = Stage(Scenario.parse(scenario), 0, 0), []
     choices = [[0, *each] for each in itertools.product(range(3), repeat=2)]
     for radars in choices:
-        env = make("DuelJammer", scenario=scenario, opponent=lambda *_, a=radars: Plays(a))
+        env = make("DuelJammer", scenario=scenario, opponent=lambda *_, a=radars: Constant(a))
         paid.append([(env.reset(seed=0), env.step(each))[1][1] for each in choices])
     paid = 2 * (np.array(paid) - np.min(paid))
     assert set(paid.round(9).ravel()) == {0, 0.5, 1}

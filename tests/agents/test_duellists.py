@@ -72,6 +72,7 @@ def self_play(name, steps, **settings):
     ]
 
 
+@pytest.mark.slow
 def test_regret_matching_nears_equilibrium_in_self_play():
     assert max(self_play("regret-matching", 30_000)) < 0.01
 

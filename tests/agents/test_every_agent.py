@@ -106,26 +106,28 @@ def test_the_two_levels_refuse_such_wrappers_too():
         agents.Hierarchical(negated(make("Pulse")), outer="random", inner="random")
 
 
+def refuses(method, *arguments):
+    try:
+        method(*arguments)
+    except ValueError as error:
+        return "finite" in str(error)
+    return False
+
+
 @pytest.mark.parametrize("name", sorted({*INFORMED, "torch-ppo", "torch-ppo-gru"} - {*CLAIRVOYANT}))
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_what_is_not_finite_is_refused(name, bad):
+    """An agent may leave an observation unread in `act`, or in `observe`, but not in both."""
     env, agent, observation = under_way(name)
-    refused = 0
+    observe = getattr(agent, "observe", lambda *_: None)
     for place in range(len(observation)):
-        agent.act(observation)
         spoilt = observation.copy()
         spoilt[place] = bad
-        calls = [(agent.act, spoilt)]
-        if hasattr(agent, "observe"):
-            calls += [
-                (agent.observe, *each, False, False) for each in ((spoilt, 0.0), (spoilt, bad))
-            ]
-        for method, *arguments in calls:
-            try:
-                method(*arguments)
-            except ValueError:
-                refused += 1
-    assert refused >= len(observation)
+        agent.act(observation)
+        refusals = refuses(agent.act, spoilt), refuses(observe, spoilt, 0.0, False, False)
+        assert any(refusals), place
+    agent.act(observation)
+    refuses(observe, observation, bad, False, False)  # One that ignores rewards need not refuse.
     assert not any(
         "nan" in str(each.tolist()) for each in agent.arrays().values() if each.size < 1e5
     )

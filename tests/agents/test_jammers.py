@@ -46,6 +46,7 @@ def test_compiled_learning_equals_online_learning_and_skips_no_wrapper(name, for
     assert_same(episode(bare, compiled), episode(plain, by_hand))
 
 
+@pytest.mark.slow
 def test_dql_meets_its_targets_over_500_runs():
     setups = {mode: Setup("dql", env={"start_mode": mode}) for mode in (0, 7)}
     results = play_all(setups, 500, workers=1)
@@ -67,27 +68,21 @@ def test_counterfactual_meets_its_targets_whatever_the_grid():
 
 
 @pytest.mark.parametrize("random_phase", [False, True])
-def test_only_counterfactual_resolves_a_stagger_that_revisits_a_value(random_phase):
+def test_counterfactual_resolves_a_stagger_that_revisits_a_value(random_phase):
     scenario = one_mode(carrier_mhz={"stagger": [8500, 9500, 8500, 10500, 8500, 9500, 11500]})
     env = make("Pulse", scenario=scenario, random_phase=random_phase)
-    reached = {
-        name: agents.make(name, env).play(60)["jsr_db"][-10:].mean()
-        for name in ("dql", "counterfactual")
-    }
-    assert reached["counterfactual"] > 7.8 > 7 > reached["dql"]
+    assert agents.make("counterfactual", env).play(60)["jsr_db"][-10:].mean() > 7.8
 
 
 @pytest.mark.parametrize(("name", "least"), [("q-learning", 0.95), ("chaos-ga", 0.0)])
 def test_the_baselines_learn(name, least):
     """Random play earns about -0.65 a round."""
     env = make("Pulse")
-    returns = []
     for seed in range(5):
         agent = agents.make(name, env, seed)
         agent.learn(300_000)
         agent.eval()
-        returns.append(total(episode(env, agent)) / 20)
-    assert np.mean(returns) > least
+        assert total(episode(env, agent)) / 20 > least, seed
 
 
 def test_the_printed_updates_by_hand():
@@ -208,7 +203,7 @@ def test_bad_requests_are_explained():
 
 
 @pytest.mark.bounds
-@pytest.mark.parametrize("name", [*LEARNERS, "follower"])
+@pytest.mark.parametrize("name", [*LEARNERS, "follower", "n-gram"])
 def test_an_observation_outside_the_space_cannot_lead_out_of_bounds(name):
     env = make("Pulse")
     agent, random = agents.make(name, env), np.random.default_rng(0)

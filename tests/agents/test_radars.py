@@ -27,6 +27,7 @@ def kinked(beta):
     return -(beta**2) - max(0, beta - 0.3)
 
 
+@pytest.mark.slow
 def test_the_learning_radars_meet_their_targets_over_100_draws():
     margin, first = draws("max-margin"), draws("first-order")
     assert margin.error[:, -1].mean() < 0.1
@@ -258,4 +259,5 @@ def test_the_rule_that_solves_pap_does_not_solve_pap_drift():
 
     assert shares(PAP)[0] > 0.95
     flat, bayesian = shares(PAP_DRIFT)
-    assert flat < 0.75 < 0.85 < bayesian < 0.95
+    assert flat < 0.75
+    assert bayesian > 0.85

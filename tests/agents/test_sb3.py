@@ -31,7 +31,7 @@ def test_the_adapter_equals_dummy_vec_env(name, settings):
     for envs in (ours, theirs):
         envs.seed(4)
     assert_same(ours.reset(), theirs.reset())
-    ended = 0
+    ended = np.zeros(3, int)
     for _ in range(80):
         actions = np.array([ours.action_space.sample() for _ in range(3)])
         step = ours.step(actions)
@@ -39,8 +39,8 @@ def test_the_adapter_equals_dummy_vec_env(name, settings):
         assert_same(ours.reset_infos, theirs.reset_infos)
         if name != "Probe":
             assert_same(ours.env_method("action_masks"), theirs.env_method("action_masks"))
-        ended += step[2].sum()
-    assert ended > 6
+        ended += step[2]
+    assert ended.min() >= 2
 
 
 def test_options_attributes_and_methods_reach_each_env_as_in_dummy_vec_env():
@@ -71,6 +71,7 @@ def test_stock_ppo_needs_no_wrapper(name):
 
 
 @pytest.mark.parametrize("name", ["ppo", "a2c", "dqn", "recurrent-ppo"])
+@pytest.mark.slow
 def test_each_learns_to_choose_the_jamming_mode(name):
     env = make("Round", start_mode="random")
     agent = agents.make(name, env)

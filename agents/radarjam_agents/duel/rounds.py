@@ -36,9 +36,9 @@ def _unit_of(fractions: Array, finest: float) -> float:
 class RoundGame:
     """A round in one radar mode and one held jamming mode.
 
-    Matrices have a row for each of the radar's choices.
-    Sums are counted in whole steps. Where a pulse's JSR is no whole number of them, the end of a
-    round is judged for one side or the other, so that what results is still a bound.
+    Matrices have a row for each of the radar's choices. Sums are counted in whole steps. Where a
+    pulse's JSR is no whole number of them, the end of a round is judged for one side or the other,
+    so that what results is still a bound.
     """
 
     def __init__(self, tables: Tables, stage: Stage, radar_mode: int, jamming_mode: int) -> None:

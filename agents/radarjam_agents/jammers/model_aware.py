@@ -24,9 +24,11 @@ from radarjam_envs.adaptive.planning.rounds import round_model
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
-_MODE, _HELD, _PULSES, _START, _MISSED = map(
-    FIELDS.index, ("mode", "jamming_mode", "pulses", "round_start", "missed")
-)
+_MODE = FIELDS.index("mode")
+_HELD = FIELDS.index("jamming_mode")
+_PULSES = FIELDS.index("pulses")
+_START = FIELDS.index("round_start")
+_MISSED = FIELDS.index("missed")
 _LATEST = slice(FIELDS.index(PARAMETERS[0]), FIELDS.index(PARAMETERS[-1]) + 1)
 _LISTENING_BONUS = 1e-3
 """Among actions of equal value, it takes the one that is likeliest to hear the pulse."""

@@ -40,7 +40,8 @@ class RoundPlanner(Jammer):
             raise UnsupportedEnv("in the round environment, planner needs the radar's mode label")
         self._modes = round(self.equipment.receiver.span("mode")[1]) + 1
         self._switches = np.zeros((self._modes, len(self.equipment.modes), self._modes))
-        self._rewards, self._values = np.zeros((2, *self._switches.shape[:2]))
+        self._rewards = np.zeros(self._switches.shape[:2])
+        self._values: Array = np.zeros_like(self._rewards)
         self.exploring = True
         self.reset()
 
