@@ -38,6 +38,7 @@ def in_a_task(env):
 def test_an_agent_is_informed_unless_it_can_play_another_librarys_env(name):
     assert type(agents.make(name, env_for(name))).informed is (name in INFORMED)
     foreign = gym.make("Pendulum-v1" if name == "sac" else "CartPole-v1")
+    foreign.unwrapped.state_space = foreign.observation_space  # For torch-mappo's critic.
     if name in INFORMED:
         with pytest.raises(agents.UnsupportedEnv):
             agents.make(name, foreign)
