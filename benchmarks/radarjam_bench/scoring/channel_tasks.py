@@ -37,11 +37,11 @@ EVADE = Task(
         "radars": {"senses": "own"},
         "jammers": {"count": 2, "moves": [*_ALL_BUT_TWO.tolist(), *_SPOTS.tolist()]},
     },
-    run_settings=partial(_ring_and_chaser, 64),
+    run_settings=partial(_ring_and_chaser, 256),
     budget=1_000_000,
     episodes=20,
     best="channel-oracle",
-    dial=_drawn_by(_ring_and_chaser, "states", 16, 32, 64, 128),
+    dial=_drawn_by(_ring_and_chaser, "states", 32, 64, 128, 256),
 )
 
 

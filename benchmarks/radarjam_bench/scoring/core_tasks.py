@@ -13,22 +13,24 @@ from radarjam_envs.duel.bots.catalogue import BOTS
 CORE_WARY = WARY.changed(
     name="core-wary",
     envs=("RadarJam/PulseOneHot-v0", *PULSES),
-    settings=machines(96, slip=0.1, wariness=0.35),
+    settings=machines(288, slip=0.1, wariness=0.35),
     budget=1_000_000,
     episodes=5,
-    dial=states_dial(24, 48, 96, 192),
+    dial=states_dial(36, 72, 144, 288),
 )
 
 CORE_NARROW = CORE_WARY.changed(
     name="core-narrow",
     tests="Hidden state, when the jammer hears only where it points",
-    settings=machines(48, slip=0.2, wariness=0.0, hears=1),
+    settings=machines(96, slip=0.2, wariness=0.0, hears=1),
+    dial=states_dial(24, 48, 96, 192),
 )
 
 CORE_WARY_NARROW = CORE_WARY.changed(
     name="core-wary-narrow",
     tests="Restraint and hidden state together",
-    settings=machines(32, slip=0.1, wariness=0.35, hears=3),
+    settings=machines(96, slip=0.1, wariness=0.35, hears=3),
+    dial=CORE_NARROW.dial,
 )
 
 CORE_DUEL = Task(
