@@ -8,14 +8,18 @@ TORCH ?= $(if $(filter Linux,$(shell uname -s)),torch==2.13.0,torch)
 # The tests start hundreds of interpreters, and none should have to compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-integrations docs
+.PHONY: demo test test-slow lint test-integrations docs
 
 demo: $(VENV)/.core
 	$(BIN)/radarjam demo
 
 test: lint
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto -m bounds
+
+# The long statistical checks.
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -29,7 +33,7 @@ docs: $(VENV)/.test
 
 # RLlib pins the oldest Gymnasium that radarjam supports, so the core tests run on that one here.
 test-integrations: $(VENV)-integrations/.ready
-	$(VENV)-integrations/bin/pytest -n auto tests/envs tests/agents
+	$(VENV)-integrations/bin/pytest -n auto -m 'not slow' tests/envs tests/agents
 	$(VENV)-integrations/bin/pytest -o addopts=--import-mode=importlib tests/integrations
 
 $(VENV)/.core: pyproject.toml
