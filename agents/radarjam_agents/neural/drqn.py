@@ -55,7 +55,7 @@ class Config:
     value_range: tuple[float, float] | None = None  # See `Network.values`.
     epsilon: float = 0.05  # The share of actions that are uniform. It starts at 1 ...
     epsilon_decay: float = 0.2  # ... and falls over this share of each call of `learn`.
-    temperature: float = 0.0  # Other actions are drawn from a softmax of the network's outputs.
+    temperature: float = 0.0  # Other actions are drawn from a softmax of their scores.
     sample_after_eval: bool | None = None  # None samples only where a game says that play is mixed.
     device: str = "cpu"
 
@@ -67,9 +67,11 @@ class Memory(NamedTuple):
     last_action: Array  # Counted from 1.
 
     def rows(self, rows: Array) -> "Memory":
+        """A copy of these rows."""
         return Memory(self.state[rows], self.last_action[rows])
 
     def clear(self, rows: Array) -> None:
+        """Blank these rows in place."""
         self.state[rows] = 0
         self.last_action[rows] = 0
 
@@ -89,7 +91,7 @@ class Network(nn.Module):
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self.centre = ((high + low) / 2).astype(np.float32)
         self.radius = ((high - low) / 2).astype(np.float32)
-        self.waving = np.flatnonzero(bounded).repeat(config.fourier_order)
+        self.cosine_places = np.flatnonzero(bounded).repeat(config.fourier_order)
         orders = np.tile(np.arange(1, config.fourier_order + 1), bounded.sum())
         self.frequencies = (orders * math.pi / 2).astype(np.float32)
         codes = 0 if config.memory == "none" else actions
@@ -127,7 +129,7 @@ class Network(nn.Module):
         n + 1 of its values any outputs at all.
         """
         scaled = (seen - self.centre) / self.radius
-        cosines = np.cos((scaled.take(self.waving, -1) + 1) * self.frequencies)
+        cosines = np.cos((scaled.take(self.cosine_places, -1) + 1) * self.frequencies)
         codes = self.action_codes.take(last_actions, 0)
         return self.tensor(np.concatenate([scaled, cosines, codes], -1))
 
@@ -198,6 +200,7 @@ class Sequences(NamedTuple):
 
     @classmethod
     def zeros(cls, count: int, length: int, network: Network) -> "Sequences":
+        """Room for `count` sequences of up to `length` steps."""
         return cls(
             np.zeros((count, length + 1, len(network.places)), np.float32),
             np.zeros((count, length + 1), np.int64),
@@ -248,6 +251,7 @@ class Replay:
             self.begin(full, seen, memory)
 
     def sample(self, count: int, random: np.random.Generator) -> Sequences:
+        """Finished sequences, drawn uniformly with replacement."""
         chosen = random.integers(min(self.count, self.capacity), size=count)
         return Sequences(*(column[chosen] for column in self.finished))
 
@@ -378,7 +382,7 @@ class DRQN:
         self.batch_memory = self.network.blank_memory(0)
         self.sampling = True
 
-    def act(self, observation: Any) -> int:
+    def act(self, observation: ArrayLike) -> int:
         """The action for one observation."""
         seen = self.network.select(np.asarray(observation)[None])
         actions, self.memory = self.choose(seen, self.memory, self._epsilon())

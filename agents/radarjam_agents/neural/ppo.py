@@ -8,12 +8,14 @@ This file needs only torch, NumPy and Gymnasium. To start an agent of your own, 
 """
 
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, cast
 
 import gymnasium as gym
 import numpy as np
@@ -28,6 +30,9 @@ from torch import Tensor, nn
 Array: TypeAlias = np.ndarray[Any, Any]
 Env: TypeAlias = gym.Env[Any, Any]
 Envs: TypeAlias = gym.vector.VectorEnv[Any, Any, Any]
+
+NUMPY_HAS_ONE_THREAD = os.getenv("OPENBLAS_NUM_THREADS", os.getenv("OMP_NUM_THREADS")) == "1"
+"""Whether `GRUSteps` is of use. NumPy's threads, which torch cannot limit, make it far slower."""
 
 
 @dataclass(frozen=True)
@@ -178,22 +183,23 @@ class GaussianHead(nn.Module):
 
 
 class Layers(nn.ModuleList):
-    """Linear layers with normalisation and ReLU. Without it a high learning rate kills units."""
+    """Linear layers, each normalised before its ReLU, or a high learning rate would kill units."""
 
     def __init__(self, *sizes: int) -> None:
         super().__init__(map(nn.Linear, sizes, sizes[1:]))
 
     def forward(self, hidden: Tensor) -> Tensor:
+        """The last layer's outputs, a column for each sample."""
         layer: Any
         for layer in self:
             hidden = torch.addmm(layer.bias.unsqueeze(1), layer.weight, hidden)
-            # Normalising each column is layer normalisation here, since columns are samples.
+            # This normalises each column, which is a sample, so it is layer normalisation.
             hidden = torch.batch_norm(hidden, None, None, None, None, True, 0, 1e-5, False).relu_()
         return hidden
 
 
 class GRUSteps(torch.autograd.Function):
-    """Steps of `nn.GRUCell` and their gradient in NumPy, which on a CPU takes a third less time.
+    """Steps of `nn.GRUCell` and their gradient in NumPy, which takes a third less time.
 
     With a = U x + c and b = W h + d, each cut in three: r = σ(a₁ + b₁), z = σ(a₂ + b₂),
     n = tanh(a₃ + r b₃), and the next state is n + z (h - n).
@@ -248,10 +254,12 @@ class GRU(nn.GRUCell):
 
     def run(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The inputs and then the outputs, by unit, step and env, and the last state."""
-        if inputs.is_cpu:
+        if inputs.is_cpu and NUMPY_HAS_ONE_THREAD:
             outputs = GRUSteps.apply(inputs, state, *self.parameters())  # type: ignore[no-untyped-call]
         else:
-            outputs = torch.stack([state := self(x.T, state.T).T for x in inputs.unbind(1)], 1)
+            rows = state.T
+            steps = [rows := self.forward(step, rows) for step in inputs.permute(1, 2, 0)]
+            outputs = torch.stack(steps).permute(2, 0, 1)
         return torch.cat([inputs, outputs]), outputs[:, -1]
 
 
@@ -265,7 +273,7 @@ class LSTM(nn.LSTM):
 
 
 class Memory(NamedTuple):
-    """What the agent carries to its next step, a row for each env. Rows may be empty."""
+    """What a memory carries to its next step, a row for each env. With none the rows are empty."""
 
     state: Array
     last_action: Array
@@ -280,8 +288,8 @@ class Network(nn.Module):
 
     def __init__(self, env: Env, config: Config) -> None:
         super().__init__()
-        observations: Any = env.observation_space
-        actions: Any = env.action_space
+        observations = cast(spaces.Box, env.observation_space)
+        actions = cast("spaces.Box | spaces.Discrete[Any] | spaces.MultiDiscrete", env.action_space)
         self.shape = observations.shape
         self.device = torch.device(config.device)
         self.encoder = Encoder(observations, config.fourier_order, config.sees)
@@ -328,7 +336,7 @@ class Network(nn.Module):
         hidden = self.layers.forward(self.tensor(self.encoder(observations, memory.last_action)))
         if not self.memory_name:
             return hidden, memory.state
-        core = getattr(self, self.memory_name)
+        core: GRU | LSTM = getattr(self, self.memory_name)
         state = self.tensor(memory.state.T)
         steps = hidden.view(len(hidden), -1, len(memory.state))
         if starts is None or not starts[1:].any():
@@ -336,10 +344,8 @@ class Network(nn.Module):
         else:  # The memory takes all the steps up to one at which some episode starts.
             cuts = np.flatnonzero(starts[1:].any(1)) + 1
             stretches = []
-            for first, stretch in zip(
-                [0, *cuts], steps.tensor_split(cuts.tolist(), 1), strict=True
-            ):
-                outputs, state = core.run(stretch, state * self.tensor(~starts[first]))
+            for first, stop in pairwise([0, *cuts, len(starts)]):
+                outputs, state = core.run(steps[:, first:stop], state * self.tensor(~starts[first]))
                 stretches.append(outputs)
             outputs = torch.cat(stretches, 1)
         return outputs.flatten(1), state.detach().cpu().numpy().T
@@ -382,6 +388,7 @@ class Collector:
         self.memory = self.network.blank_memory(len(observations))
         self.starts = np.ones(len(observations), bool)
         self.resetting = ~self.starts
+        # Each of these lists gains an entry at each step.
         self.states: list[Array] = []
         self.outputs: list[tuple[Tensor, Tensor]] = []
         self.decisions: list[tuple[Array, Array, Array, Array]] = []
@@ -401,7 +408,12 @@ class Collector:
         return policy.for_env(actions)
 
     def record(
-        self, observations: Array, rewards: Array, terminated: Array, truncated: Array, finals: Any
+        self,
+        observations: Array,
+        rewards: Array,
+        terminated: Array,
+        truncated: Array,
+        finals: Array | Mapping[int, Array],
     ) -> None:
         """Note what the envs returned. `finals[i]` is the last observation of an env that ended."""
         self.observations = self.network.checked(observations)
@@ -414,9 +426,8 @@ class Collector:
                 last = self.network.checked([finals[row] for row in cut])
                 final_values[cut] = self.values(last, memory)
             self.memory = self.memory.cleared(self.starts)
-        self.outcomes.append(
-            (np.array(rewards, np.float32), self.starts, final_values, self.resetting)
-        )
+        rewards = np.array(rewards, np.float32)
+        self.outcomes.append((rewards, self.starts, final_values, self.resetting))
         if self.next_step:
             self.resetting = terminated | truncated
 
@@ -529,7 +540,7 @@ class PPO:
         self.reward_squares = 0.0
         self.reward_count = 0
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: ArrayLike) -> Any:
         """The action for one observation."""
         actions, self.memory = self._act(np.asarray(observation)[None], self.memory)
         return actions[0]
@@ -588,13 +599,13 @@ class PPO:
         if sequences < 1:
             return
         with self.training_envs(sequences) as envs:
-            each = max(1, sequences // envs.num_envs)  # A lone env plays all the sequences in turn.
-            updates = available // (each * envs.num_envs)
+            turns = max(1, sequences // envs.num_envs)  # A lone env plays the sequences in turn.
+            updates = available // (turns * envs.num_envs)
             observations, _ = envs.reset(seed=int(self.random.integers(2**31)))
             next_step = envs.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
             collector = Collector(self, observations, next_step)
             for done in range(updates):
-                self.update(self.collect(envs, collector, each * config.n_steps), done / updates)
+                self.update(self.collect(envs, collector, turns * config.n_steps), done / updates)
 
     def training_envs(self, count: int) -> AbstractContextManager[Envs]:
         """The envs on which it trains."""
@@ -626,23 +637,24 @@ class PPO:
 
     def update(self, rollout: Rollout, progress: float = 0.0) -> None:
         """Improve the network. The learning rate falls to 0 as `progress` goes from 0 to 1."""
-        config, group = self.config, self.optimizer.param_groups[0]
-        group["lr"] = config.learning_rate * (1 - progress**4)
-        weights = group["params"]
+        config = self.config
+        self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - progress**4)
         sequences = rollout.starts.shape[1]
         size = math.ceil(sequences / config.n_minibatches)
         for _ in range(config.n_epochs):
             order = self.random.permutation(sequences)
-            for first in range(0, sequences, size):
-                batch = Rollout(
-                    *(column.take(order[first : first + size], 1) for column in rollout)
-                )
-                gradients = torch.autograd.grad(self.loss(batch), weights)
-                length = float(torch.cat([each.flatten() for each in gradients]).norm())
-                scale = config.max_grad_norm / (length + 1e-6)
-                for weight, gradient in zip(weights, gradients, strict=True):
-                    weight.grad = (gradient * scale if scale < 1 else gradient).contiguous()
-                self.optimizer.step()
+            for chosen in np.split(order, range(size, sequences, size)):
+                self.descend(self.loss(Rollout(*(column.take(chosen, 1) for column in rollout))))
+
+    def descend(self, loss: Tensor) -> None:
+        """Take a step down the gradient, whose length is cut to `max_grad_norm`."""
+        weights = self.optimizer.param_groups[0]["params"]
+        gradients = torch.autograd.grad(loss, weights)
+        length = float(torch.cat([each.flatten() for each in gradients]).norm())
+        scale = self.config.max_grad_norm / (length + 1e-6)
+        for weight, gradient in zip(weights, gradients, strict=True):
+            weight.grad = (gradient * scale if scale < 1 else gradient).contiguous()
+        self.optimizer.step()
 
     def loss(self, batch: Rollout) -> Tensor:
         """The value's squared error, less the clipped surrogate and a bonus for exploring."""
@@ -651,9 +663,8 @@ class PPO:
             column.reshape(batch.starts.size, column.shape[2])
             for column in (batch.observations, batch.last_actions, batch.actions)
         )
-        hidden, _ = network.forward(
-            observations, Memory(batch.states[0], last_actions), batch.starts
-        )
+        memory = Memory(batch.states[0], last_actions)
+        hidden, _ = network.forward(observations, memory, batch.starts)
         distribution = policy.forward(hidden)
         log_p = policy.log_probability(distribution, network.tensor(actions))
         ratios = (log_p - network.tensor(batch.log_probabilities.ravel())).exp()
