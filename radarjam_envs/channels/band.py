@@ -51,14 +51,17 @@ class Band(NamedTuple):
 
     def chain(self) -> Array:
         """`[whether it is busy now, channel]`: the chance of background in the next step."""
-        chances, background = np.zeros((2, self.settings.channels)), self.settings.background
+        chances = np.zeros((2, self.settings.channels))
+        background = self.settings.background
         if background and not background.busy:
-            chances[0], chances[1] = background.on, 1 - np.array(background.off)
+            chances[0] = background.on
+            chances[1] = 1 - np.array(background.off)
         return chances
 
     def is_zero_sum(self) -> bool:
         """Whether the players' rewards always add up to 0."""
-        radars, jammers = self.settings.radars, self.settings.jammers
+        radars = self.settings.radars
+        jammers = self.settings.jammers
         costs = radars.switch_cost, radars.energy_cost, jammers.switch_cost, jammers.energy_cost
         return radars.count == jammers.count and not (any(costs) or self.settings.collision_cost)
 
@@ -69,7 +72,8 @@ class Band(NamedTuple):
 
     def split(self, observation: Any) -> Observation:
         """Name the parts of an observation, or of each in a batch."""
-        channels, seen = self.settings.channels, np.asarray(observation)
+        channels = self.settings.channels
+        seen = np.asarray(observation)
         return Observation(
             seen[..., :channels],
             seen[..., channels : 2 * channels],
@@ -126,20 +130,15 @@ class Channel(Record):
 
     chances: Annotated[Array, (float, 2)]
     """Of background in the next step, by whether there is some now."""
-    power: float
-    """Of all players together."""
-    value: float
-    users: Annotated[Array, (np.float32, 2)]
-    """`[role]`: how many users that side can hear, itself included. Background counts as two."""
-    background: Int32
-    spoiled: Int32
-    """How many radars were spoiled on it."""
+    background: int
 
 
 class State(Episode):
     """One episode."""
 
     step: int
+    progress: float
+    """The share of the episode that has passed."""
 
 
 class Info(Record):
@@ -159,8 +158,14 @@ class Sim(NamedTuple):
     entries: Records[Entry]
     used: Array
     """`[move, channel]`: 1 where a move puts power."""
+    values: Array
+    """What each channel pays when it is clear."""
     states: Records[State]
     channels: Records[Records[Channel]]
+    powers: Array
+    """`[episode, channel]`: the power of all players together. Background counts as infinite."""
+    users: Array
+    """`[episode, role, channel]`: how many users a side hears there. Background counts as two."""
     last_moves: Array
     """`[episode, player]`, as rows of `moves`."""
     flips: Array
@@ -172,14 +177,16 @@ class Sim(NamedTuple):
 
 
 def _constants(settings: ChannelSettings) -> Records[Constants]:
-    constants, background = Constants.zeros(1), settings.background
+    constants = Constants.zeros(1)
+    background = settings.background
     for name in ("steps", "spoil_ratio", "collision_cost"):
         constants[name] = getattr(settings, name)
     constants["radars"] = settings.radars.count
     constants["has_background"] = background is not None
     constants["any_flips"] = settings.radars.flip > 0 or settings.jammers.flip > 0
     if background and background.busy:
-        constants["draws_chances"], constants["busy_range"] = True, background.busy
+        constants["draws_chances"] = True
+        constants["busy_range"] = background.busy
     return constants
 
 
@@ -195,31 +202,38 @@ def _side_rows(band: Band) -> Records[SideRow]:
 
 def sparse_moves(table: Array) -> tuple[Records[MoveRow], Records[Entry]]:
     """A table of powers, as each move's list of the channels that it uses."""
-    moves, counts = MoveRow.zeros(len(table)), np.count_nonzero(table, axis=1)
+    moves = MoveRow.zeros(len(table))
+    counts = np.count_nonzero(table, axis=1)
     moves["last"] = counts.cumsum()
     moves["first"] = moves["last"] - counts
     entries = Entry.zeros(int(counts.sum()))
-    entries["channel"], entries["power"] = table.nonzero()[1], table[table > 0]
+    entries["channel"] = table.nonzero()[1]
+    entries["power"] = table[table > 0]
     return moves, entries
 
 
 def new_sim(band: Band, size: int, drawn: bool) -> Sim:
     """`size` episodes that await their first restart."""
     settings = band.settings
-    channels, players = settings.channels, settings.radars.count + settings.jammers.count
-    if size * (4 * players * (3 * channels + players) + 48 * channels) > MAX_BATCH_BYTES:
+    channels = settings.channels
+    players = settings.radars.count + settings.jammers.count
+    if size * (4 * players * (3 * channels + players) + 40 * channels) > MAX_BATCH_BYTES:
         raise InputError(f"num_envs × players × channels is past {MAX_BATCH_BYTES:,} bytes a step")
     table = np.vstack([np.zeros(channels), *band.moves])
     moves, entries = sparse_moves(table)
     costs = [band.team(role).energy_cost * band.moves[role].sum(axis=1) for role in range(2)]
     moves["energy_cost"][1:] = np.concatenate(costs)
-    constants, states = _constants(settings), Channel.zeros((size, channels))
-    states["chances"], states["value"] = band.chain().T, band.values()
-    tables = constants, _side_rows(band), moves, entries, (table > 0).astype(np.float32)
+    constants = _constants(settings)
+    states = Channel.zeros((size, channels))
+    states["chances"] = band.chain().T
+    used = (table > 0).astype(np.float32)
+    tables = constants, _side_rows(band), moves, entries, used, band.values()
     return Sim(
         *read_only(tables),
         states=State.zeros(size),
         channels=states,  # type: ignore[arg-type]
+        powers=np.zeros((size, channels)),
+        users=np.zeros((size, 2, channels), np.float32),
         last_moves=np.zeros((size, players), np.int64),
         flips=np.zeros((size * constants[0].any_flips, players, channels), np.bool_),
         script_states=np.zeros((size, players), np.int64),

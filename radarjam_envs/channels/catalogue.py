@@ -39,12 +39,14 @@ class Script(Settings):
 
     def repertoire(self, band: Band, role: Role) -> list[int]:
         """The moves that it plays."""
-        team, count = band.team(role), len(band.moves[role])
+        team = band.team(role)
+        count = len(band.moves[role])
         if self.moves and max(self.moves) >= count:
             raise InputError(f"moves: this side's moves run from 0 to {count - 1}")
         if self.moves or team.moves:
             return list(self.moves or range(count))
-        usual, runs = (min(team.widths), max(team.powers)), team.runs(band.settings.channels)
+        usual = (min(team.widths), max(team.powers))
+        runs = team.runs(band.settings.channels)
         return [number for number, run in enumerate(runs) if (run[0], run[2]) == usual]
 
     def machine(self, moves: list[int]) -> Machine:
@@ -124,10 +126,11 @@ class Ring(Script):
     slip: Share = 0.1
     """The chance that a state goes to its one other successor."""
     seed: Annotated[int, Field(ge=0, strict=True)] = 0
-    """It decides each state's move and other successor."""
+    """Decides each state's move and other successor."""
 
     def machine(self, moves: list[int]) -> Machine:
-        random, count = np.random.default_rng(self.seed), self.states
+        random = np.random.default_rng(self.seed)
+        count = self.states
         # Each move is used about as often as any other, so that none is simply the best guess.
         played = random.permutation(np.resize(random.permutation(moves), count))
         jumps = random.integers(2, max(count + 1, 3), count).tolist()

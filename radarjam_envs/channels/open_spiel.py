@@ -82,14 +82,17 @@ class _Referee:
 
     def chances(self, background: Moves, moves: Moves) -> list[float]:
         """Of each channel's being busy, given the step before, and of each wrong reading."""
-        chain, flips = self.band.chain(), self.doubtful_readings(moves)
+        chain = self.band.chain()
+        flips = self.doubtful_readings(moves)
         busy = np.choose(background, chain) if background else rules.stationary(*chain)
         return [*np.asarray(busy).tolist(), *(self.band.team(self.roles[p]).flip for p, _ in flips)]
 
     def _play(self, number: int, before: Moves, moves: Moves, draws: Moves) -> _Step:
         """Step `number`, with its own rewards as the returns."""
-        sim, channels = self._sim, self.band.settings.channels
-        sim.states["step"], sim.channels["background"][0] = number, draws[:channels]
+        sim = self._sim
+        channels = self.band.settings.channels
+        sim.states["step"] = number
+        sim.channels["background"][0] = draws[:channels]
         sim.last_moves[0] = sim.sides["first_move"][self.roles] + before if before else 0
         sim.flips[:] = False
         for reading, wrong in zip(self.doubtful_readings(moves), draws[channels:], strict=True):
@@ -137,7 +140,8 @@ class ChannelState(pyspiel.State):  # type: ignore[misc]
         return list(range(len(self._referee.band.moves[self._referee.roles[player]])))
 
     def _apply_action(self, action: int) -> None:
-        referee, last = self._referee, self._steps[-1]
+        referee = self._referee
+        last = self._steps[-1]
         if self._chances:
             self._draws += (action,)
         else:
@@ -151,7 +155,9 @@ class ChannelState(pyspiel.State):  # type: ignore[misc]
             self._draws += (int(chance),)  # What is certain needs no node.
         step = referee.play(len(self._steps) - 1, last.moves, self._moves, self._draws)
         self._steps += (step._replace(returns=tuple(np.add(last.returns, step.returns).tolist())),)
-        self._moves, self._draws, self._chances = (), (), ()
+        self._moves = ()
+        self._draws = ()
+        self._chances = ()
 
     def _action_to_string(self, player: int, action: int) -> str:
         return ("no", "yes")[action] if player == pyspiel.PlayerId.CHANCE else f"move {action}"
@@ -164,7 +170,8 @@ class _Observer:
     """A player's number, and its moves and observations: all of them, or only the latest."""
 
     def __init__(self, band: Band, players: int, recalls: bool) -> None:
-        self._band, self._kept = band, band.settings.steps + 1 if recalls else 1
+        self._band = band
+        self._kept = band.settings.steps + 1 if recalls else 1
         self._moves = max(map(len, band.moves))
         width = self._moves + 3 * band.settings.channels + 1
         self.tensor = np.zeros(players + self._kept * width, np.float32)
@@ -174,7 +181,8 @@ class _Observer:
     def set_from(self, state: ChannelState, player: int) -> None:
         self.tensor[:] = 0
         self.dict["player"][player] = 1
-        rows, first = self.dict["steps"], max(0, len(state.observations(player)) - self._kept)
+        rows = self.dict["steps"]
+        first = max(0, len(state.observations(player)) - self._kept)
         for row, observation in zip(rows, state.observations(player)[first:], strict=False):
             row[self._moves :] = observation[: len(row) - self._moves]
         for row, move in zip(rows, state.moves(player)[first:], strict=False):
@@ -199,7 +207,8 @@ class OpenSpielGame(pyspiel.Game):  # type: ignore[misc]
             raise InputError("background.busy: OpenSpiel needs finite chances, so give on and off")
         self.band = band = Band.of(settings)
         self._referee = _Referee(band)
-        players, kind = len(self._referee.roles), pyspiel.GameType
+        players = len(self._referee.roles)
+        kind = pyspiel.GameType
         game_type = kind(
             short_name="radarjam_channels",
             long_name="radarjam's channel game",
@@ -253,7 +262,8 @@ class Strategies(Policy):  # type: ignore[misc]
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         player = state.current_player() if player_id is None else player_id
         given = self._strategies[player](state.observations(player), state.moves(player))
-        chances, moves = np.asarray(given, float), state.legal_actions(player)
+        chances = np.asarray(given, float)
+        moves = state.legal_actions(player)
         if chances.shape != (len(moves),) or chances.min() < 0 or not np.isclose(chances.sum(), 1):
             raise InputError(f"player {player}'s strategy must give {len(moves)} chances: {given}")
         return dict(zip(moves, chances.tolist(), strict=True))

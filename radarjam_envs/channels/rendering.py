@@ -25,7 +25,8 @@ class Grid(NamedTuple):
 
 def latest_steps(band: Band, sim: Sim, index: int) -> Grid:
     """The steps that an episode's trace still holds. The game must have a render mode."""
-    step, radars = int(sim.states[index].step), band.settings.radars.count
+    step = int(sim.states[index].step)
+    radars = band.settings.radars.count
     rows = sim.traces[index, np.arange(max(0, step - TRACE_LENGTH), step) % TRACE_LENGTH]
     players = sim.last_moves.shape[1]
     moves, background, spoiled = np.split(rows, [players, players + band.settings.channels], 1)
@@ -35,7 +36,8 @@ def latest_steps(band: Band, sim: Sim, index: int) -> Grid:
 
 
 def _status(band: Band, sim: Sim, index: int, grid: Grid) -> str:
-    settings, used = band.settings, grid.clear.sum() + grid.spoiled.sum()
+    settings = band.settings
+    used = grid.clear.sum() + grid.spoiled.sum()
     status = f"step {sim.states[index].step}/{settings.steps}"
     status += f"   radars {settings.radars.count}   jammers {settings.jammers.count}"
     return status + (f"   clear {grid.clear.sum() / used:.0%}" if used else "")
@@ -60,13 +62,16 @@ def _cells(grid: Grid) -> Array:
 
 def draw(band: Band, sim: Sim, index: int) -> Array:
     """An episode's latest steps as an RGB image."""
-    grid, image, channels = latest_steps(band, sim, index), canvas.blank(), band.settings.channels
+    grid = latest_steps(band, sim, index)
+    image = canvas.blank()
+    channels = band.settings.channels
     image.paste(Image.fromarray(_cells(grid)), (_LEFT, _TOP))
     canvas.write(image, _LEFT, 14, _status(band, sim, index, grid), canvas.TEXT, 13)
     canvas.write(image, 2, _TOP - 16, "channel", size=10)
     for channel in range(0, channels, -(-channels // 16)):
         canvas.write(image, 12, _TOP + _HEIGHT * (1 - (channel + 0.5) / channels) - 7, str(channel))
-    pen, foot = ImageDraw.Draw(image), _TOP + _HEIGHT + 16
+    pen = ImageDraw.Draw(image)
+    foot = _TOP + _HEIGHT + 16
     keys = {"radar, clear": canvas.RADAR, "radar, spoiled": _SPOILED, "jamming": canvas.JAMMER}
     for place, (label, colour) in enumerate((keys | {"background": _BUSY}).items()):
         left = _LEFT + 124 * place
@@ -77,7 +82,7 @@ def draw(band: Band, sim: Sim, index: int) -> Array:
 
 
 def describe(band: Band, sim: Sim, index: int) -> str:
-    """The same as text, with a line for each channel."""
+    """An episode's latest steps as text, with a line for each channel."""
     grid = latest_steps(band, sim, index)
     marks = np.select([grid.spoiled, grid.clear, grid.jammed, grid.background], [*"xRJ~"], ".")
     lines = [f"{channel:4} {''.join(row)}" for channel, row in enumerate(marks)]

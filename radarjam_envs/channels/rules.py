@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_envs.channels.band import TRACE_LENGTH, Info, Sim
+from radarjam_envs.channels.band import TRACE_LENGTH, Entry, Info, Sim
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned
 from radarjam_envs.core.game import JAMMER, RADAR, Role
@@ -12,6 +12,8 @@ from radarjam_envs.core.streams import uniform
 
 ROUNDING = 1e-12
 """A sum of powers within this share of the threshold has reached it: thirds add up to 1."""
+
+_BACKGROUND_POWERS = np.array([0.0, np.inf])
 
 
 @rule
@@ -35,8 +37,10 @@ def overwhelms(others: Any, own: Any, spoil_ratio: float) -> Any:
 @rule
 def restart(sim: Sim, i: int, info: Info) -> None:
     """Begin episode `i`, with each channel's background drawn from its long-run law."""
-    constants, state = sim.constants[0], sim.states[i]
+    constants = sim.constants[0]
+    state = sim.states[i]
     state.step = 0
+    state.progress = 0.0
     sim.last_moves[i] = 0
     for channel in sim.channels[i]:
         if constants.draws_chances:
@@ -44,13 +48,15 @@ def restart(sim: Sim, i: int, info: Info) -> None:
             channel.chances[:] = low + (high - low) * uniform(state)
         if constants.has_background:
             channel.background = uniform(state) < stationary(channel.chances[0], channel.chances[1])
-    info.gain, info.spoiled = 0.0, 0.0
+    info.gain = 0.0
+    info.spoiled = 0.0
 
 
 @rule
 def _draw(sim: Sim, i: int) -> None:
     """The step's background and wrong readings. No action changes them."""
-    constants, state = sim.constants[0], sim.states[i]
+    constants = sim.constants[0]
+    state = sim.states[i]
     if constants.has_background:
         for channel in sim.channels[i]:
             channel.background = uniform(state) < channel.chances[unsigned(channel.background)]
@@ -62,28 +68,61 @@ def _draw(sim: Sim, i: int) -> None:
 
 
 @rule
-def _transmit(sim: Sim, i: int, role: Role, actions: Array, rewards: Array) -> None:
-    """Put a side's power on the channels, and start each reward at minus its player's costs."""
-    side, channels = sim.sides[role], sim.channels[i]
-    for player in range(unsigned(side.first_player), unsigned(side.first_player + side.count)):
-        number, before = side.first_move + actions[player, 0], sim.last_moves[i, player]
-        move = sim.moves[unsigned(number)]
-        sim.last_moves[i, player] = number
-        switched = (number != before) & (before != 0)
-        rewards[player] = -move.energy_cost - side.switch_cost * switched
-        for place in range(unsigned(move.first), unsigned(move.last)):
-            entry = sim.entries[place]
-            channel = channels[unsigned(entry.channel)]
-            channel.power += entry.power
-            channel.users[RADAR] += np.float32(1.0)
-            channel.users[JAMMER] += np.float32(role == RADAR)
+def _clear(sim: Sim, i: int) -> None:
+    """Start the channels' powers and users from the background alone."""
+    sim.powers[i] = 0.0
+    sim.users[i] = 0.0
+    if sim.constants[0].has_background:
+        for place in range(unsigned(len(sim.values))):
+            background = sim.channels[i][place].background
+            sim.users[i, RADAR, place] = 2 * background
+            sim.powers[i, place] = _BACKGROUND_POWERS[unsigned(background)]
+
+
+@rule
+def _transmit(sim: Sim, i: int, player: int, action: int) -> float:
+    """Put a player's power on the channels, and return what that move costs it."""
+    role = role_at(sim, player)
+    side = sim.sides[role]
+    number = side.first_move + action
+    move = sim.moves[unsigned(number)]
+    before = sim.last_moves[i, player]
+    sim.last_moves[i, player] = number
+    for place in range(unsigned(move.first), unsigned(move.last)):
+        channel = unsigned(sim.entries[place].channel)
+        sim.powers[i, channel] += sim.entries[place].power
+        sim.users[i, RADAR, channel] += np.float32(1.0)
+        sim.users[i, JAMMER, channel] += np.float32(role == RADAR)
+    switched = (number != before) & (before != 0)
+    return float(move.energy_cost + side.switch_cost * switched)
+
+
+@rule
+def _is_spoiled(sim: Sim, i: int, entry: Entry) -> bool:
+    """Whether a radar is spoiled on one channel of the move that it has just made."""
+    others = sim.powers[i, unsigned(entry.channel)] - entry.power
+    return bool(overwhelms(others, entry.power, sim.constants[0].spoil_ratio))
+
+
+@rule
+def _receive(sim: Sim, i: int, radar: int) -> tuple[float, int]:
+    """The value of a radar's clear channels, and the number of its spoiled ones."""
+    move = sim.moves[unsigned(sim.last_moves[i, radar])]
+    gain = 0.0
+    spoilings = 0
+    for place in range(unsigned(move.first), unsigned(move.last)):
+        spoiled = _is_spoiled(sim, i, sim.entries[place])
+        gain += sim.values[unsigned(sim.entries[place].channel)] * (not spoiled)
+        spoilings += spoiled
+    return gain, spoilings
 
 
 @rule
 def _share_out(sim: Sim, role: Role, rewards: Array) -> None:
     side = sim.sides[role]
     if side.team:
-        own, total = rewards[side.first_player : side.first_player + side.count], 0.0
+        own = rewards[side.first_player : side.first_player + side.count]
+        total = 0.0
         for reward in own:
             total += reward
         own[:] = total / len(own)
@@ -92,46 +131,44 @@ def _share_out(sim: Sim, role: Role, rewards: Array) -> None:
 @rule
 def resolve(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
     """Play everyone's move against the background as it stands, and pay them."""
-    constants, state, channels = sim.constants[0], sim.states[i], sim.channels[i]
-    for channel in channels:
-        channel.power, channel.spoiled = 0.0, 0
-        channel.users[RADAR], channel.users[JAMMER] = 2 * channel.background, 0.0
-    _transmit(sim, i, RADAR, actions, rewards)
-    _transmit(sim, i, JAMMER, actions, rewards)
+    constants = sim.constants[0]
+    state = sim.states[i]
+    state.step += 1
+    state.progress = state.step / constants.steps
+    _clear(sim, i)
+    for player in range(unsigned(len(rewards))):
+        rewards[player] = -_transmit(sim, i, player, actions[player, 0])
 
-    total_gain, total_spoiled = 0.0, 0
+    info.gain = 0.0
+    info.spoiled = 0.0
     for radar in range(unsigned(constants.radars)):
-        move, gain, spoilings = sim.moves[unsigned(sim.last_moves[i, radar])], 0.0, 0
-        for place in range(unsigned(move.first), unsigned(move.last)):
-            entry = sim.entries[place]
-            channel = channels[unsigned(entry.channel)]
-            others = channel.power - entry.power
-            spoiled = (channel.background > 0) | overwhelms(
-                others, entry.power, constants.spoil_ratio
-            )
-            gain += channel.value * (not spoiled)
-            spoilings += spoiled
-            channel.spoiled += spoiled
+        gain, spoilings = _receive(sim, i, radar)
         rewards[radar] += gain - constants.collision_cost * spoilings
-        total_gain += gain
-        total_spoiled += spoilings
-    info.gain, info.spoiled = total_gain / constants.radars, total_spoiled / constants.radars
+        info.gain += gain
+        info.spoiled += spoilings
+    if constants.radars > 1:  # Dividing by 1 would take a twentieth of the step.
+        info.gain /= constants.radars
+        info.spoiled /= constants.radars
     for jammer in range(unsigned(constants.radars), unsigned(len(rewards))):
         rewards[jammer] -= info.gain
     _share_out(sim, RADAR, rewards)
     _share_out(sim, JAMMER, rewards)
-    state.step += 1
     return state.step >= constants.steps
 
 
 @rare_rule
 def _trace(sim: Sim, i: int) -> None:
-    row, moves = sim.traces[i, (sim.states[i].step - 1) % TRACE_LENGTH], sim.last_moves[i]
+    row = sim.traces[i, (sim.states[i].step - 1) % TRACE_LENGTH]
+    moves = sim.last_moves[i]
     for player, move in enumerate(moves):
         row[player] = move
     for place, channel in enumerate(sim.channels[i]):
         row[len(moves) + place] = channel.background
-        row[len(moves) + sim.used.shape[1] + place] = channel.spoiled
+    spoiled = row[len(moves) + len(sim.values) :]
+    spoiled[:] = 0
+    for move in moves[: sim.constants[0].radars]:
+        for entry in sim.entries[sim.moves[move].first : sim.moves[move].last]:
+            spoiled[entry.channel] += _is_spoiled(sim, i, entry)
 
 
 @rule
@@ -145,39 +182,59 @@ def play(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
 
 
 @rule
-def observe(sim: Sim, i: int, player: int, observation: Array) -> None:
-    """The channels that a player used, found busy and found free; the time; and its number."""
-    role, state, channels = role_at(sim, player), sim.states[i], sim.channels[i]
-    side, used = sim.sides[role], sim.used[unsigned(sim.last_moves[i, unsigned(player)])]
+def sense(sim: Sim, i: int, player: int, observation: Array) -> None:
+    """Write the channels that a player used, found busy and found free.
+
+    Each has a loop of its own, since the compiler vectorises those and not a joint one.
+    """
+    role = role_at(sim, player)
+    side = sim.sides[role]
+    used = sim.used[unsigned(sim.last_moves[i, unsigned(player)])]
+    users = sim.users[i, role]
     count = unsigned(len(used))
-    senses_all, itself = np.float32(side.senses_all and state.step > 0), np.float32(role == RADAR)
+    senses_all = np.float32(side.senses_all and sim.states[i].step > 0)
+    hears_itself = np.float32(role == RADAR)
     for place in range(count):
-        sensed = max(senses_all, used[place])
-        busy = sensed * np.float32(channels[place].users[role] > itself * used[place])
         observation[place] = used[place]
-        observation[count + place] = busy
-        observation[count + count + place] = sensed - busy
+    for place in range(count):
+        busy = users[place] > hears_itself * used[place]
+        observation[count + place] = max(senses_all, used[place]) * np.float32(busy)
+    for place in range(count):
+        free = users[place] <= hears_itself * used[place]
+        observation[count + count + place] = max(senses_all, used[place]) * np.float32(free)
     if side.flip > 0.0:
         for place in range(count):
             if sim.flips[i, player, place]:
-                busy, free = observation[count + place], observation[count + count + place]
-                observation[count + place], observation[count + count + place] = free, busy
-    rest = observation[3 * len(used) :]
-    rest[0] = state.step / sim.constants[0].steps
-    number = player - side.first_player + 1 if side.identity else 0
-    for place in range(1, len(rest)):
-        rest[unsigned(place)] = np.float32(place == number)
+                busy = observation[count + place]
+                free = observation[count + count + place]
+                observation[count + place] = free
+                observation[count + count + place] = busy
+
+
+@rule
+def observe(sim: Sim, i: int, player: int, observation: Array) -> None:
+    """What a player sensed, the time, and its number."""
+    sense(sim, i, player, observation)
+    side = sim.sides[role_at(sim, player)]
+    readings = 3 * len(sim.values)
+    observation[unsigned(readings)] = sim.states[i].progress
+    if len(observation) > readings + 1 + side.identity:  # A lone number needs no zeros.
+        for place in range(unsigned(readings + 1), unsigned(len(observation))):
+            observation[place] = 0.0
+    if side.identity:
+        observation[unsigned(readings + 1 + player - side.first_player)] = 1.0
 
 
 @rule
 def whole_state(sim: Sim, i: int, row: Array) -> None:
-    """See `ChannelGame.state_space`."""
-    channels, moves = sim.channels[i], sim.last_moves[i]
+    """Write the hidden state, as `ChannelGame._size_state` lays it out."""
+    channels = sim.channels[i]
+    moves = sim.last_moves[i]
     count = len(channels)
     for place, channel in enumerate(channels):
         row[place] = channel.background
         row[count + place] = channel.chances[channel.background]
-    row[2 * count] = sim.states[i].step / sim.constants[0].steps
+    row[2 * count] = sim.states[i].progress
     for player, move in enumerate(moves):
         for place in range(count):
             row[(2 + player) * count + 1 + place] = sim.used[move, place]

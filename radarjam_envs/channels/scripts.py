@@ -64,6 +64,8 @@ class Machines(NamedTuple):
     players: Records[Records[Player]]
     aims: Array
     """A ring of the states that a chaser has resolved to play."""
+    best_states: Array
+    """Room for the states among which a script that watches is choosing."""
 
 
 class Seated(NamedTuple):
@@ -86,7 +88,10 @@ def new_machines(band: Band, scripts: Sequence[Seated], size: int, seats: int) -
     """The tables for these scripts, and room for so many episodes with so many seats."""
     if sum(len(each.machine.moves) for each in scripts) > MAX_STATES:
         raise InputError(f"the scripts' states are past the limit of {MAX_STATES:,} in all")
-    draws, rows, states, repertoire = DrawTable(), [], list[tuple[object, int]](), list[int]()
+    draws = DrawTable()
+    rows = []
+    states = list[tuple[object, int]]()
+    repertoire = list[int]()
     for script, role, chance, moves, machine in scripts:
         first = len(states)
         start = ANY if machine.start is None else first + machine.start
@@ -105,18 +110,21 @@ def new_machines(band: Band, scripts: Sequence[Seated], size: int, seats: int) -
         *sparse_moves(np.vstack(band.moves)),
         Player.zeros((size, seats)),  # type: ignore[arg-type]
         np.zeros((size, seats, table["delay"].max()), np.int32),
+        np.zeros(table["states"].max(), np.int32),
     )
 
 
 @rule
 def restart(machines: Machines, i: int, seat: int, first_script: int) -> None:
     """Draw a seat's script from its population, which begins at `first_script`, and start it."""
-    player, number = machines.players[i][seat], first_script
+    player = machines.players[i][seat]
+    number = first_script
     lot = uniform(player)
     while machines.scripts[number].cumulative_chance <= lot:
         number += 1
     script = machines.scripts[number]
-    player.script, player.steps = number, 0
+    player.script = number
+    player.steps = 0
     anywhere = script.first_state + below(player, script.states)
     player.state = anywhere if script.start == ANY else script.start
     machines.aims[i, seat] = ANY
@@ -131,31 +139,26 @@ def watches(machines: Machines, i: int, seat: int) -> bool:
 @rule
 def _appeal(machines: Machines, script: ScriptRow, state: int, busy: Array) -> float:
     """To a chaser, the power that a state's move puts on busy channels. Else, minus their count."""
-    move, total = machines.moves[script.first_table_row + machines.states[state].move], 0.0
-    for entry in machines.entries[move.first : move.last]:
-        total += busy[entry.channel] * (entry.power if script.kind == CHASE else -1.0)
+    move = machines.moves[unsigned(script.first_table_row + machines.states[unsigned(state)].move)]
+    total = 0.0
+    for place in range(unsigned(move.first), unsigned(move.last)):
+        entry = machines.entries[place]
+        total += busy[unsigned(entry.channel)] * (entry.power if script.kind == CHASE else -1.0)
     return total
 
 
 @rule
-def _best_states(machines: Machines, script: ScriptRow, busy: Array) -> tuple[float, int]:
-    """The highest appeal, and how many states have it."""
-    best, count = -np.inf, 0
+def _draw_best(machines: Machines, script: ScriptRow, player: Player, busy: Array) -> int:
+    """Any of the states with the highest appeal."""
+    best = -np.inf
+    count = 0
     for state in range(script.first_state, script.first_state + script.states):
         appeal = _appeal(machines, script, state, busy)
-        count = 1 if appeal > best else count + (appeal == best)
+        count *= appeal <= best  # In this form it has no branch to mispredict.
         best = max(best, appeal)
-    return best, count
-
-
-@rule
-def _draw_best(machines: Machines, script: ScriptRow, player: Player, busy: Array) -> int:
-    best, count = _best_states(machines, script, busy)
-    state, left = script.first_state - 1, 1 + below(player, count)
-    while left:
-        state += 1
-        left -= _appeal(machines, script, state, busy) == best
-    return state
+        machines.best_states[unsigned(count)] = state
+        count += appeal == best
+    return wide(machines.best_states[unsigned(below(player, count))])
 
 
 @rule
@@ -188,11 +191,14 @@ def choose(machines: Any, i: int, seat: int) -> int:
 def next_move_chances(machines: Machines, i: int, seat: int, count: int) -> Array:
     """The distribution that `choose` would draw from, over a side's `count` moves."""
     player = machines.players[i][seat]
-    script, following = machines.scripts[player.script], machines.states[player.state].next
-    states, chances = np.array([following.first if player.steps else player.state]), np.ones(1)
+    script = machines.scripts[player.script]
+    following = machines.states[player.state].next
+    states = np.array([following.first if player.steps else player.state])
+    chances = np.ones(1)
     if player.steps and following.count:
         outcomes = machines.outcomes[following.first : following.first + following.count]
-        states, chances = outcomes["value"].astype(np.int64), outcomes["chance"]
+        states = outcomes["value"].astype(np.int64)
+        chances = outcomes["chance"]
     planned = np.bincount(machines.states["move"][states], chances, count)
     repertoire = machines.repertoire[script.first_move : script.first_move + script.moves]
     at_random = np.bincount(repertoire, minlength=count) / script.moves

@@ -50,7 +50,7 @@ def _choose(arrays: SeatedArrays, sim: Sim, i: int, player: int, action: Array) 
 
 @rare_rule
 def _watch(arrays: SeatedArrays, sim: Sim, i: int, player: int) -> None:
-    rules.observe(sim, i, player, arrays.observation)
+    rules.sense(sim, i, player, arrays.observation)
     busy = arrays.observation[sim.used.shape[1] :]
     scripts.learn(arrays.machines, i, arrays.places[player].seat, busy)
 
@@ -70,7 +70,8 @@ class SeatedScripts(Scripts):
         places = Place.zeros(band.settings.radars.count + band.settings.jammers.count)
         entries: list[scripts.Seated] = []
         for seat, (player, population) in enumerate(seats.items()):
-            places[player].seat, places[player].first_script = seat, len(entries)
+            places[player].seat = seat
+            places[player].first_script = len(entries)
             for member, script in enumerate(population.members):
                 chance = population.cumulative_chances[member]
                 try:
@@ -78,7 +79,7 @@ class SeatedScripts(Scripts):
                 except InputError as error:
                     raise InputError(f"{population.title(member)}: {error}") from None
         machines = scripts.new_machines(band, entries, size, len(seats))
-        observation = np.zeros(3 * band.settings.channels + 1, np.float32)
+        observation = np.zeros(3 * band.settings.channels, np.float32)
         arrays = SeatedArrays(machines, places, observation)
         super().__init__(ScriptRules(_choose, _restart, _learn), arrays)
         self.players = list(seats)

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import FLOAT32, INT64, Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
-
-_INT64 = np.dtype(np.int64)
-_FLOAT32 = np.dtype(np.float32)
 
 
 def _numbers(action: Any, shape: tuple[int, ...]) -> Array:
@@ -32,7 +29,7 @@ def integers(action: Any, shape: tuple[int, ...]) -> Array:
     """`action` as a writable, C-ordered int64 array of this shape."""
     if (
         type(action) is np.ndarray
-        and action.dtype is _INT64
+        and action.dtype is INT64
         and action.shape == shape
         and action.flags.carray
     ):
@@ -58,7 +55,7 @@ def reals(action: Any, shape: tuple[int, ...]) -> Array:
     return _numbers(action, shape).astype(np.float64, order="C")
 
 
-def limits_of(space: Any) -> list[float]:
+def limits_of(space: spaces.Space[Any]) -> list[float]:
     """For each place in an action of this space, the least number that is too large."""
     if isinstance(space, spaces.Box):
         return [math.inf] * space.low.size
@@ -73,16 +70,16 @@ class ActionForm(WritableAfterUnpickle):
     With a `table`, an action is the number of one of its rows.
     """
 
-    def __init__(self, space: Any, width: int, table: Array | None = None) -> None:
+    def __init__(self, space: spaces.Space[Any], width: int, table: Array | None = None) -> None:
         self.space = space
-        self._shape = space.shape
+        self._shape = space.shape or ()
         self._width = width
         self._read = reals if isinstance(space, spaces.Box) else integers
         self._is_number = isinstance(space, spaces.Discrete)
         self._fits = self._shape == (width,)
         self._row = np.zeros(width) if self._fits and self._read is reals else None
         """Room for one continuous action, which is quicker to fill than to make."""
-        if table is None and self._is_number and width > 1:
+        if table is None and isinstance(space, spaces.Discrete) and width > 1:
             table = np.arange(space.n)
         self._table = None if table is None else self._padded(table, len(table))
 
@@ -98,9 +95,7 @@ class ActionForm(WritableAfterUnpickle):
                 return (integers(action, self._shape),)
             if self._is_number and self._table is None:
                 return ((integer(action),),)
-        elif (
-            type(action) is np.ndarray and action.dtype is _FLOAT32 and action.shape == self._shape
-        ):
+        elif type(action) is np.ndarray and action.dtype is FLOAT32 and action.shape == self._shape:
             self._row[...] = action
             return (self._row,)
         return (self.one(action),)
@@ -159,10 +154,11 @@ class JointForm:
 
     def __init__(self, forms: dict[str, ActionForm]) -> None:
         self._forms = forms
-        self._blanks = {name: form.one(form.zeros()) for name, form in forms.items()}
-        self._blank_row = np.array(next(iter(self._blanks.values())))
+        self._numbers = {name: number for number, name in enumerate(forms)}
+        self._blanks = [form.one(form.zeros()) for form in forms.values()]
+        self._blank_row = np.array(self._blanks[0])
         # A tuple is quicker to make, but each length of one is compiled anew.
-        alike = len(set(map(type, self._blanks.values()))) == 1
+        alike = len(set(map(type, self._blanks))) == 1
         self._joined = tuple if alike and len(forms) <= 2 else np.array
 
     def given(self, actions: Mapping[str, Any]) -> Any:
@@ -170,10 +166,10 @@ class JointForm:
         rows = self._blanks.copy()
         try:
             for name, action in actions.items():
-                (rows[name],) = self._forms[name].given(action)
+                (rows[self._numbers[name]],) = self._forms[name].given(action)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        return self._joined([*rows.values()])
+        return self._joined(rows)
 
     def zeros(self) -> dict[str, Any]:
         """The actions that are always legal."""
@@ -190,7 +186,7 @@ class JointForm:
         return given
 
     def with_zeros(self, indices: Array, actions: Mapping[str, Any], count: int) -> dict[str, Any]:
-        """See `ActionForm.with_zeros`."""
+        """A copy of each seat's batch, with the action of zeros at `indices`."""
         return {
             name: form.with_zeros(indices, actions[name], count)
             for name, form in self._forms.items()

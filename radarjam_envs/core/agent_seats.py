@@ -199,8 +199,8 @@ class SeatedAgents(WritableAfterUnpickle):
             mover, cycle_over, done = arrays.turns.item(i)
             if cycle_over or done or mover in (self.player, EVERYONE):
                 self._untold.remove(i)
-                reward = seats.rewards.item(i, self.player)
-                seats.rewards[i, self.player] = 0.0
+                reward = seats.unpaid.item(i, self.player)
+                seats.unpaid[i, self.player] = 0.0
                 seen = arrays.observations[number, i, : self._width].copy()
                 terminated = done and self.game.terminates
                 self._playing[i].agent.observe(seen, reward, terminated, done and not terminated)

@@ -54,13 +54,9 @@ class WorldWithAgents(World):
             Turn.zeros(self.size),
             np.zeros(self.size, np.int64),
         )
-        self._one = self._outputs(self.new_observations()[:1].copy(), self._last_info)
-        """What `step_one` fills in."""
-
-    def _outputs(self, observations: Array, infos: Array) -> Outputs:
-        size = len(observations)
-        rewards = np.zeros((size, *self.seats_shape))
-        return Outputs(observations, rewards, np.zeros(size, np.bool_), infos)
+        self._rewards = np.zeros((self.size, *self.seats_shape))
+        self._ended = np.zeros(self.size, np.bool_)
+        """With `_rewards`, the outputs of a restart or of `step_one`, which no caller gets."""
 
     def seed(self, indices: Array, seeds: Array) -> None:
         super().seed(indices, seeds)
@@ -70,12 +66,12 @@ class WorldWithAgents(World):
 
     def restart(self, indices: Array, observations: Array, infos: Array, start: Any = None) -> None:
         super().restart(indices, observations, infos, start)
-        outputs = self._outputs(observations, self.game.infos_for_rules(infos))
+        outputs = observations, self._rewards, self._ended, self.game.infos_for_rules(infos)
         try:
             for agents in self.seated:
                 agents.restart(indices)
             self._play(self._look(indices, outputs), OPENING, outputs)
-            if outputs.ended.any():
+            if self._ended[indices].any():
                 raise InputError(ENDED_TOO_SOON)
             self.mover = self._arrays.turns.item(0)[0]
         except BaseException:
@@ -110,7 +106,9 @@ class WorldWithAgents(World):
 
     def _play(self, count: int, phase: int, outputs: Outputs) -> Any:
         """Play the `count` listed episodes until it is an open seat's turn in each."""
-        seats, arrays, values = self.seats, self._arrays, None
+        seats = self.seats
+        arrays = self._arrays
+        values = None
         while count:
             for number, agents in enumerate(self.seated):
                 agents.act(seats, arrays, number, arrays.rows[:count])
@@ -141,23 +139,27 @@ class WorldWithAgents(World):
             raise
 
     def step_one(self, action: Any) -> Step:
-        game, outputs = self.game, self._one
+        game = self.game
         if game.sim.states["done"].item(0):
             raise ResetNeeded(EPISODE_OVER)
-        values = self._step(self.form.given(action), outputs, False)
-        self.last_rewards = outputs.rewards[0]
+        observations = self.new_observations()
+        outputs = observations, self._rewards, self._ended, self._last_info
+        values = self._step(self.form.given(action), outputs, in_batch=False)
+        self.seats.step_rewards[:] = self._rewards
         self.mover, _, done = self._arrays.turns.item(0)
         return (
-            outputs.observations[0].copy(),
-            outputs.rewards.item(0),
+            observations[0],
+            self._rewards.item(0),
             done and game.terminates,
             done and not game.terminates,
-            game.named_info(values, outputs.infos),
+            game.named_info(values, self._last_info),
         )
 
     def step(self, actions: Any, outputs: Outputs) -> int:
-        self._step(self.form.many(actions, self.size).reshape(len(self.open), -1), outputs, True)
-        return int(np.count_nonzero(outputs.ended))
+        given = self.form.many(actions, self.size).reshape(len(self.open), -1)
+        self._step(given, outputs, in_batch=True)
+        _, _, ended, _ = outputs
+        return int(np.count_nonzero(ended))
 
     def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
         return self.step(self.form.with_zeros(finished, actions, self.size), outputs)

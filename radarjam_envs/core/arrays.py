@@ -20,6 +20,11 @@ Array: TypeAlias = NDArray[Any]
 Element = TypeVar("Element")
 Value = TypeVar("Value")
 
+BOOL = np.dtype(np.bool_)
+FLOAT32 = np.dtype(np.float32)
+INT64 = np.dtype(np.int64)
+"""NumPy takes a dtype faster than a type, which matters in code that runs in every step."""
+
 Float32: TypeAlias = Annotated[float, np.float32]
 Int16: TypeAlias = Annotated[int, np.int16]
 Int32: TypeAlias = Annotated[int, np.int32]

@@ -5,12 +5,12 @@ The core makes every interface from that. A game knows nothing of any RL library
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from radarjam_envs.core.arrays import Array, Record, UInt64
+from radarjam_envs.core.arrays import Array, Record, Records, UInt64
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.population import Population
 from radarjam_envs.core.settings import InputError, Settings, look_up
@@ -41,6 +41,14 @@ class Episode(Record):
     done: bool
 
 
+class AnySim(Protocol):
+    """What the core reads of a game's `sim`."""
+
+    @property
+    def states(self) -> Records[Episode]:
+        """A record for each episode."""
+
+
 class Side(NamedTuple):
     """Players with the same spaces. They are called `<side>_0`, `<side>_1` and so on."""
 
@@ -59,7 +67,7 @@ class SeatFacts(NamedTuple):
 
     game: str
     side: str | None
-    """It is None in the PettingZoo forms, which hold every seat."""
+    """The seat's side, or None in the PettingZoo forms, which hold every seat."""
     kind: str
     """The name of the block of tuned settings that suits it."""
     mixed: bool
@@ -69,13 +77,13 @@ class SeatFacts(NamedTuple):
 
 
 @rule
-def all_at_once(sim: Any, i: int) -> int:
+def all_at_once(sim: AnySim, i: int) -> int:
     """The `mover` of a game without turns."""
     return EVERYONE
 
 
 @rule
-def nothing(*arguments: Any) -> None:
+def nothing(*arguments: object) -> None:
     """Stands in for a rule that a game leaves out."""
 
 
@@ -97,23 +105,30 @@ class GameRules(NamedTuple):
     """`state(sim, i, row)` fills in the whole state, as `Game.state_space` describes it."""
     info_values: Callable[..., Any] = nothing
     """`info_values(info)` hands plain numbers to a faster `Game.named_info`."""
+    prepare: Callable[..., None] = nothing
+    """`prepare(sim, i)` runs just before each `play`, for random draws that no action changes.
+
+    A batch runs it in a pass of its own, which is faster than making those draws in `play`.
+    """
 
 
 class ScriptRules(NamedTuple):
     """How a compiled player plays. Each rule takes `(arrays, sim, i, player)`."""
 
     choose: Callable[..., None] = nothing
-    """It also takes the `action` to fill in."""
+    """Fills in the player's `action`, which is one more argument."""
     restart: Callable[..., None] = nothing
+    """Runs when an episode begins."""
     learn: Callable[..., None] = nothing
-    """It runs after every turn."""
+    """Runs after every turn."""
 
 
 class Scripts(WritableAfterUnpickle):
     """The players of some seats, which run inside the step's kernel."""
 
     def __init__(self, rules: ScriptRules, arrays: Any = None) -> None:
-        self.rules, self.arrays = rules, arrays
+        self.rules = rules
+        self.arrays = arrays
 
     def seed(self, indices: Array, seeds: Array) -> None:
         """Start the scripts' own random streams in these episodes."""
@@ -132,7 +147,7 @@ class Game(WritableAfterUnpickle):
     terminates: ClassVar[bool] = True
     """False where an ending is only a time limit, and so a truncation."""
     mixed: ClassVar[bool] = False
-    """See `SeatFacts.mixed`."""
+    """Whether good play is random, so that a trained policy should go on sampling."""
     views: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     """The Gymnasium ids of each side's views. An agent plays the first that it accepts."""
     default_opponents: ClassVar[Mapping[str, str]] = {}

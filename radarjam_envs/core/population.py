@@ -81,9 +81,11 @@ def script_of(factory: Any) -> Any:
 
     Such an agent's own class has the method `script(**settings)`. A subclass may play otherwise.
     """
-    plain, settings = factory, {}
+    plain = factory
+    settings = {}
     if isinstance(factory, partial) and not factory.args:
-        plain, settings = factory.func, factory.keywords
+        plain = factory.func
+        settings = factory.keywords
     has_script = isinstance(plain, type) and "script" in vars(plain)
     return plain.script(**settings) if has_script else None
 

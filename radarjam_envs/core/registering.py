@@ -41,7 +41,8 @@ def register(game: type[Game]) -> None:
 
     The game's class gains the batch, as `Batch`.
     """
-    module, stem = game.__module__, game.__qualname__
+    module = game.__module__
+    stem = game.__qualname__
     if "<locals>" in stem:
         raise InputError(f"define {game.__name__} at the top of a module, where others can find it")
     aec, parallel = forms(module, f"{stem}.", game)

@@ -42,7 +42,8 @@ def _world(
 ) -> World:
     if flat and any(game.flat_actions(side) is None for side in game.sides):
         raise InputError(f"{game.name} has no flat form of these actions: they may be too many")
-    scripted, agents = {}, {}
+    scripted = {}
+    agents = {}
     for player, (argument, given) in sorted(others.items()):
         scripts = Population.of(argument, given, partial(_script, game, game.side_names[player]))
         if all(member is not None for member in scripts.members):

@@ -1,13 +1,13 @@
 """The kernels that step any game: the order of turns, and who acts, is paid and observes."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from radarjam_envs.core.arrays import Array, Record, Records
 from radarjam_envs.core.compiling.inlining import rule, unsigned
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.compiling.packed import Packed, unpacked
-from radarjam_envs.core.game import EVERYONE, GameRules, ScriptRules, all_at_once
+from radarjam_envs.core.game import EVERYONE, AnySim, GameRules, ScriptRules, all_at_once
 from radarjam_envs.core.settings import InputError
 
 ILLEGAL = -1
@@ -19,19 +19,16 @@ LOOK, OPENING, STEP = range(3)
 ENDED_TOO_SOON = "the game ended before your seat's first move"
 
 BLOCK = 64
-"""Episodes are played and then observed in blocks that stay in the first-level cache."""
+"""A batch is stepped in blocks of so many episodes, which stay in the first-level cache."""
 
-Players = tuple[int, ...] | range | Array
+Players: TypeAlias = tuple[int, ...] | range | Array
 """Players' numbers. Loops over a tuple are unrolled, but each length is compiled anew."""
 
+Given: TypeAlias = tuple[Array | tuple[int], ...] | Array
+"""The caller's actions, with an entry for each open seat. Its episodes' lie end to end."""
 
-class Outputs(NamedTuple):
-    """Fresh arrays that one step fills in, a row an episode. Its observations lie end to end."""
-
-    observations: Array
-    rewards: Array
-    ended: Array
-    infos: Array
+Outputs: TypeAlias = tuple[Array, Array, Array, Array]
+"""The observations, rewards, endings and infos that a step fills in, each with a row an episode."""
 
 
 class Seats(NamedTuple):
@@ -39,8 +36,12 @@ class Seats(NamedTuple):
 
     open: Players
     """The seats whose actions the caller gives."""
+    scripted: Players
+    """The seats that compiled scripts play."""
     paid: Players
-    """Those, and the agents' seats."""
+    """All seats but the scripted ones."""
+    scripts: Any
+    """The arrays that the scripts' rules take."""
     actions: Array
     """`[player, episode, place]`."""
     lowest: float
@@ -49,13 +50,12 @@ class Seats(NamedTuple):
 
     An action is legal from `lowest` up to just under its limit.
     """
-    rewards: Array
-    """`[episode, player]`: what has not been handed out yet.
-
-    Two more rows follow: what `step_one` has handed out, and room for one turn's rewards.
-    """
-    scripted: Players | None
-    scripts: Any
+    unpaid: Array
+    """`[episode, player]`: the rewards that have not been handed out yet."""
+    turn_rewards: Array
+    """`[player]`: what `play` pays for one turn. It is all zeros between turns."""
+    step_rewards: Array
+    """`[open seat]`: what the latest `step_one` handed out."""
 
 
 class Turn(Record):
@@ -75,7 +75,7 @@ class AgentArrays(NamedTuple):
     """`[seat among players, episode]`."""
     turns: Records[Turn]
     rows: Array
-    """It begins with the episodes in which a step is under way."""
+    """A list that begins with the numbers of the episodes in which a step is under way."""
 
 
 @rule
@@ -87,9 +87,10 @@ def _among(players: Players, player: int) -> bool:
 
 
 @rule
-def _legal(seats: Seats, player: int, values: Any) -> bool:
+def _legal(seats: Seats, player: int, values: Array | tuple[int]) -> bool:
     """Whether a player's actions are legal. They lie end to end, an episode's after another's."""
-    legal, limits = True, seats.limits[player]
+    legal = True
+    limits = seats.limits[player]
     for start in range(0, len(values), len(limits)):
         for place in range(unsigned(min(len(limits), len(values) - start))):
             value = values[unsigned(start) + place]
@@ -98,8 +99,7 @@ def _legal(seats: Seats, player: int, values: Any) -> bool:
 
 
 @rule
-def _all_legal(seats: Seats, given: Any) -> bool:
-    """Whether the open seats' are. `given` has an entry for each of them."""
+def _all_legal(seats: Seats, given: Given) -> bool:
     legal = True
     for number, player in enumerate(seats.open):
         legal &= _legal(seats, player, given[number])
@@ -107,10 +107,11 @@ def _all_legal(seats: Seats, given: Any) -> bool:
 
 
 @rule
-def _take(seats: Seats, given: Any) -> None:
+def _take(seats: Seats, given: Given) -> None:
     """Copy the open seats' actions into their places."""
     for number, player in enumerate(seats.open):
-        own, values = seats.actions[player].reshape(seats.actions[player].size), given[number]
+        own = seats.actions[player].reshape(-1)
+        values = given[number]
         for place in range(unsigned(len(values))):
             own[place] = values[place]
 
@@ -143,65 +144,68 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
 
     With `clears`, observations start as zeros, so a rule need not write every element.
     """
-    restart, play, write_observation, mover, write_state, info_values = rules
+    restart, play, write_observation, mover, write_state, info_values, prepare = rules
     choose, restart_script, learn = scripts
     takes_turns = mover is not all_at_once
     has_scripts = scripts != ScriptRules()
 
     @rule
-    def clear_and_observe(sim: Any, i: int, player: int, observation: Array) -> None:
+    def clear_and_observe(sim: AnySim, i: int, player: int, observation: Array) -> None:
         observation[:] = 0.0
         write_observation(sim, i, player, observation)
 
     observe = clear_and_observe if clears else write_observation
 
+    # Kernels call `prepare` and `play` themselves. Numba optimises a rule with all that it calls,
+    # so one more rule around them would add half a second to every first compilation.
     @rule
-    def let_scripts_choose(sim: Any, seats: Any, i: int) -> None:
+    def let_scripts_choose(sim: AnySim, seats: Seats, i: int) -> None:
         if has_scripts:
             for player in seats.scripted:
                 if not takes_turns or mover(sim, i) in (player, EVERYONE):
                     choose(seats.scripts, sim, i, player, seats.actions[unsigned(player), i])
 
     @rule
-    def let_scripts_learn(sim: Any, seats: Any, i: int) -> None:
+    def let_scripts_learn(sim: AnySim, seats: Seats, i: int) -> None:
         if has_scripts:
             for player in seats.scripted:
                 learn(seats.scripts, sim, i, player)
 
-    # Kernels call `play` themselves. Numba optimises each rule with all that it calls, so one
-    # more rule around it would add half a second to every first compilation.
     @rule
-    def after_turn(sim: Any, seats: Any, i: int, ended: bool) -> None:
+    def after_turn(sim: AnySim, seats: Seats, i: int, ended: bool) -> None:
         sim.states[i].done = ended
-        rewards = seats.rewards[-1]
         for player in seats.paid:
-            seats.rewards[i, unsigned(player)] += rewards[unsigned(player)]
-            rewards[unsigned(player)] = 0.0
+            seats.unpaid[i, unsigned(player)] += seats.turn_rewards[unsigned(player)]
+            seats.turn_rewards[unsigned(player)] = 0.0
         let_scripts_learn(sim, seats, i)
 
     @rule
-    def play_scripts_turns(sim: Any, seats: Any, i: int, info: Any) -> None:
+    def play_scripts_turns(sim: AnySim, seats: Seats, i: int, info: Record) -> None:
         if takes_turns:  # noqa: SIM102 (Numba prunes only a plain test of a constant)
             if has_scripts:
                 while not sim.states[i].done and _among(seats.scripted, mover(sim, i)):
                     let_scripts_choose(sim, seats, i)
-                    done = play(sim, i, seats.actions[:, i], seats.rewards[-1], info)
+                    prepare(sim, i)
+                    done = play(sim, i, seats.actions[:, i], seats.turn_rewards, info)
                     after_turn(sim, seats, i, done)
 
     @rule
-    def show(sim: Any, i: int, players: Players, row: Array) -> None:
+    def show(sim: AnySim, i: int, players: Players, row: Array) -> None:
         """Write these players' observations end to end, each in an equal part of `row`."""
         width = len(row) // len(players)
         for number, player in enumerate(players):
             observe(sim, i, player, row[number * width : (number + 1) * width])
 
-    def restart_some(sim: Any, seats: Any, indices: Array, observations: Array, infos: Any) -> int:
-        """Return the first episode's mover."""
+    def restart_some(
+        sim: AnySim, seats: Seats, indices: Array, observations: Array, infos: Array
+    ) -> int:
+        """Begin these episodes anew, and return episode 0's mover."""
         for i in indices:
             sim.states[i].done = False
             restart(sim, i, infos[i])
             for player in seats.paid:
-                seats.rewards[i, player], seats.rewards[-1, player] = 0.0, 0.0
+                seats.unpaid[i, player] = 0.0
+                seats.turn_rewards[player] = 0.0
             if has_scripts:
                 for player in seats.scripted:
                     restart_script(seats.scripts, sim, i, player)
@@ -211,16 +215,18 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
             show(sim, i, seats.open, observations[i])
         return mover(sim, 0)
 
-    def observe_all(sim: Any, players: Array, observations: Array) -> None:
+    def observe_all(sim: AnySim, players: Array, observations: Array) -> None:
         for i in range(len(observations)):
             show(sim, i, players, observations[i])
 
-    def state(sim: Any, rows: Array) -> None:
+    def state(sim: AnySim, rows: Array) -> None:
         for i in range(len(rows)):
             write_state(sim, i, rows[i])
 
-    def step_one(packed: Packed, given: Any, observations: Array) -> Any:
-        """Return None to refuse. All open seats' rewards are left in `seats.rewards[1]`."""
+    def step_one(
+        packed: Packed, given: Given, observations: Array
+    ) -> tuple[float, bool, int, object] | None:
+        """Return the first seat's reward, the ending, the mover and `info_values`, or refuse."""
         sim, seats, infos = unpacked(packed)
         if sim.states[0].done or not _all_legal(seats, given):
             return None
@@ -228,52 +234,62 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
             for place, value in enumerate(given[number]):
                 seats.actions[player, 0, place] = value
         let_scripts_choose(sim, seats, 0)
-        done = play(sim, 0, seats.actions[:, 0], seats.rewards[-1], infos[0])
+        prepare(sim, 0)
+        done = play(sim, 0, seats.actions[:, 0], seats.turn_rewards, infos[0])
         after_turn(sim, seats, 0, done)
         play_scripts_turns(sim, seats, 0, infos[0])
-        _hand_out(seats.open, seats.rewards[0], seats.rewards[1])
+        _hand_out(seats.open, seats.unpaid[0], seats.step_rewards)
         show(sim, 0, seats.open, observations)
-        return seats.rewards[1, 0], sim.states[0].done, mover(sim, 0), info_values(infos[0])
+        return seats.step_rewards[0], sim.states[0].done, mover(sim, 0), info_values(infos[0])
 
     def step_batch(packed: Packed, given: Array, outputs: Outputs) -> int:
         """Step every unfinished episode, and return how many ended."""
         sim, seats, _ = unpacked(packed)
-        size, ended, by_seat = len(outputs.ended), 0, given.reshape(len(seats.open), -1)
+        observations, rewards, ended, infos = outputs
+        size = len(ended)
+        by_seat = given.reshape(len(seats.open), -1)
         if not _all_legal(seats, by_seat):
             return ILLEGAL
         players: Players
-        paid, turn = outputs.rewards.reshape(size, len(seats.open)), seats.rewards[-1]
         if has_scripts:
             _take(seats, by_seat)
-            actions, players = seats.actions, seats.open
+            actions = seats.actions
+            players = seats.open
         else:  # Every seat is open, so nothing needs copying, and the compiler knows who is who.
-            actions, players = given.reshape(seats.actions.shape), range(len(seats.open))
+            actions = given.reshape(seats.actions.shape)
+            players = range(len(seats.open))
+        paid = rewards.reshape(size, len(players))
+        seen = observations.reshape(size, len(players), -1)
+        endings = 0
+        # In short passes the processor works on several episodes at once.
         for start in range(0, size, BLOCK):
             block = range(unsigned(start), unsigned(min(start + BLOCK, size)))
-            if has_scripts:  # In a pass of their own, several episodes' draws overlap.
-                for i in block:
-                    if not sim.states[i].done:
-                        let_scripts_choose(sim, seats, i)
+            for i in block:
+                if not sim.states[i].done:
+                    let_scripts_choose(sim, seats, i)
+                    prepare(sim, i)
             for i in block:
                 state = sim.states[i]
                 if state.done:
                     continue
-                done = play(sim, i, actions[:, i], turn, outputs.infos[i])
+                done = play(sim, i, actions[:, i], seats.turn_rewards, infos[i])
                 if takes_turns:
                     after_turn(sim, seats, i, done)
-                    play_scripts_turns(sim, seats, i, outputs.infos[i])
-                    _hand_out(players, seats.rewards[i], paid[i])
+                    play_scripts_turns(sim, seats, i, infos[i])
+                    _hand_out(players, seats.unpaid[i], paid[i])
                 else:  # A step is one turn, so no reward has to wait.
+                    _hand_out(players, seats.turn_rewards, paid[i])
                     state.done = done
                     let_scripts_learn(sim, seats, i)
-                    _hand_out(players, turn, paid[i])
-                outputs.ended[i] = state.done
-                ended += state.done
+                if state.done:
+                    ended[i] = True
+                    endings += 1
             for i in block:
-                show(sim, i, players, outputs.observations[i])
-        return ended
+                for number, player in enumerate(players):
+                    observe(sim, i, player, seen[i, unsigned(number)])
+        return endings
 
-    def open_step(packed: Packed, given: Any, rows: Array) -> int:
+    def open_step(packed: Packed, given: Given, rows: Array) -> int:
         """Take the caller's actions, list the unfinished episodes, and return how many they are."""
         sim, seats, _ = unpacked(packed)
         if not _all_legal(seats, given):
@@ -287,38 +303,47 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
 
     def play_agents(
         packed: Packed, agents: AgentArrays, count: int, phase: int, outputs: Outputs
-    ) -> tuple[int, Any]:
+    ) -> tuple[int, object]:
         """Play a turn of the listed episodes, and keep on the list those that await an agent.
 
         Return how many those are, and the first episode's `info_values`.
         """
         sim, seats, _ = unpacked(packed)
-        actions = seats.actions.reshape(len(seats.actions), -1)
+        observations, rewards, ended, infos = outputs
         for player in agents.players:
-            if not _legal(seats, player, actions[player]):
-                return ILLEGAL, info_values(outputs.infos[0])
-        size, kept = len(outputs.ended), 0
-        rewards = outputs.rewards.reshape(size, len(seats.open))
+            if not _legal(seats, player, seats.actions[player].reshape(-1)):
+                return ILLEGAL, info_values(infos[0])
+        paid = rewards.reshape(len(ended), len(seats.open))
+        kept = 0
         for i in agents.rows[:count]:
             turn = agents.turns[i]
             turn.cycle_over = phase != LOOK and turn.mover in (EVERYONE, len(seats.actions) - 1)
             if phase != LOOK:
                 let_scripts_choose(sim, seats, i)
-                done = play(sim, i, seats.actions[:, i], seats.rewards[-1], outputs.infos[i])
+                prepare(sim, i)
+                done = play(sim, i, seats.actions[:, i], seats.turn_rewards, infos[i])
                 after_turn(sim, seats, i, done)
-                play_scripts_turns(sim, seats, i, outputs.infos[i])
-            turn.mover, turn.done = mover(sim, i), sim.states[i].done
+                play_scripts_turns(sim, seats, i, infos[i])
+            turn.mover = mover(sim, i)
+            turn.done = sim.states[i].done
             for number, player in enumerate(agents.players):
                 observe(sim, i, player, agents.observations[number, i])
             if not turn.done and _among(agents.players, turn.mover):
                 agents.rows[kept] = i
                 kept += 1
             else:
-                show(sim, i, seats.open, outputs.observations[i])
-                outputs.ended[i] = turn.done
+                show(sim, i, seats.open, observations[i])
+                ended[i] = turn.done
                 if phase == STEP:
-                    _hand_out(seats.open, seats.rewards[i], rewards[i])
-        return kept, info_values(outputs.infos[0])
+                    _hand_out(seats.open, seats.unpaid[i], paid[i])
+        return kept, info_values(infos[0])
 
-    functions: Any = restart_some, observe_all, state, step_one, step_batch, open_step, play_agents
-    return GameKernels(*map(Kernel, functions))
+    return GameKernels(
+        restart=Kernel(restart_some),
+        observe=Kernel(observe_all),
+        state=Kernel(state),
+        step_one=Kernel(step_one),
+        step_batch=Kernel(step_batch),
+        open_step=Kernel(open_step),
+        play_agents=Kernel(play_agents),
+    )

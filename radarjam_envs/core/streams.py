@@ -15,6 +15,7 @@ class Stream(Protocol):
     """Any record that has a random stream."""
 
     stream: Any
+    """A uint64."""
 
 
 @rule
@@ -37,7 +38,7 @@ def agent_seed(seed: int | None, *purpose: int) -> int:
 
 @rule
 def random_bits(owner: Stream) -> Any:
-    """64 of them."""
+    """The stream's next 64 random bits."""
     owner.stream += _GOLDEN
     return scramble(owner.stream)
 
@@ -56,7 +57,8 @@ def below(owner: Stream, count: int) -> int:
 
 def _ziggurat_edges() -> Array:
     """Right edges of 256 layers of equal area under the normal density (Marsaglia and Tsang)."""
-    tail, area = 3.6541528853610088, 4.92867323399e-3
+    tail = 3.6541528853610088
+    area = 4.92867323399e-3
     edges = [area / math.exp(-(tail**2) / 2), tail]
     while len(edges) < 256:
         edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))

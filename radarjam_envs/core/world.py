@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from radarjam_envs.core.actions import ActionForm, JointForm, limits_of
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import FLOAT32, Array
 from radarjam_envs.core.compiling.constants import Compiled
 from radarjam_envs.core.compiling.fingerprint import is_users
 from radarjam_envs.core.compiling.kernels import layout
@@ -32,6 +32,8 @@ from radarjam_envs.core.unpickling import WritableAfterUnpickle
 Step: TypeAlias = tuple[Array, float, bool, bool, dict[str, Any]]
 
 EPISODE_OVER = "the episode is over or has not begun: call reset() first"
+
+_ONLY = np.zeros(1, np.int64)
 
 
 def _as_players(numbers: Sequence[int]) -> Players:
@@ -95,11 +97,13 @@ class World(WritableAfterUnpickle):
 
     def action_form(self, player: int, flat: bool, in_view: bool) -> ActionForm:
         """How a player's actions are written, in a view or beside the other open seats'."""
-        game, side, width = self.game, self.side(player), self.seats.actions.shape[2]
+        game = self.game
+        side = self.side(player)
+        width = self.seats.actions.shape[2]
         table = game.flat_actions(game.side_names[player]) if flat else None
         if table is None:
-            shared = not in_view or side.view_space is None
-            return ActionForm(side.action_space if shared else side.view_space, width)
+            own = side.view_space if in_view else None
+            return ActionForm(side.action_space if own is None else own, width)
         if not in_view:  # Some libraries need one space for all. Spare numbers mean the last.
             most = max(len(each) for each in map(game.flat_actions, game.sides) if each is not None)
             table = table[np.arange(most).clip(max=len(table) - 1)]
@@ -118,13 +122,15 @@ class World(WritableAfterUnpickle):
         limits = np.array([row + [1] * (width - len(row)) for row in rows], dtype)
         return Seats(
             open=_as_players(self.open),
+            scripted=_as_players(scripted),
             paid=_as_players([player for player in range(len(rows)) if player not in scripted]),
+            scripts=self.scripts.arrays,
             actions=np.zeros((len(rows), self.size, width), dtype),
             lowest=lowest,
             limits=np.tile(limits, min(self.size, BLOCK)),
-            rewards=np.zeros((self.size + 2, len(rows))),
-            scripted=_as_players(scripted) if scripted else None,
-            scripts=self.scripts.arrays,
+            unpaid=np.zeros((self.size, len(rows))),
+            turn_rewards=np.zeros(len(rows)),
+            step_rewards=np.zeros(len(self.open)),
         )
 
     def _find_kernels(self) -> None:
@@ -140,11 +146,10 @@ class World(WritableAfterUnpickle):
             kernels = compile_game(self.game.rules, self.scripts.rules, False)
         self._kernels = GameKernels(*(kernel.variants[key] for kernel in kernels))
         self._step_one = self._kernels.step_one
-        self.last_rewards = self.seats.rewards[1]
-        """After `step_one`, it begins with the reward of each open seat."""
+        self._step_batch = self._kernels.step_batch
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_kernels": None, "_step_one": None, "_packed": None}
+        return vars(self) | dict.fromkeys(["_kernels", "_step_one", "_step_batch", "_packed"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -153,7 +158,7 @@ class World(WritableAfterUnpickle):
 
     def new_observations(self) -> Array:
         """An unfilled row for each episode."""
-        return np.empty((self.size, self._row_length), np.float32)
+        return np.empty((self.size, self._row_length), FLOAT32)
 
     def seed(self, indices: Array, seeds: Array) -> None:
         """Start the random streams of these episodes from uint64 `seeds`."""
@@ -171,6 +176,18 @@ class World(WritableAfterUnpickle):
         except Exception:
             self.abandon()
             raise
+
+    def seed_one(self, seed: int) -> None:
+        """`seed`, for a world of one episode."""
+        self.seed(_ONLY, np.array([seed % 2**64], np.uint64))
+
+    def restart_one(self, start: Any) -> tuple[Array, dict[str, Any]]:
+        """Begin the episode of a world that has only one. Return its observations and `info`."""
+        observations = self.new_observations()
+        infos = np.zeros(1, self.game.info_type)
+        self.restart(_ONLY, observations, infos, start)
+        self.abandoned = False
+        return observations[0], dict(zip(infos.dtype.names or (), infos.item(0), strict=True))
 
     def observe(self, players: Sequence[int], width: int) -> Array:
         """What these players now see, end to end, with `width` places for each."""
@@ -202,7 +219,8 @@ class World(WritableAfterUnpickle):
     def state(self) -> Array:
         """The game's state in each episode, and then whom each population has drawn, one-hot."""
         if self.game.state_space is None:
-            widths, widest = self._widths, max(self._widths)
+            widths = self._widths
+            widest = max(self._widths)
             seen = self.observe(range(len(widths)), widest)
             parts = [seen[:, k * widest :][:, :width] for k, width in enumerate(widths)]
         else:
@@ -215,7 +233,7 @@ class World(WritableAfterUnpickle):
     def step_one(self, action: Any) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""
         given = self.form.given(action)
-        observation = np.empty(self._row_length, np.float32)
+        observation = np.empty(self._row_length, FLOAT32)
         try:
             result = self._step_one.call(self._packed, given, observation)
         except Exception:
@@ -234,7 +252,7 @@ class World(WritableAfterUnpickle):
         """Step every unfinished episode, or none if an action is bad. Return how many ended."""
         given = self.form.many(actions, self.size)
         try:
-            ended: int = self._kernels.step_batch.call(self._packed, given, outputs)
+            ended: int = self._step_batch.call(self._packed, given, outputs)
         except Exception:
             self.abandon()
             raise
@@ -259,7 +277,9 @@ class World(WritableAfterUnpickle):
 
     def check(self, number: int, action: Any) -> None:
         """Raise unless an action is legal for the open seat with this number."""
-        player, form, lowest = self.open[number], self.forms[number], self.seats.lowest
+        player = self.open[number]
+        form = self.forms[number]
+        lowest = self.seats.lowest
         try:
             row = form.one(action)
             values = row if type(row) is tuple else row.tolist()

@@ -27,7 +27,9 @@ MAX_STATE_BYTES = 2**31
 @lru_cache(maxsize=8)
 def compile_tables(options: Options) -> tuple[Tables, Equipment]:
     """The tables for these options, and their public part."""
-    scenario, shift, intercept = options.scenario, options.shift, options.intercept
+    scenario = options.scenario
+    shift = options.shift
+    intercept = options.intercept
     written = [scenario.radar, *([shift.to.radar] if shift and shift.to else [])]
     rules = options.rules or Rules()
     receiver = Receiver(written, scenario.jammer, intercept, rules.pulse_ranges)
@@ -50,7 +52,7 @@ def compile_tables(options: Options) -> tuple[Tables, Equipment]:
         radars.add(radar)
 
     constants = aligned_zeros(1, Constants.dtype)
-    sizes, places = equipment.sizes[equipment.chosen], equipment.chosen.cumsum() - 1
+    places = equipment.chosen.cumsum() - 1
     noisy = intercept.miss > 0 or any(receiver.errors)
     for name, value in {
         "receiver": equipment.receiver.compiled(),
@@ -61,7 +63,6 @@ def compile_tables(options: Options) -> tuple[Tables, Equipment]:
         "opening": (0, len(opening)),
         "shifted": (len(opening), len(shifted)),
         "shift_round": shift.round if shift else NONE,
-        "action_sizes": np.resize(sizes, len(places)),
         "ratio_places": (places * equipment.chosen)[3:],
         "miss": intercept.miss,
         "misidentify": intercept.misidentify,
@@ -78,17 +79,26 @@ def compile_tables(options: Options) -> tuple[Tables, Equipment]:
     return read_only(tables), equipment
 
 
+def _has_fixed_order(tables: Tables) -> bool:
+    usual, if_jammed = tables.rows["next"].T
+    return bool((usual == if_jammed).all() and not usual["count"].any())
+
+
 def new_sim(options: Options, size: int, drawn: bool) -> Sim:
     """`size` episodes that await their first restart."""
-    tables, judged = compile_tables(options)[0], size if options.reward == "effectiveness" else 0
+    tables = compile_tables(options)[0]
+    judged = size if options.reward == "effectiveness" else 0
     windows = judged, options.evaluation.window, len(INDICATORS)
     if 8 * np.prod(windows) > MAX_STATE_BYTES:
         raise InputError(f"evaluation.window × num_envs is past {MAX_STATE_BYTES:,} bytes")
     states = aligned_zeros(size, State.dtype)
-    states["done"], states["held"] = True, NONE
-    # One episode gains too little from plain kernels to be worth compiling both kinds.
+    states["done"] = True
+    states["held"] = NONE
+    # One episode gains too little from special kernels to be worth compiling each kind.
     rules = compile_rules(
-        options.rules, size > 1 and not (drawn or judged or tables.constants[0].imperfect)
+        options.rules,
+        plain=size > 1 and not (drawn or judged or tables.constants[0].imperfect),
+        fixed_order=size > 1 and _has_fixed_order(tables),
     )
     memories = RuleMemory.zeros(size if rules.has_memory else 0)
     traces = Trace.zeros(size if drawn else 0)

@@ -13,11 +13,13 @@ _Weighted = Iterable[tuple[float, float]]
 
 def _alias_table(values: Sequence[float], chances: list[float]) -> list[tuple[float, ...]]:
     """Vose's method: equal columns, each split between its own value and one other."""
-    heights, aliases = [chance * len(chances) for chance in chances], list(values)
+    heights = [chance * len(chances) for chance in chances]
+    aliases = list(values)
     short = [place for place, height in enumerate(heights) if height < 1]
     tall = [place for place, height in enumerate(heights) if height >= 1]
     while short and tall:
-        place, donor = short.pop(), tall[-1]
+        place = short.pop()
+        donor = tall[-1]
         aliases[place] = values[donor]
         heights[donor] -= 1 - heights[place]
         if heights[donor] < 1:
@@ -46,6 +48,6 @@ class DrawTable:
         return known
 
     def among_indices(self, weighted: _Weighted) -> tuple[int, int]:
-        """Likewise for indices, where a certain one needs no outcomes."""
+        """A `Draw` among these indices. One that is certain needs no outcomes."""
         possible = [pair for pair in weighted if pair[1]]
         return self.among(possible) if len(possible) > 1 else (int(possible[0][0]), 0)

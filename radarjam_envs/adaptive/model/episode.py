@@ -24,8 +24,22 @@ from radarjam_envs.core.streams import below, random_bits
 @rule
 def play(sim: Sim, i: int, action: Action, info: Info) -> float:
     """One scored pulse. Return the jammer's reward."""
-    state = sim.states[i]
-    radar.advance(sim.tables, state)
+    prepare(sim, i)
+    return play_prepared(sim, i, action, info)
+
+
+@rule
+def prepare(sim: Sim, i: int) -> None:
+    """Draw a state machine's next state. A batch does this part of `play` in a pass of its own."""
+    if not sim.rules.fixed_order:
+        radar.advance(sim.tables, sim.states[i])
+
+
+@rule
+def play_prepared(sim: Sim, i: int, action: Action, info: Info) -> float:
+    """The rest of `play`, once `prepare` has run."""
+    if sim.rules.fixed_order:
+        sim.states[i].row = sim.tables.rows[sim.states[i].row].next[0].first
     return resolve(sim, i, send(sim, i, action), radar.emit(sim, i), info)
 
 
@@ -41,8 +55,10 @@ def send(sim: Sim, i: int, action: Action) -> Transmission:
 @rule
 def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> float:
     """Score the jamming against the pulse, let the jammer hear it, and end a full round."""
-    constants, state = sim.tables.constants[0], sim.states[i]
-    mode, scored_pulses = sim.tables.modes[state.mode], state.scored_pulses
+    constants = sim.tables.constants[0]
+    state = sim.states[i]
+    mode = sim.tables.modes[state.mode]
+    scored_pulses = state.scored_pulses
     round_over = state.seen.pulses == scored_pulses
     if sim.rules.jsr_draws:
         sim.memories[i].jsr_draws.seed = random_bits(sim.memories[i])
@@ -69,11 +85,19 @@ def resolve(sim: Sim, i: int, sent: Transmission, pulse: Pulse, info: Info) -> f
 @rule
 def restart(sim: Sim, i: int, info: Info) -> None:
     """Begin episode `i` anew. Only its random stream carries over."""
-    constants, state = sim.tables.constants[0], sim.states[i]
+    constants = sim.tables.constants[0]
+    state = sim.states[i]
     seen = state.seen
-    state.round, state.done, state.jammed, state.last_jsr_db = 0, False, 0, FLOOR_DB
-    seen.frequency_overlap, seen.time_overlap, seen.missed = 0.0, 0.0, 0.0
-    seen.last_jamming_mode, seen.last_result, seen.last_duration_ms = NONE, 0.0, 0.0
+    state.round = 0
+    state.done = False
+    state.jammed = 0
+    state.last_jsr_db = FLOOR_DB
+    seen.frequency_overlap = 0.0
+    seen.time_overlap = 0.0
+    seen.missed = 0.0
+    seen.last_jamming_mode = NONE
+    seen.last_result = 0.0
+    seen.last_duration_ms = 0.0
     if constants.effectiveness:
         open_round(sim.meters[i])
         sim.meters[i].rounds = 0
@@ -93,7 +117,8 @@ def restart(sim: Sim, i: int, info: Info) -> None:
 @rare_rule
 def begin_round(sim: Sim, i: int, mode_index: int) -> None:
     """The radar starts a dwell, and the jammer listens to pulse 0."""
-    tables, state = sim.tables, sim.states[i]
+    tables = sim.tables
+    state = sim.states[i]
     mode = tables.modes[mode_index]
     state.mode = mode_index
     state.row = mode.first_row + (below(state, mode.phases) if mode.phases > 1 else 0)
@@ -110,7 +135,8 @@ def begin_round(sim: Sim, i: int, mode_index: int) -> None:
 @rare_rule
 def _finish_round(sim: Sim, i: int) -> float:
     """Switch mode and begin the next round. Return the evaluator's reward, if it is in use."""
-    constants, state = sim.tables.constants[0], sim.states[i]
+    constants = sim.tables.constants[0]
+    state = sim.states[i]
     mode = sim.tables.modes[state.mode]
     jsr = constants.full_jsr * state.jsr_fraction_sum / state.scored_pulses
     state.last_jsr_db = decibels(jsr)
@@ -138,8 +164,11 @@ def _draw_radar(constants: Constants, state: State, pool: Pool) -> int:
 
 @rule
 def _report(info: Info, mode: ModeRow, state: State, cover: float, round_over: bool) -> None:
-    info.cover, info.radar_mode, info.threat = cover, mode.number, mode.level
-    info.round_over, info.round_jsr_db = round_over, state.last_jsr_db
+    info.cover = cover
+    info.radar_mode = mode.number
+    info.threat = mode.level
+    info.round_over = round_over
+    info.round_jsr_db = state.last_jsr_db
 
 
 @rule
@@ -147,7 +176,10 @@ def _trace(trace: Trace, state: State, pulse: Pulse, jamming: JammingPulse, cove
     entry = trace.pulses[trace.count % TRACE_LENGTH]
     store_pulse(entry.pulse, pulse)
     store_jamming(entry.jamming, jamming)
-    entry.cover, entry.mode = cover, state.mode
-    entry.round, entry.number = state.round, int(state.seen.pulses) - 1
-    entry.row, entry.missed = state.row, state.seen.missed > 0
+    entry.cover = cover
+    entry.mode = state.mode
+    entry.round = state.round
+    entry.number = int(state.seen.pulses) - 1
+    entry.row = state.row
+    entry.missed = state.seen.missed > 0
     trace.count += 1

@@ -22,8 +22,12 @@ def _clipped(value: float, low: float, high: float) -> float:
 @rule
 def _measure(receiver: ReceiverScale, state: State, pulse: Pulse) -> Pulse:
     """A pulse with Gaussian error on each parameter, clipped to the receiver's range."""
-    (a, b), (c, d), e = two_normals(state), two_normals(state), normal(state)
-    error, low, high = receiver.error, receiver.low, receiver.high
+    (a, b) = two_normals(state)
+    (c, d) = two_normals(state)
+    e = normal(state)
+    error = receiver.error
+    low = receiver.low
+    high = receiver.high
     carrier_mhz, bandwidth_mhz, pri_us, width_us, power_kw = pulse
     return Pulse(
         _clipped(carrier_mhz + a * error.carrier_mhz, low.carrier_mhz, high.carrier_mhz),
@@ -38,7 +42,8 @@ def _measure(receiver: ReceiverScale, state: State, pulse: Pulse) -> Pulse:
 def identify(tables: Tables, state: State) -> None:
     """Label the round with its mode, with another, or not at all."""
     constants = tables.constants[0]
-    label, modes = tables.modes[state.mode].number, constants.radar_modes
+    label = tables.modes[state.mode].number
+    modes = constants.radar_modes
     if constants.misidentify > 0.0 and modes > 1 and uniform(state) < constants.misidentify:
         label = (label + 1 + below(state, modes - 1)) % modes
     state.seen.mode = label if constants.labelled else NONE
@@ -49,9 +54,13 @@ def identify(tables: Tables, state: State) -> None:
 def note_round_start(tables: Tables, state: State) -> None:
     """Clear what was heard of the last round, and label the new one."""
     seen = state.seen
-    state.heard_result_sum, state.heard_us = 0.0, 0.0
-    seen.carrier_run, seen.pri_run, seen.pulses = 0.0, 0.0, 0.0
-    seen.round_result, seen.round_start = 0.0, 1.0
+    state.heard_result_sum = 0.0
+    state.heard_us = 0.0
+    seen.carrier_run = 0.0
+    seen.pri_run = 0.0
+    seen.pulses = 0.0
+    seen.round_result = 0.0
+    seen.round_start = 1.0
     hold(state, NONE)
     identify(tables, state)
 
@@ -59,8 +68,10 @@ def note_round_start(tables: Tables, state: State) -> None:
 @rule
 def note_round_end(tables: Tables, state: State) -> float:
     """Sum the round up for the next one's observations. Return its duration as heard, in ms."""
-    seen, duration_ms = state.seen, state.heard_us / 1000
-    seen.last_jamming_mode, seen.last_result = state.held, seen.round_result
+    seen = state.seen
+    duration_ms = state.heard_us / 1000
+    seen.last_jamming_mode = state.held
+    seen.last_result = seen.round_result
     seen.last_duration_ms = min(duration_ms, tables.constants[0].receiver.unit.last_duration_ms)
     return duration_ms
 
@@ -73,12 +84,13 @@ def _run_length(run: float, change: float, tolerance: float, cap: float) -> floa
 @rule
 def _make_latest(sim: Sim, i: int, heard: Pulse, missed: bool) -> None:
     """Run lengths, the round's duration and the evaluator all count heard values."""
-    constants, state = sim.tables.constants[0], sim.states[i]
-    seen, tolerance, cap = state.seen, constants.receiver.run_tolerance, constants.receiver.run_cap
-    hop_mhz, change_us = (
-        heard.carrier_mhz - seen.latest.carrier_mhz,
-        heard.pri_us - seen.latest.pri_us,
-    )
+    constants = sim.tables.constants[0]
+    state = sim.states[i]
+    seen = state.seen
+    tolerance = constants.receiver.run_tolerance
+    cap = constants.receiver.run_cap
+    hop_mhz = heard.carrier_mhz - seen.latest.carrier_mhz
+    change_us = heard.pri_us - seen.latest.pri_us
     seen.carrier_run = _run_length(seen.carrier_run, hop_mhz, tolerance.carrier_mhz, cap)
     seen.pri_run = _run_length(seen.pri_run, change_us, tolerance.pri_us, cap)
     seen.pulses += 1.0
@@ -100,20 +112,25 @@ def hear_first_pulse(sim: Sim, i: int, pulse: Pulse) -> None:
 @rule
 def hear_scored_pulse(sim: Sim, i: int, pulse: Pulse, sent: Transmission, effect: Effect) -> None:
     """Note the pulse and the jamming's effect as the jammer finds them, not as they are."""
-    constants, state = sim.tables.constants[0], sim.states[i]
-    seen, missed = state.seen, False
+    constants = sim.tables.constants[0]
+    state = sim.states[i]
+    seen = state.seen
+    missed = False
     if not sim.rules.plain and constants.imperfect:
         missed = constants.miss > 0.0 and uniform(state) < constants.miss
         missed |= abs(pulse.carrier_mhz - sent.jamming.carrier_mhz) > constants.half_window_mhz
         seen.missed = missed
         if missed:  # The last pulse stands in for it.
-            pulse, effect = load_pulse(seen.latest), Effect(0.0, 0.0, 0.0)
+            pulse = load_pulse(seen.latest)
+            effect = Effect(0.0, 0.0, 0.0)
         elif constants.noisy:
             pulse = _measure(constants.receiver, state, pulse)
             effect = effect_of(sim, i, sent, pulse)
     state.heard_result_sum += paid_share(effect.jsr_fraction)
-    seen.round_start, seen.round_result = 0.0, state.heard_result_sum / seen.pulses
-    seen.frequency_overlap, seen.time_overlap = effect.frequency_overlap, effect.time_overlap
+    seen.round_start = 0.0
+    seen.round_result = state.heard_result_sum / seen.pulses
+    seen.frequency_overlap = effect.frequency_overlap
+    seen.time_overlap = effect.time_overlap
     store_pulse(seen.scored, pulse)
     _make_latest(sim, i, pulse, missed)
 

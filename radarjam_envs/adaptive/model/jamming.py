@@ -20,7 +20,8 @@ class Transmission(NamedTuple):
 @rule
 def hold(state: State, jamming_mode: int) -> None:
     """Fix the jamming mode for the rest of the round."""
-    state.held, state.seen.jamming_mode = jamming_mode, jamming_mode
+    state.held = jamming_mode
+    state.seen.jamming_mode = jamming_mode
 
 
 @rule

@@ -78,7 +78,8 @@ def round_outcome(mode: ModeRow, jsr: float) -> int:
 @rule
 def next_mode(sim: Sim, i: int, jsr: float) -> int:
     """The number of the mode that the radar moves to after a round with this linear JSR."""
-    tables, state = sim.tables, sim.states[i]
+    tables = sim.tables
+    state = sim.states[i]
     outcome = round_outcome(tables.modes[state.mode], jsr)
     planned = draw_index(tables, state, tables.switches[state.mode, state.held, outcome])
     return (

@@ -20,7 +20,8 @@ MAX_ROWS = 6_000_000
 def _ladder(radar: Radar) -> list[tuple[int, tuple[int, int, int]]]:
     """Each mode's level, and where it goes by default on escalating, holding and retreating."""
     starts = np.cumsum([0, *(len(level.modes) for level in radar.levels)]).tolist()
-    top, rungs = len(radar.levels) - 1, []
+    top = len(radar.levels) - 1
+    rungs = []
     for level in range(top + 1):
         for number in range(starts[level], starts[level + 1]):
             up = starts[level + 1] if level < top else number
@@ -34,7 +35,8 @@ class RadarTables:
 
     def __init__(self, jamming_modes: Sequence[str], full_jsr: float, random_phase: bool) -> None:
         self._jamming_modes = [name.casefold() for name in jamming_modes]
-        self._full_jsr, self._random_phase = full_jsr, random_phase
+        self._full_jsr = full_jsr
+        self._random_phase = random_phase
         self._modes: list[tuple[Any, ...]] = []
         self._switches: list[Any] = []
         self._rows: list[Array] = []
@@ -102,7 +104,9 @@ class RadarTables:
 
     def _machine_rows(self, mode: Mode, dwell_ms: float) -> tuple[Array, int]:
         """A row for each state, and how many of them a round can start at."""
-        first, numbers, rows = self._row_count, mode.state_numbers(), []
+        first = self._row_count
+        numbers = mode.state_numbers()
+        rows = []
         pulses = int(pulses_in_dwell(mode.counted_pris_us(), dwell_ms)[0])
         known: dict[tuple[Pattern, ...], tuple[Any, ...]] = {}
 
@@ -114,7 +118,8 @@ class RadarTables:
         for number, patterns in enumerate(zip(*map(mode.patterns, PARAMETERS), strict=True)):
             if patterns not in known:
                 known[patterns] = tuple(map(mean, patterns)), pulses, self._variation(patterns)
-            state, following = mode.states[number], first + (number + 1) % len(mode.states)
+            state = mode.states[number]
+            following = first + (number + 1) % len(mode.states)
             usual = successors(state.next) if state.next else (following, 0)
             rows.append(
                 (

@@ -47,10 +47,8 @@ def paid(
     """The built-in reward `default`, or what the user's `reward` makes of it."""
     if not sim.rules.replaces_reward:
         return default
-    cover, jsr = (
-        effect.frequency_overlap * effect.time_overlap,
-        effect.jsr_fraction * sim.tables.constants[0].full_jsr,
-    )
+    cover = effect.frequency_overlap * effect.time_overlap
+    jsr = effect.jsr_fraction * sim.tables.constants[0].full_jsr
     jammed = is_jammed(mode, effect)
     step = Step(
         default,

@@ -37,7 +37,7 @@ class State(Record):
     """The round's jamming mode, or `NONE` before its first action."""
     done: bool
     jammed: UInt8
-    """1 if the latest pulse was."""
+    """1 if the latest pulse was jammed, and else 0."""
 
 
 class Info(Record):
@@ -100,20 +100,22 @@ class CompiledRules(Compiled):
 
     plain: bool
     """There is no imperfect intercept, evaluator or trace, so the compiler may drop their code."""
+    fixed_order: bool
+    """Every state of every radar has one successor, whether or not its pulse is jammed."""
     replaces_reward: bool
     replaces_jsr: bool
     replaces_next_pulse: bool
     replaces_next_mode: bool
     reward_draws: bool
     jsr_draws: bool
-    """Whether each of these two takes `random`."""
+    """Whether the user's `reward` and `jsr` take `random`."""
     has_memory: bool
     """Whether any rule takes `random`, so that `Sim.memories` is in use."""
     reward: Callable[..., float]
     jsr: Callable[..., float]
     call_reward: Callable[..., float]
     call_jsr: Callable[..., float]
-    """They call those two with `random` or without. Numba would type both sides of an `if`."""
+    """Call `reward` and `jsr` with `random` or without. Numba would type both sides of an `if`."""
     next_pulse: Callable[..., Pulse]
     next_mode: Callable[..., int]
 

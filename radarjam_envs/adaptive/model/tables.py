@@ -29,13 +29,11 @@ class Constants(Record):
     full_jsr: float
     rounds: int
     start_mode: int
-    """`NONE` for a random one."""
+    """The radar's first mode, or `NONE` for a random one."""
     radar_modes: int
     opening: Pool
     shifted: Pool
     shift_round: int
-    action_sizes: Annotated[Array, (int, len(Action._fields))]
-    """Those of the `MultiDiscrete` space come first."""
     ratio_places: Annotated[Array, (int, len(Action._fields) - 3)]
     """Where each ratio's index stands in an action, or 0 if there is no choice of it."""
     miss: float
@@ -46,7 +44,7 @@ class Constants(Record):
     noisy: bool
     """Pulses are mismeasured, or missed by chance."""
     imperfect: bool
-    """It is noisy, or the receiver is narrow."""
+    """The intercept is noisy, or the receiver is narrow."""
     effectiveness: bool
     cyclic: bool
     """Every mode of every radar `is_cyclic`."""
@@ -66,7 +64,7 @@ class Outcome(Record):
     value: float
     alias: float
     chance: float
-    """That of `value`, in the whole draw."""
+    """The chance of `value` in the whole draw."""
 
 
 class Randomness(Record):
@@ -92,7 +90,7 @@ class ModeRow(Record):
 
     threat_cost: float
     jammed_above_fraction: float
-    """Of the full JSR."""
+    """The share of the full JSR above which a pulse counts as jammed."""
     number: int
     level: int
     escalate_below_jsr: float
@@ -108,7 +106,7 @@ class PulseRow(Record):
 
     mean: StoredPulse
     pulses: Int32
-    """How many there are in a round that starts here."""
+    """The number of pulses in a round that starts here."""
     variation: UInt32
     next: Annotated[Records[Draw], (Draw.dtype, 2)]
     """The row after this pulse if it is not jammed, and if it is."""

@@ -120,13 +120,14 @@ def _takes_random(function: Any) -> bool:
     )
 
 
-def compile_rules(rules: Rules | None, plain: bool) -> CompiledRules:
+def compile_rules(rules: Rules | None, plain: bool, fixed_order: bool = False) -> CompiledRules:
     """The kernels' form of `rules`, with the values that the functions use now."""
     given = rules.replaced() if rules else {}
-    values: dict[str, Any] = {"plain": plain, "replace": _replace}
+    values: dict[str, Any] = {"plain": plain, "fixed_order": fixed_order, "replace": _replace}
     drawing = {"next_pulse", "next_mode"} & given.keys()
     for name, (examples, convert, returns) in _FORMS.items():
-        values[f"replaces_{name}"], values[name] = name in given, _keep_default
+        values[f"replaces_{name}"] = name in given
+        values[name] = _keep_default
         if name in given:
             function = plain_function(f"rules.{name}", given[name])
             if len(examples) == 1 and _takes_random(function):
@@ -155,11 +156,9 @@ def replaced_effect(
     sim: Sim, i: int, jamming: JammingPulse, pulse: Pulse, effect: Effect
 ) -> Effect:
     """The effect with the JSR that the `jsr` rule gives."""
-    in_frequency, in_time, full_jsr = (
-        effect.frequency_overlap,
-        effect.time_overlap,
-        sim.tables.constants[0].full_jsr,
-    )
+    in_frequency = effect.frequency_overlap
+    in_time = effect.time_overlap
+    full_jsr = sim.tables.constants[0].full_jsr
     default = effect.jsr_fraction * full_jsr
     encounter = Encounter(default, in_frequency * in_time, in_frequency, in_time, pulse, jamming)
     jsr = _number(sim.rules.call_jsr(sim, i, encounter))
@@ -181,7 +180,8 @@ def report_jsr(info: Any, jsr: float, jammed: bool) -> None:
 
 
 def _write_jsr(info: Any, jsr: float, jammed: bool) -> None:
-    info.jsr_db, info.jammed = decibels(jsr), jammed
+    info.jsr_db = decibels(jsr)
+    info.jammed = jammed
 
 
 @overload(report_jsr, **INLINED)
@@ -218,15 +218,20 @@ def remember(memory: RuleMemory, pulse: Pulse, jamming: JammingPulse, jsr: float
 @rule
 def replaced_pulse(sim: Sim, i: int, planned: Pulse) -> Pulse:
     """The pulse that the `next_pulse` rule sends."""
-    state, memory, receiver = sim.states[i], sim.memories[i], sim.tables.constants[0].receiver
-    mode, number = sim.tables.modes[state.mode], int(state.seen.pulses)
+    state = sim.states[i]
+    memory = sim.memories[i]
+    receiver = sim.tables.constants[0].receiver
+    mode = sim.tables.modes[state.mode]
+    number = int(state.seen.pulses)
     last = planned if state.round == 0 and number == 0 else load_pulse(memory.last_pulse)
     jamming = load_jamming(memory.last_jamming)
     plan = PulsePlan(
         planned, last, jamming, memory.last_jsr, state.jammed > 0, number, mode.number, mode.level
     )
     pulse = _as_pulse(sim.rules.next_pulse(plan, as_random(memory), memory.numbers))
-    low, high, inside = load_pulse(receiver.low), load_pulse(receiver.high), True
+    low = load_pulse(receiver.low)
+    high = load_pulse(receiver.high)
+    inside = True
     for place in range(len(pulse)):
         inside &= (low[place] <= pulse[place]) & (pulse[place] <= high[place])
     if not inside:
@@ -240,7 +245,8 @@ def replaced_pulse(sim: Sim, i: int, planned: Pulse) -> Pulse:
 @rule
 def replaced_mode(sim: Sim, i: int, planned: int, jsr: float) -> int:
     """The number of the mode that the `next_mode` rule moves to."""
-    state, memory = sim.states[i], sim.memories[i]
+    state = sim.states[i]
+    memory = sim.memories[i]
     mode = sim.tables.modes[state.mode]
     end = RoundEnd(planned, mode.number, mode.level, wide(state.held), jsr, wide(state.round))
     number = _number(sim.rules.next_mode(end, as_random(memory), memory.numbers))

@@ -157,7 +157,8 @@ def planned_action(
         node += _nearest_variant(plan.sizes, shape.first_size + node, shape.variants, state)
     stage = min(int(state.scored_pulses - state.seen.pulses), shape.stages - 1)
     situation = ((node * shape.aims + aim) * shape.stages + stage) * shape.reactions
-    situation += min(state.jammed, shape.reactions - 1)
+    if shape.reactions > 1:  # Otherwise the next pulse need not wait for this one's outcome.
+        situation += state.jammed
     return int(plan.actions[shape.first_action + situation * shape.jamming_modes + held])
 
 

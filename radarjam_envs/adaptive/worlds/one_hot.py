@@ -16,7 +16,7 @@ from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.observation import Seen
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.worlds.base import AdaptiveGame
-from radarjam_envs.adaptive.worlds.pulses import FlatPulsesGame, play_flat
+from radarjam_envs.adaptive.worlds.pulses import FlatPulsesGame
 from radarjam_envs.core.arrays import Array, Record, Records
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.game import SeatFacts, Side
@@ -116,11 +116,12 @@ def _observe(sim: Sim, i: int, player: int, observation: Array) -> None:
 
 @rule
 def _play(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
-    jamming = episode.send(sim, i, from_flat(sim.tables, actions[0, 0])).jamming
+    action = from_flat(sim.tables, actions[0, 0])
+    jamming = episode.send(sim, i, action).jamming
     aim = sim.extra.aims[i]
     aim.carrier_mhz = jamming.carrier_mhz
     aim.delay_us = jamming.delay_us
-    rewards[0] = sim.extra.categories.reward_scale * play_flat(sim, i, actions[0, 0], info)
+    rewards[0] = sim.extra.categories.reward_scale * episode.play_prepared(sim, i, action, info)
     return sim.states[i].done
 
 

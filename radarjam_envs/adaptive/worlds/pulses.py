@@ -42,13 +42,13 @@ def play_flat(sim: Sim, i: int, index: int, info: Info) -> float:
 
 @rule
 def _play(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
-    rewards[0] = episode.play(sim, i, from_indices(sim, actions[0]), info)
+    rewards[0] = episode.play_prepared(sim, i, from_indices(sim, actions[0]), info)
     return sim.states[i].done
 
 
 @rule
 def _play_number(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
-    rewards[0] = episode.play(sim, i, from_flat(sim.tables, actions[0, 0]), info)
+    rewards[0] = episode.play_prepared(sim, i, from_flat(sim.tables, actions[0, 0]), info)
     return sim.states[i].done
 
 
@@ -58,7 +58,12 @@ class PulsesGame(AdaptiveGame):
     name = "pulse"
     form = "pulse"
     rules = GameRules(
-        episode.restart, _play, observe_as_jammer, state=whole_state, info_values=info_values
+        episode.restart,
+        _play,
+        observe_as_jammer,
+        state=whole_state,
+        info_values=info_values,
+        prepare=episode.prepare,
     )
 
     def __init__(self, settings: Options, size: int, drawn: bool) -> None:

@@ -21,13 +21,8 @@ from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.core.world import World
 
 
-def first_info(infos: Array) -> dict[str, Any]:
-    """The first of some records, as a dictionary of plain values."""
-    return dict(zip(infos.dtype.names or (), infos.item(0), strict=True))
-
-
 def _fixed_setting(name: str) -> property:
-    """Without this, setting it would add an attribute that nothing reads."""
+    """A setting as an attribute that refuses a new value, which nothing would read."""
 
     def read(env: "Adapter") -> Any:
         if name in env.game.per_episode:
@@ -53,8 +48,9 @@ class Adapter:
     game_type: type[Game]
     side: Any = None
     seat_arguments: ClassVar[tuple[str, ...]] = ()
-    """Its keywords that name agents."""
+    """The names of the keywords that give agents."""
     episode: ClassVar[int | slice] = slice(None)
+    """Which of its game's episodes the environment shows."""
     metadata: dict[str, Any]
     seat: SeatFacts
 
@@ -72,7 +68,7 @@ class Adapter:
         self.metadata = metadata(self.game_type.render_fps)
         self._viewer = Viewer(render_mode, self.game_type.render_fps)
         self.keywords = keywords
-        """What it was made with."""
+        """The keywords that the environment was made with."""
         for argument in keywords.keys() & self.seat_arguments:
             keywords[argument] = pinned(argument, keywords[argument])
         self.world = self._new_world(size, render_mode is not None, dict(keywords))
@@ -115,7 +111,8 @@ class Adapter:
 
     def masks(self, number: int) -> Array:
         """The masks of an open seat, as MaskablePPO lays them out."""
-        space, player = self.world.forms[number].space, self.world.open[number]
+        space = self.world.forms[number].space
+        player = self.world.open[number]
         if isinstance(space, spaces.Box):
             raise InputError("continuous actions have no masks")
         masks = np.zeros((self.game.size, int(sum(limits_of(space)))), np.bool_)

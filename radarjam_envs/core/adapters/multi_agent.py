@@ -4,20 +4,18 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import Space
 from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
 from pettingzoo import AECEnv, ParallelEnv
 
-from radarjam_envs.core.adapters.base import Adapter, first_info
+from radarjam_envs.core.adapters.base import Adapter
 from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import EVERYONE
 from radarjam_envs.core.settings import Count, InputError, Settings, unknown
 from radarjam_envs.core.world import EPISODE_OVER
-
-_ONLY = np.zeros(1, np.int64)
 
 
 def check_names(actions: Mapping[str, Any], agents: list[str], movers: Iterable[str]) -> None:
@@ -92,18 +90,15 @@ class _GameEnv(Players):
 
     def _restart(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
         """Begin an episode, and return the observations and the infos."""
-        world, start = self.world, checked_start(self.game, options)
+        start = checked_start(self.game, options)
         if seed is not None or not self._seeded:  # The stream is that of a Gymnasium view.
-            stream = gym.utils.seeding.np_random(None if seed is None else int(seed))[1]
-            world.seed(_ONLY, np.array([stream % 2**64], np.uint64))
+            self.world.seed_one(seeding.np_random(None if seed is None else int(seed))[1])
         self._seeded = True
-        seen, infos = world.new_observations(), np.zeros(1, self.game.info_type)
-        world.restart(_ONLY, seen, infos, start)
-        world.abandoned = False
+        seen, info = self.world.restart_one(start)
         self.agents = list(self.possible_agents)
         self._cycles = 0
-        shown = self._by_agent(seen[0], first_info(infos), False, False)
-        return shown[0], shown[4]
+        observations, *_, infos = self._by_agent(seen, info, terminated=False, truncated=False)
+        return observations, infos
 
     def _by_agent(
         self, seen: Array, info: dict[str, Any], terminated: bool, truncated: bool
@@ -112,7 +107,10 @@ class _GameEnv(Players):
         world = self.world
         if self._viewer.mode == "human":
             self.render()
-        observations, rewards, infos, paid = {}, {}, {}, world.last_rewards.tolist()
+        observations = {}
+        rewards = {}
+        infos = {}
+        paid = world.seats.step_rewards.tolist()
         for number, name, place in self._numbered_places:
             if number:
                 info = info.copy()
@@ -120,7 +118,9 @@ class _GameEnv(Players):
                     info[key] = info[key].copy()
             if world.flat:
                 info["action_mask"] = self.masks(number).view(np.int8)
-            observations[name], rewards[name], infos[name] = seen[place], paid[number], info
+            observations[name] = seen[place]
+            rewards[name] = paid[number]
+            infos[name] = info
         terminations = (self._always if terminated else self._never).copy()
         truncations = (self._always if truncated else self._never).copy()
         return observations, rewards, terminations, truncations, infos

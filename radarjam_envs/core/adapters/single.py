@@ -6,19 +6,16 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from radarjam_envs.core.adapters.base import View, first_info
+from radarjam_envs.core.adapters.base import View
 from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.world import EPISODE_OVER, Step
 
-_ONLY = np.zeros(1, np.int64)
-
 
 class WorldEnv(View, gym.Env[Array, Any]):
-    """Subclasses set `game_type` and `side`."""
+    """A Gymnasium env over one seat of a game. Subclasses set `game_type` and `side`."""
 
     episode = 0
-    """Which of its game's episodes it shows."""
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
         self._set_up(1, render_mode, keywords)
@@ -39,20 +36,16 @@ class WorldEnv(View, gym.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        world = self.world
         start = checked_start(self.game, options) if options else None
         super().reset(seed=int(seed) if isinstance(seed, np.integer) else seed)
         if self._seeded_from is not self.np_random:  # A seed, a first reset or a new generator.
             self._seeded_from = self.np_random
             known = self.np_random_seed  # It is -1 for a generator that the user assigned.
-            stream = known % 2**64 if known >= 0 else self.np_random.integers(2**63)
-            world.seed(_ONLY, np.array([stream], np.uint64))
-        observations, infos = world.new_observations(), np.zeros(1, self.game.info_type)
-        world.restart(_ONLY, observations, infos, start)
-        world.abandoned = False
+            self.world.seed_one(known if known >= 0 else int(self.np_random.integers(2**63)))
+        result = self.world.restart_one(start)
         if self._viewer.mode == "human":
             self.render()
-        return observations[0], first_info(infos)
+        return result
 
     def step(self, action: Any) -> Step:
         result = self.world.step_one(action)

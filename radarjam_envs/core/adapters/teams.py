@@ -23,7 +23,9 @@ class _LikeView:
     _new_world: Any = View._new_world
 
     def __init__(self, view: View, *arguments: Any, **keywords: Any) -> None:
-        self.game_type, self.side, self.flat = view.game_type, view.side, view.flat
+        self.game_type = view.game_type
+        self.side = view.side
+        self.flat = view.flat
         own = view.as_made(view.keywords) | {"teammates": None} | keywords
         super().__init__(*arguments, **own)
 

@@ -12,9 +12,8 @@ from gymnasium.vector.utils import batch_space
 from radarjam_envs.core.adapters.base import Adapter, View
 from radarjam_envs.core.adapters.starts import checked_start
 from radarjam_envs.core.adapters.sub_envs import SubEnvs
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import BOOL, FLOAT32, Array
 from radarjam_envs.core.settings import Count, InputError, Settings, look_up
-from radarjam_envs.core.stepping import Outputs
 from radarjam_envs.core.world import EPISODE_OVER
 
 MAX_ENVS = 2**20
@@ -49,7 +48,9 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         self._set_up(self.num_envs, render_mode, keywords)
         self.metadata["autoreset_mode"] = autoreset_mode
 
-        self._keys = [(key, f"_{key}") for key in self.game.info_type.names or ()]
+        self._keys = [
+            (row, key, f"_{key}") for row, key in enumerate(self.game.info_type.names or ())
+        ]
         self._all_present = np.ones((len(self._keys), self.num_envs), np.bool_)
         self._everyone = np.ones(self.num_envs, np.bool_)
         self._observations_shape = self.world.new_observations().shape
@@ -91,7 +92,8 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         if self._ended is not None:
             waiting = self._ended[~mask[self._ended]]
             self._ended = waiting if len(waiting) else None
-        self._begun, self.world.abandoned = True, False
+        self._begun = True
+        self.world.abandoned = False
         if self.render_mode == "human":
             self.render()
         return observations, self._columns(infos, self._all_present & mask)
@@ -143,23 +145,26 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         self.world.seed(indices, self._seeds[indices])
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        world, game, waiting, size = self.world, self.game, self._ended, self.num_envs
+        world = self.world
+        game = self.game
+        waiting = self._ended
+        size = self.num_envs
         if not self._begun or world.abandoned:
             raise ResetNeeded(EPISODE_OVER)
         if waiting is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"env {waiting[0]} has ended: reset it with options['reset_mask']")
-        observations = np.empty(self._observations_shape, np.float32)
+        observations = np.empty(self._observations_shape, FLOAT32)
         rewards = np.empty(self._rewards_shape)
-        ended = np.zeros(size, np.bool_)
+        terminated = np.zeros(size, BOOL)
+        truncated = np.zeros(size, BOOL)
+        ended = terminated if game.terminates else truncated
         records = world.new_infos(size, game.info_type)
-        outputs = Outputs(observations, rewards, ended, game.infos_for_rules(records))
+        outputs = observations, rewards, ended, game.infos_for_rules(records)
         if waiting is None:
             any_ended = world.step(actions, outputs)
         else:
             any_ended = world.step_without(waiting, actions, outputs)
             rewards[waiting] = 0.0
-        never = np.zeros(size, np.bool_)
-        terminated, truncated = (ended, never) if game.terminates else (never, ended)
         if self._step_limit:
             any_ended += self._cut_off(truncated, waiting)
         if waiting is not None:
@@ -202,8 +207,9 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         return len(late)
 
     def _columns(self, records: Array, present: Array) -> dict[str, Any]:
+        """Info records as Gymnasium lays them out. `present` has the mask of each key."""
         columns = {}
-        for row, (key, mask_key) in enumerate(self._keys):
+        for row, key, mask_key in self._keys:
             columns[key] = records[key]
             columns[mask_key] = present[row]
         return columns

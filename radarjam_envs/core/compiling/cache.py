@@ -24,7 +24,8 @@ from numba.core.runtime.nrt import rtsys
 from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
-MAX_ENTRIES, MAX_IDLE_DAYS = 1000, 30
+MAX_ENTRIES = 1000
+MAX_IDLE_DAYS = 30
 
 _VERSIONS = numba.__version__, llvmlite.__version__, np.__version__, sys.version
 _SETTINGS = [
@@ -61,11 +62,13 @@ class KernelCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
-        path, content = self._path(target_context.codegen()), b""
+        path = self._path(target_context.codegen())
+        content = b""
         with suppress(OSError):
             content = path.read_bytes()
             os.utime(path)
-        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        checksum = content[:_CHECKSUM_BYTES]
+        payload = content[_CHECKSUM_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
             return None
         return CompileResult._rebuild(target_context, *pickle.loads(payload))
@@ -73,7 +76,8 @@ class KernelCache(NullCache):
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # It holds addresses that are this process's alone.
             return
-        path, payload = self._path(cres.codegen), dumps(cres._reduce())
+        path = self._path(cres.codegen)
+        payload = dumps(cres._reduce())
         draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

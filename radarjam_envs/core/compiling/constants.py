@@ -31,7 +31,8 @@ class Compiled(Keyed):
         self.key = fingerprint(values)
         self._names = list(values)
         # Kernels compile later, and must find the values that the key was made from.
-        known, snapshot = _BY_KEY.setdefault(self.key, self), Snapshot()
+        known = _BY_KEY.setdefault(self.key, self)
+        snapshot = Snapshot()
         for name, value in values.items():
             setattr(self, name, snapshot.of(value) if known is self else getattr(known, name))
 

@@ -86,8 +86,9 @@ def names_used(function: FunctionType) -> list[str]:
 
 
 def globals_used(function: FunctionType) -> dict[str, Any]:
-    """The global variables that it reads. An attribute that shares a name with one is not one."""
-    codes, namespace = _code_objects(function.__code__), function.__globals__
+    """The global variables that a function reads, leaving out attributes of the same names."""
+    codes = _code_objects(function.__code__)
+    namespace = function.__globals__
     steps = (step for code in codes for step in dis.get_instructions(code))
     names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
     return {name: namespace[name] for name in sorted(names) if name in namespace}
@@ -175,5 +176,5 @@ class Fingerprints:
 
 
 def fingerprint(value: Any) -> str:
-    """The same in every process for the same code and values. Comments and lines do not count."""
+    """The digest of `value`, which is the same in every process. Comments do not count."""
     return Fingerprints().with_overloads(value)

@@ -46,12 +46,6 @@ def unsigned(index: int) -> int:
 
 
 @rule
-def within(index: int, count: int) -> bool:
-    """Whether `0 <= index < count`."""
-    return bool(unsigned(index) < unsigned(count))
-
-
-@rule
 def wide(value: int) -> int:
     """A narrow integer field as an int64. Numba's `int` leaves its width as it is."""
     return np.int64(value)  # type: ignore[return-value]

@@ -20,7 +20,7 @@ class Packed(int):
     """The address of `value` in the form that kernels use. It is of no use to another process."""
 
     value: Any
-    """It keeps the arrays alive. They may be written to, but not replaced."""
+    """The tuple itself, which keeps its arrays alive. They may be written to, but not replaced."""
     _memory: Any
 
     def __new__(cls, value: Any) -> Self:
@@ -28,17 +28,18 @@ class Packed(int):
         if not AS_PYTHON:
             _store.variants[layout(value)].call(value, memory)
         packed = super().__new__(cls, memory.ctypes.data)
-        packed.value, packed._memory = value, memory
+        packed.value = value
+        packed._memory = memory
         return packed
 
     @cached_property
     def kind(self) -> Holder:
-        """Its type in Numba."""
+        """The type that Numba gives this address."""
         return Holder(type_of(self.value))
 
 
 def _words(value: Any) -> int:
-    """At least as many as Numba takes: an array has five, and a size and a stride for each axis."""
+    """Enough 64-bit words for Numba's form of a value: five for an array, and two for each axis."""
     if isinstance(value, tuple):
         return sum(map(_words, value))
     if not isinstance(value, np.ndarray | np.number | np.bool_ | int | float | Compiled | None):

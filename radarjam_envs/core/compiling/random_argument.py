@@ -62,7 +62,8 @@ class _RandomType(types.Opaque):
     pass
 
 
-_RANDOM, _OWNER = _RandomType("Random"), numba.from_dtype(record(stream="u8"))
+_RANDOM = _RandomType("Random")
+_OWNER = numba.from_dtype(record(stream="u8"))
 register_model(_RandomType)(models.OpaqueModel)
 typeof_impl.register(Random)(lambda value, context: _RANDOM)
 

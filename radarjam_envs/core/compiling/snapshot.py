@@ -30,7 +30,7 @@ _USERS_OPTIONS = OPTIONS | {"_nrt": True, "boundscheck": True, "forceinline": Tr
 
 
 class Snapshot:
-    """Makes the copies. A class that is a key of `constructors` is replaced by its value."""
+    """Copies users' functions. A class that is a key of `constructors` is replaced by its value."""
 
     def __init__(self, constructors: Mapping[type, Callable[..., Any]] | None = None) -> None:
         self._constructors = constructors or {}
@@ -86,10 +86,11 @@ class Snapshot:
         copy.__defaults__ = self.of(original.__defaults__, names)
         keywords = original.__kwdefaults__ or {}
         copy.__kwdefaults__ = {key: self.of(each, names) for key, each in keywords.items()} or None
-        copy.__module__, copy.__qualname__ = __name__, f"{original.__name__}_{tag}"
+        copy.__module__ = __name__
+        copy.__qualname__ = f"{original.__name__}_{tag}"
         return copy
 
 
 def _is_our_wrapper(function: FunctionType) -> bool:
-    """Whether it is what `rare_rule` returned, which has the user's name and our code."""
+    """Whether `rare_rule` returned this function, which then has the user's name and our code."""
     return not is_users(function.__globals__.get("__name__")) and hasattr(function, "__wrapped__")

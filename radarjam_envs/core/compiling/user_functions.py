@@ -88,7 +88,8 @@ def _problem(
         cause = f"It must return {returns} on every path, not {found}."
     except Exception as error:
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-        place, cause = _place(text, originals) or place, _cause(text)
+        place = _place(text, originals) or place
+        cause = _cause(text)
     source = linecache.getline(*place).strip()
     return f'  File "{place[0]}", line {place[1]}\n    {source}\n{cause}'
 
