@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+JAX_VENV ?= $(VENV)-jax
 # The torch that the tests run on. The package itself pins none. Some Macs have no wheel of this
 # one, so off Linux pip chooses.
 TORCH ?= $(if $(filter Linux,$(shell uname -s)),torch==2.13.0,torch)
@@ -8,7 +9,7 @@ TORCH ?= $(if $(filter Linux,$(shell uname -s)),torch==2.13.0,torch)
 # The tests start hundreds of interpreters, and none should have to compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint test-integrations docs
+.PHONY: demo test test-slow lint test-integrations docs speed
 
 demo: $(VENV)/.core
 	$(BIN)/radarjam demo
@@ -30,6 +31,15 @@ lint: $(VENV)/.test
 
 docs: $(VENV)/.test
 	$(BIN)/mkdocs serve
+
+# It rewrites the table in docs/performance.md and its CSV file, so run it on an idle machine.
+speed: $(VENV)/.test $(JAX_VENV)/.ready
+	$(BIN)/python -m benchmarks.speed --jax-python $(JAX_VENV)/bin/python --publish
+
+$(JAX_VENV)/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet jax gymnax rejax
+	touch $@
 
 # RLlib pins the oldest Gymnasium that radarjam supports, so the core tests run on that one here.
 test-integrations: $(VENV)-integrations/.ready

@@ -250,21 +250,6 @@ def check_scenario(
     print(f"The scenario is valid. Its patterns are drawn in {check(file, out)}")
 
 
-@app.command()
-def speed(
-    everything: Annotated[
-        bool, Option("--all", help="Every interface, not just the targets.")
-    ] = False,
-    only: Annotated[str, Option(help="Only the rows whose name holds this text.")] = "",
-    seconds: Annotated[float, Option(min=0.01, max=600, help="For each side of a row.")] = 0.5,
-    out: Annotated[Path | None, Option(help="Also write the table here.", file_okay=False)] = None,
-) -> None:
-    """Time the suite beside its peers, in one run."""
-    from radarjam_bench.speed.report import run
-
-    run(everything, only, seconds, out)
-
-
 def main() -> None:
     """Run the command. Bad usage exits 2 with one message."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -13,10 +13,8 @@ from gymnasium import spaces
 from scipy.stats import chisquare
 
 import radarjam_agents as agents
-from radarjam_agents.checkpoint import Checkpoint
 from radarjam_agents.neural import ppo
 from radarjam_agents.neural.agents import TUNED, PPOSettings
-from radarjam_bench.speed.training import RELEASED
 from radarjam_envs.duel.envs import DuelBatch
 from support import ROOT, assert_same, command, episode, make, make_vec, python, short, total
 
@@ -407,13 +405,6 @@ def test_each_kind_of_env_gets_its_tuned_settings(seat, modes, block):
     env = make(seat, **{"scenario": scenario} if modes else {})
     expected = PPOSettings(**TUNED[block] if block else {})
     assert agents.make("torch-ppo", env).settings == expected
-
-
-def test_the_speed_rows_compare_with_the_settings_that_the_release_saved():
-    for name, settings in RELEASED.items():
-        header, _ = Checkpoint.read(ROOT / f"tests/agents/data/{name}-format-1.npz")
-        built = agents.make(name, make("Pulse"), **settings).settings.model_dump(mode="json")
-        assert {key: built[key] for key in header.settings} == header.settings
 
 
 def test_the_benchmark_scores_a_copy_within_its_budget(tmp_path):

@@ -8,13 +8,10 @@ import venv
 import zipfile
 from pathlib import Path
 
-import gymnasium as gym
 import pytest
 
 from radarjam_agents import AGENTS
 from radarjam_bench import TASKS, cli
-from radarjam_bench.speed import timing
-from radarjam_bench.speed.report import all_cases
 from support import PAPER, ROOT, command, python
 
 
@@ -50,7 +47,9 @@ entry_points(group="console_scripts")["radarjam"].load()()
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, radarjam_bench.cli; print({'numba', 'pydantic', 'scipy'} & sys.modules.keys())"
+    code = (
+        "import sys, radarjam_bench.cli; print({'numba', 'pydantic', 'scipy'} & sys.modules.keys())"
+    )
     assert python("-c", code) == "set()\n"
 
 
@@ -100,7 +99,6 @@ def test_scenario_check(tmp_path):
         ("report absent", "holds no results"),
         ("tournament --game chess", "unknown game"),
         ("reproduce dql --out file/x", "Not a directory"),
-        ("speed --only nothing", "no row"),
     ],
 )
 def test_bad_usage_exits_2_with_one_message(tmp_path, monkeypatch, capsys, arguments, cause):
@@ -114,24 +112,3 @@ def test_bad_usage_exits_2_with_one_message(tmp_path, monkeypatch, capsys, argum
     assert (ending.value.code, errors.count("Error:")) == (2, 1)
     assert cause in errors
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
-
-
-def test_every_speed_row_does_work():
-    sides = {side.name: side for case in all_cases(True) for side in case[:2]}
-    for side in sides.values():
-        assert side.prepare()() >= 1, side.name
-
-
-def test_speed_prints_a_ratio_and_a_verdict(tmp_path):
-    command("speed", "--only", "gym.make Pulse", "--seconds", 0.01, "--out", tmp_path)
-    row = (tmp_path / "speed.md").read_text().splitlines()[2]
-    row = " ".join(row.split()).split(" | ")
-    ratio, verdict = float(row[4].removesuffix("×")), row[5]
-    assert abs(ratio - 3) < 0.01 or verdict == ("3×, met |" if ratio > 3 else "3×, MISSED |")
-
-
-def test_an_env_that_stands_still_is_not_timed():
-    env = gym.make("CartPole-v1")
-    still = gym.wrappers.TransformObservation(env, lambda seen: 0 * seen, env.observation_space)
-    with pytest.raises(RuntimeError, match="did not advance"):
-        timing.stepping(still)()

@@ -7,10 +7,10 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import radarjam_agents
-from radarjam_bench.speed.targets import state_bytes
 from support import assert_same, interruptible, make, make_vec, python
 
 
@@ -48,8 +48,13 @@ def test_envs_and_agents_survive_a_transport_that_makes_arrays_read_only():
     assert frozen == before
 
 
-def test_memory_is_flat_and_state_is_small():
-    assert state_bytes() < state_bytes(reward="effectiveness") < 1000
+@pytest.mark.parametrize(("settings", "size"), [({}, 256), ({"reward": "effectiveness"}, 904)])
+def test_an_episodes_state_is_as_small_as_the_manual_says(settings, size):
+    parts = make("Pulse", **settings).game.sim
+    assert sum(part.nbytes for part in parts if isinstance(part, np.ndarray)) == size
+
+
+def test_memory_is_flat():
     envs = make_vec("Pulse", 64, rounds=1, autoreset_mode="SameStep")
     envs.reset(seed=0)
     actions, held = envs.action_space.sample(), []

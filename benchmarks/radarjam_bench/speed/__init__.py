@@ -1,1 +1,0 @@
-"""`radarjam speed`: every interface timed beside a peer, in one run."""
