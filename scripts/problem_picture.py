@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium as gym
 from matplotlib.patches import Rectangle
 
-from radarjam_bench.output import new_figure
+from radarjam_bench.figures import new_figure
 from radarjam_envs.adaptive.scenario import load_scenario
 from radarjam_envs.adaptive.worlds.rendering import boxes, traced_pulses
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.spaces import flatdim
 from PIL import Image
 
 from radarjam_agents.channels.one_step import solve_step
@@ -12,18 +13,19 @@ from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.records.digests import readable
 from radarjam_envs.channels.band import TRACE_LENGTH
 from radarjam_envs.channels.settings import load_scenario
+from radarjam_envs.core.game import Game
 from radarjam_envs.core.settings import InputError
 
 
-def _seats(env: Any) -> Table:
+def _seats(game: Game) -> Table:
     rows = [
         (
             f"{kind}_{number}",
-            side.action_space.n,
+            flatdim(side.action_space),
             *side.observation_space.shape,
             str(readable(agent or "open")),
         )
-        for kind, side in env.game.sides.items()
+        for kind, side in game.sides.items()
         for number, agent in enumerate(side.played_by)
     ]
     return Table("The seats", ("player", "moves", "observation size", "played by"), rows)
@@ -45,11 +47,10 @@ def check(source: str, out: Path) -> Path:
     env.action_space.seed(0)
     for _ in range(min(settings.steps, TRACE_LENGTH)):
         env.step(env.action_space.sample())
-    _seats(env).show()
+    _seats(env.game).show()
     try:
-        print(
-            f"With best play, the radar gains {solve_step(scenario=settings).value:.4g} in step 1."
-        )
+        value = solve_step(scenario=settings).value
+        print(f"With best play, the radar gains {value:.4g} in step 1.")
     except InputError as reason:
         print(f"There is no value to give: {reason}.")
     name = f"{Path(source).stem}.png"

@@ -3,10 +3,14 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from radarjam_bench.scoring.reports.summary import Summary
+    from radarjam_bench.scoring.reports.tournaments import CrossPlay, Tournaments
 
 _STYLE: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
 app = typer.Typer(
@@ -143,7 +147,7 @@ def report(
     print(f"The report is {out / 'report.html'}")
 
 
-def _show(*parts: Any) -> None:
+def _show(*parts: "Summary | Tournaments | CrossPlay") -> None:
     for part in parts:
         for table in part.tables().values():
             table.show()

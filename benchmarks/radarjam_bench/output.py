@@ -1,28 +1,20 @@
-"""How commands show progress and write tables and figures."""
+"""What commands print: progress, and tables, which also go to CSV, Markdown and LaTeX."""
 
 import csv
 import sys
 import time
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-from matplotlib import font_manager, rc_context, rcParams
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.text import Text as FigureText
 from rich import box
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table as RichTable
 from rich.text import Text
-from scipy import stats
 from tabulate import tabulate
 
 from radarjam_bench.latex import escape
-from radarjam_envs.core.arrays import Array
 
 Result = TypeVar("Result")
 
@@ -30,11 +22,6 @@ MARKS = "marks"
 """Heads the last column of a table whose figures need a warning."""
 
 _LOG_EVERY_S = 10.0
-_LONGEST_LABEL = 40
-_FALLBACK_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei"),
-    *("PingFang SC", "Hiragino Sans GB", "Microsoft YaHei"),
-)
 
 
 def with_progress(results: Iterable[Result], total: int, label: str) -> Iterator[Result]:
@@ -51,7 +38,7 @@ def with_progress(results: Iterable[Result], total: int, label: str) -> Iterator
         yield result
 
 
-def _as_text(cell: Any) -> Any:
+def _for_spreadsheet(cell: object) -> object:
     """Keep a spreadsheet from running a name as a formula."""
     if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{cell}"
@@ -60,17 +47,6 @@ def _as_text(cell: Any) -> Any:
 
 def _in_markdown(text: str) -> str:
     return " ".join(text.replace("|", "&#124;").replace("<", "&lt;").split())
-
-
-def literal(text: str) -> str:
-    """Keep Matplotlib from reading a name as mathematics."""
-    return text.replace("$", r"\$")
-
-
-def label(name: str) -> str:
-    """A name for a figure: `literal`, and without its middle if it is long."""
-    half = _LONGEST_LABEL // 2
-    return literal(name if len(name) <= _LONGEST_LABEL else f"{name[:half]}…{name[-half:]}")
 
 
 class Table(NamedTuple):
@@ -124,7 +100,7 @@ class Table(NamedTuple):
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows(
                 [
-                    _as_text(part)
+                    _for_spreadsheet(part)
                     for cell, span in zip(row, spans, strict=True)
                     for part in (cell if isinstance(cell, tuple) else [cell] + [""] * 2 * span)
                 ]
@@ -133,7 +109,8 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         """The table as Markdown."""
-        header, body = map(_in_markdown, self.columns), self.cells(_in_markdown, "**{}**")
+        header = map(_in_markdown, self.columns)
+        body = self.cells(_in_markdown, "**{}**")
         return tabulate(body, list(header), "github", disable_numparse=True) + "\n"
 
     def latex(self) -> str:
@@ -154,58 +131,3 @@ class Table(NamedTuple):
             r"\end{tabular}",
         ]
         return "\n".join(lines) + "\n"
-
-
-class Band(NamedTuple):
-    """A mean curve and its 95% confidence interval."""
-
-    mean: Array
-    low: Array
-    high: Array
-
-    @classmethod
-    def over(cls, runs: Array) -> "Band":
-        """Student's interval over the first axis. One run has no width."""
-        mean, count = runs.mean(axis=0), len(runs)
-        if count < 2:
-            return cls(mean, mean, mean)
-        margin = stats.t.ppf(0.975, count - 1) * runs.std(axis=0, ddof=1) / np.sqrt(count)
-        return cls(mean, mean - margin, mean + margin)
-
-    def plot(self, axes: Axes, x: Any, label: str, **style: Any) -> None:
-        """Draw the curve and shade the interval."""
-        (line,) = axes.plot(x, self.mean, label=label, **style)
-        axes.fill_between(x, self.low, self.high, color=line.get_color(), alpha=0.2, linewidth=0)
-
-
-def new_figure(rows: int = 1, columns: int = 1, height: float = 3.6) -> tuple[Figure, list[Axes]]:
-    """A figure in the project's style and its panels. It needs no display and no global state."""
-    width = 7.5 if columns == 1 else min(14.0, 5.0 * columns)
-    figure = Figure((width, height * rows), dpi=110, layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False).flat)
-    for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
-    return figure, panels
-
-
-def save_figure(figure: Figure, *files: Path | BinaryIO) -> None:
-    """Write a figure to each file, in the format that its suffix names, or else as PNG."""
-    installed = font_manager.get_font_names()
-    fonts = [*rcParams["font.family"], *(name for name in _FALLBACK_FONTS if name in installed)]
-    for text in figure.findobj(FigureText):
-        text.set_fontfamily(fonts)
-    # Journals refuse Matplotlib's default Type 3 fonts.
-    with rc_context({"pdf.fonttype": 42, "savefig.format": "png"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        if engine := figure.get_layout_engine():  # Left in place, it draws each file twice.
-            engine.execute(figure)
-            figure.set_layout_engine(None)
-        for file in files:
-            figure.savefig(file)
-
-
-def save_with_data(stem: Path, figure: Figure, data: Table) -> None:
-    """Write a figure as PNG and PDF, and its data as CSV."""
-    save_figure(figure, Path(f"{stem}.png"), Path(f"{stem}.pdf"))
-    data.write_csv(Path(f"{stem}.csv"))

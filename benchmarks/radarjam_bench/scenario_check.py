@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from radarjam_bench.output import Table, literal, new_figure, save_figure
+from radarjam_bench.figures import new_figure, save_figure, without_mathtext
+from radarjam_bench.output import Table
 from radarjam_bench.publishing import publishing
 from radarjam_envs.adaptive.model.building import new_sim
 from radarjam_envs.adaptive.model.link import decibels
@@ -22,8 +23,12 @@ from radarjam_envs.adaptive.planning.rounds import round_model
 from radarjam_envs.adaptive.scenario import Scenario, load_scenario
 from radarjam_envs.core.arrays import Array
 
-_PULSES_DRAWN, _MODES_DRAWN, _NEXT_MODES_LISTED = 24, 32, 4
-_RADAR, _JAMMER, _REACTING = "#0072b2", "#e69f00", "#d55e00"
+_PULSES_DRAWN = 24
+_MODES_DRAWN = 32
+_NEXT_MODES_LISTED = 4
+_RADAR = "#0072b2"
+_JAMMER = "#e69f00"
+_REACTING = "#d55e00"
 
 
 def _likeliest(chances: Array) -> str:
@@ -105,7 +110,7 @@ def _draw_states(axes: Axes, mode: Mode) -> None:
         _draw_pulses(axes, np.array([place]), carrier, np.array([mean(bandwidth)]), colour)
     for bars in axes.collections[1:]:  # The first holds the jammer's carriers.
         bars.set_linewidth(min(30.0, 100 / len(states)))
-    names = [literal(state.name[:12]) for state in states]
+    names = [without_mathtext(state.name[:12]) for state in states]
     axes.set_xticks(range(len(states)), names)
     if len(states) > 6:
         axes.tick_params("x", labelrotation=90, labelsize=7)
@@ -120,13 +125,14 @@ def _draw_states(axes: Axes, mode: Mode) -> None:
 def pattern_figure(scenario: Scenario) -> Figure:
     """The first pulses or states of each mode, over lines at the jammer's carriers."""
     modes = [(level.name, mode) for level in scenario.radar.levels for mode in level.modes]
-    modes, columns = modes[:_MODES_DRAWN], min(4, len(modes))
+    modes = modes[:_MODES_DRAWN]
+    columns = min(4, len(modes))
     figure, panels = new_figure(math.ceil(len(modes) / columns), columns, 2.8)
     for number, (axes, (level, mode)) in enumerate(zip(panels, modes, strict=False)):
         across = axes.get_yaxis_transform()
         axes.hlines(scenario.jammer.unions()[0], 0, 1, _JAMMER, linewidth=0.5, transform=across)
         (_draw_states if mode.states else _draw_cycle)(axes, mode)
-        axes.set(title=literal(f"mode {number}: {level}"), ylabel="MHz")
+        axes.set(title=without_mathtext(f"mode {number}: {level}"), ylabel="MHz")
         axes.grid(False)
     for spare in panels[len(modes) :]:
         spare.remove()

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from matplotlib.figure import Figure
 
-from radarjam_bench.output import Table, new_figure, save_with_data, with_progress
+from radarjam_bench.figures import new_figure, save_with_data
+from radarjam_bench.output import Table, with_progress
 from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.games import find_game, scenario_settings, views_of
 from radarjam_bench.self_play_sides import LEARNING, DuelSide, Plan, Point, Side

@@ -1,13 +1,11 @@
 """A larger version of a scenario, for studies of scale."""
 
-from typing import Any
-
 from radarjam_envs.adaptive.scenario import Scenario
 
 
 def finer_grids(scenario: Scenario, factor: int) -> Scenario:
     """The same scenario with `factor` steps in place of each of the jammer's."""
-    data: dict[str, Any] = scenario.model_dump()
+    data = scenario.model_dump()
     for mode in data["jammer"]["modes"]:
         for axis in ("carrier_mhz", "delay_us"):
             mode[axis]["step"] /= factor

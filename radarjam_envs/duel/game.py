@@ -37,7 +37,7 @@ class DuelGame(AdaptiveGame):
     rules = GameRules(rules.restart, rules.play, rules.observe, info_values=rules.info_values)
     settings_type = DuelOptions
     mixed = True
-    views: ClassVar = {
+    views: ClassVar[Mapping[str, tuple[str, ...]]] = {
         "radar": ("RadarJam/DuelRadar-v0", "RadarJam/DuelRadarFlat-v0"),
         "jammer": ("RadarJam/DuelJammer-v0", "RadarJam/DuelJammerFlat-v0"),
     }

@@ -73,7 +73,7 @@ class Remembers(Plain):
         Remembers.shared += 1
         if self.testing and truncated:
             seen = len(self.rewards)
-            note(seen=seen, paid=sum(map(abs, self.rewards)), luck=self.rng.random())
+            note(seen=seen, paid=sum(map(abs, self.rewards)), draw=self.rng.random())
 
 
 class Leaks(Plain):
@@ -211,6 +211,20 @@ class Samples(Plain):
     def act(self, observation):
         assert self.masks().all() == bool(observation[10])
         return self.env.action_space.sample(self.masks().astype(np.int8))
+
+
+class ReadsTheState(Fixed):
+    privileged = True
+
+    def __init__(self, env, seed):
+        self.env = env
+
+    def act(self, observation):
+        assert self.env.unwrapped.state().ndim == 1
+        return 0
+
+    def observe(self, observation, reward, terminated, truncated):
+        pass
 
 
 class TrainsElsewhere(Plain):

@@ -95,6 +95,7 @@ def test_scenario_check(tmp_path):
         ("bench --agent dql(bonus=open('x'))", "literal values"),
         ("bench --agent absent.npz", "cannot load absent.npz"),
         ("bench --agent dql --task paper@3", "no dial"),
+        ("bench --agent dql --task paper@all", "no dial"),
         ("watch dql --out film.mp4", "should end in .gif"),
         ("report absent", "holds no results"),
         ("tournament --game chess", "unknown game"),

@@ -92,7 +92,7 @@ def test_the_demo_ends_by_saying_what_its_numbers_mean():
         threat = 3 * (np.arange(200) < guidance)[None]
         return Runs(np.full((1, 200), 10 ** (jsr_db / 10)), threat, np.zeros((1, 200)))
 
-    text = dql.meaning(runs(7.5, 2), runs(6, 40))
+    text = dql.demo_in_words(runs(7.5, 2), runs(6, 40))
     assert "(dql), JSR ends at 7.50 dB, and the radar spends 2 of 200 rounds" in text
     assert "standard Q-learning, JSR ends at 6.00 dB, and the radar spends 40 of" in text
 
@@ -115,6 +115,7 @@ def test_other_conventions_by_hand():
     assert dql_claims.Convention(settle_each_run=True).convergence(opposed) == np.inf
 
 
+@pytest.mark.slow
 def test_the_fitted_link_puts_the_printed_dql_at_the_papers_jsr():
     reading = dql_readings.READINGS["Ours"]
     setup, _ = reading.setups(dql_readings.fitted_loss_db(reading, 40, 0))
@@ -133,6 +134,7 @@ def test_reproduce_eccm_judges_three_readings_side_by_side(tmp_path):
     assert list(rows(tmp_path / "detector.csv")[-1].values()) == ["random", "100.0%", "100.0%"]
 
 
+@pytest.mark.slow
 def test_both_eccm_claims_are_reproduced_with_random_ties_alone():
     results = {name: probing_runs.play(eccm.RADARS[name], 0, range(25)) for name in eccm.READINGS}
     assert [row[2::2] for row in eccm.claims(results).rows] == [

@@ -203,6 +203,17 @@ def test_final_only_runs_have_a_point_and_no_area(tmp_path):
     assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", page))
 
 
+def test_a_curve_has_only_the_budgets_that_every_run_has_each_at_its_own_score(tmp_path):
+    """`--final-only --resume` keeps the points that an interrupted run had finished."""
+    write(tmp_path, "round", "mine", [0.8], budgets=[156, 10_000], curve=[2.0, 8.0])
+    write(tmp_path, "round", "mine", [0.4], first_seed=1)
+    points = charts(Comparison(read_all(Run, tmp_path)))["learning-curves"].data().rows
+    assert [row[2:4] for row in points] == [
+        (156, pytest.approx(0.15)),
+        (10_000, pytest.approx(0.6)),
+    ]
+
+
 def test_a_budget_that_no_baseline_has_is_told_those_that_they_have(tmp_path):
     task = TASKS["round"].changed(budget=700)
     fields = {"task_digest": task.digest(), "task_settings": task.definition()}

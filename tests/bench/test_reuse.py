@@ -20,7 +20,7 @@ from support import python, short
 
 QUICK = Task(name="quick", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3)
 
-SURVEYS = {}
+pytestmark = pytest.mark.usefixtures("one_survey_of_each_task")
 
 MINE = """
 import importlib, os, time
@@ -73,19 +73,6 @@ def project(tmp_path, monkeypatch):
         (folder / name).write_text(text)
     monkeypatch.chdir(folder)
     return folder
-
-
-@pytest.fixture(autouse=True)
-def one_survey_of_each_task(monkeypatch):
-    """It saves a process a command."""
-
-    def remembered(tasks):
-        key = tuple(task.digest() for task in tasks)
-        if key not in SURVEYS:
-            SURVEYS[key] = survey(tasks)
-        return SURVEYS[key]
-
-    monkeypatch.setattr(runner, "survey", remembered)
 
 
 def test_a_users_runs_are_kept_only_with_resume_and_the_same_code(project, monkeypatch, capsys):
@@ -195,6 +182,15 @@ def test_a_tasks_rules_are_played_and_an_edited_rule_gets_no_old_score(tmp_path)
     assert paying(1.0).digest() == run.task_digest
     with pytest.raises(ValueError, match="task 'quick' from other code or settings"):
         bench("random", paying(2.0), out=tmp_path, seeds=1)
+
+
+def test_a_users_module_is_not_ours_because_its_name_starts_like_ours():
+    def measuring(source):
+        module = {"__name__": "radarjam_experiments"}
+        exec(f"measure = lambda returns: {source}", module)
+        return QUICK.changed(measure=module["measure"]).digest()
+
+    assert measuring("returns.mean().clip(max=5)") != measuring("returns.mean().clip(max=6)")
 
 
 def test_an_edited_simulator_gets_no_old_score_and_no_baselines(tmp_path, monkeypatch):

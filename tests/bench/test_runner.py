@@ -20,7 +20,7 @@ from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.running import budget, trial
 from radarjam_bench.scoring.running.schedule import Schedule
-from radarjam_bench.scoring.running.trial import draw_of, episode_seed
+from radarjam_bench.scoring.running.seeding import episode_seed, root_seed_of
 from radarjam_envs.adaptive.generator import generate_radars
 from radarjam_envs.adaptive.scenario import load_scenario
 from support import PAPER, Constant, command, episode, interruptible, make, short, total
@@ -28,6 +28,8 @@ from support import PAPER, Constant, command, episode, interruptible, make, shor
 AGENTS = Path(__file__).with_name("sample_agents.py")
 QUICK = Task(name="quick", settings={"scenario": short(), "rounds": 4}, budget=300, episodes=3)
 ROUND = TASKS["round"].changed(budget=100, episodes=3)
+
+pytestmark = pytest.mark.usefixtures("one_survey_of_each_task")
 
 
 @pytest.fixture
@@ -111,7 +113,7 @@ def test_episodes_and_budgets_are_apart_and_unpaid_where_the_task_hides(
     assert [each["inherited"] for each in notes("inherited")] == [0] * points
     assert [each["seen"] for each in notes("seen")] == [20] * 4 * points
     assert [each["paid"] == 0 for each in notes("paid")] == [hides] * 4 * points
-    assert len({each["luck"] for each in notes("luck")}) == 3
+    assert len({each["draw"] for each in notes("draw")}) == 3
 
 
 def test_an_agent_whose_episodes_cannot_be_kept_apart_fails_or_is_marked(tmp_path, notes):
@@ -140,7 +142,7 @@ def test_dev_runs_and_checkpoints_say_which_radars_they_met(tmp_path):
 
 
 def test_dev_seeds_share_no_radar_and_no_episode_with_final_ones():
-    finals, devs = ([draw_of(seed, dev) for seed in range(100)] for dev in (False, True))
+    finals, devs = ([root_seed_of(seed, dev) for seed in range(100)] for dev in (False, True))
     for drawn in (
         lambda draw: TASKS["wary"].env_settings(seed=draw)["generator"]["seed"],
         lambda draw: episode_seed(draw, 0),
@@ -214,7 +216,7 @@ def test_ways_around_the_budget_fail_and_say_what_to_do(tmp_path):
 def test_an_agent_may_use_threads_processes_and_a_folder_of_its_own(tmp_path, notes, capfd):
     (result,) = run("Busy", ROUND, tmp_path / "out")
     assert result.returns == pytest.approx(constant_returns(1, 3)), result.message
-    folder = (tmp_path / "out" / result.place()).with_suffix("")
+    folder = (tmp_path / "out" / result.relative_path()).with_suffix("")
     assert (folder / "log.txt").read_text() == "training round 0 100\n" + "testing\n" * 4
     assert (folder / "checkpoint").is_file()
     assert "a line of the agent's" in capfd.readouterr().out
@@ -239,7 +241,7 @@ def test_no_run_needs_fork(tmp_path, monkeypatch):
 
 def test_each_agent_gets_the_action_form_that_it_supports(tmp_path):
     agents = [f"{AGENTS}:Flat", f"{AGENTS}:Plain", "informed"]
-    runs = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1)
+    runs = bench(agents, QUICK, out=tmp_path, seeds=1, workers=1, final_only=True)
     assert [each.env for each in runs] == ["RadarJam/PulseFlat-v0", "RadarJam/Pulse-v0", ""]
     assert report(tmp_path).gaps.rows[0][:4] == ("quick", "informed", "unsupported", 1)
 
@@ -335,6 +337,19 @@ def test_watch_films_the_first_test_episode(tmp_path):
         assert (film.n_frames, film.info["duration"]) == (5, 500)
 
 
+def test_watch_gives_a_one_hot_tasks_return_on_the_scale_that_is_scored(tmp_path):
+    task = QUICK.changed(envs=("RadarJam/PulseOneHot-v0",))
+    found = watch(f"{AGENTS}:Fixed(choice=5)", task, out=tmp_path / "a.gif", frames=1)
+    steps = episode(make("PulseFlat", **QUICK.settings), Constant(5), episode_seed(0, 0))
+    assert found == pytest.approx(total(steps)) != 0
+
+
+def test_a_dial_that_counts_states_refuses_a_fraction():
+    assert TASKS["wary"].at(12.0).settings["generator"]["states"] == 12
+    with pytest.raises(ValueError, match=r"states must be a whole number, not 12\.7"):
+        bench("random", "wary@12.7", out="unused")
+
+
 def test_an_agent_that_raises_hangs_or_dies_fails_only_its_own_run(tmp_path, capsys):
     raises, dies, plain = run("Raises Dies Plain", QUICK, tmp_path / "out")
     (hangs,) = run("Hangs", QUICK, tmp_path / "out", timeout_s=10)
@@ -359,24 +374,15 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(
     tmp_path, notes, monkeypatch, capsys, stop, workers, backend
 ):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    arguments = [
-        "bench",
-        "--agent",
-        f"{AGENTS}:Slow",
-        "--task",
-        "round",
-        "--seeds",
-        "4",
-        "--out",
-        str(tmp_path / "out"),
-    ]
-    arguments += ["--workers", str(workers)]
+    seeds = 2 + workers  # Two runs finish, and then every worker is held in another.
+    arguments = ["bench", "--agent", f"{AGENTS}:Slow", "--task", "round", "--out", tmp_path / "out"]
+    arguments += ["--seeds", str(seeds), "--workers", str(workers)]
     (tmp_path / "notes.hold").touch()
     with subprocess.Popen(
         [sys.executable, "-m", "radarjam_bench", *arguments, "--backend", backend],
         preexec_fn=interruptible,
     ) as process:
-        while len(notes("started")) < 2 + workers or len(list(tmp_path.glob("out/*/*/*.json"))) < 2:
+        while len(notes("started")) < seeds or len(list(tmp_path.glob("out/*/*/*.json"))) < 2:
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(stop)
@@ -386,32 +392,24 @@ def test_an_interrupted_bench_resumes_and_leaves_no_process(
         assert time.monotonic() < deadline
         time.sleep(0.1)
     (tmp_path / "notes.hold").unlink()
-    bench(f"{AGENTS}:Slow", "round", out=tmp_path / "out", seeds=4, workers=workers, resume=True)
+    bench(
+        f"{AGENTS}:Slow", "round", out=tmp_path / "out", seeds=seeds, workers=workers, resume=True
+    )
     progress = capsys.readouterr().err
-    assert "Reused 2 of 4 run results" in progress
-    assert "[2/2] sample_agents.py:Slow on round, seed" in progress
-    assert len(notes("started")) == 4 + workers
-    assert [each.status for each in read_all(Run, tmp_path / "out")] == ["done"] * 4
+    assert f"Reused 2 of {seeds} run results" in progress
+    assert f"[{workers}/{workers}] sample_agents.py:Slow on round, seed" in progress
+    assert len(notes("started")) == seeds + workers
+    assert [each.status for each in read_all(Run, tmp_path / "out")] == ["done"] * seeds
 
 
 def test_a_module_in_the_working_folder_on_a_users_scenario(tmp_path):
     (tmp_path / "=my radar.toml").write_text(PAPER.replace("dwell_ms = 140", "dwell_ms = 14"))
     (tmp_path / "mine.py").write_text("from support import FirstAction as Mine")
     (tmp_path / "support.py").write_bytes(AGENTS.parent.with_name("support.py").read_bytes())
-    done = command(
-        "bench",
-        "--agent",
-        "mine:Mine",
-        "--task",
-        "=my radar.toml",
-        "--seeds",
-        2,
-        "--workers",
-        1,
-        cwd=tmp_path,
-    )
+    arguments = "bench", "--agent", "mine:Mine", "--task", "=my radar.toml", "--seeds", 1
+    done = command(*arguments, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "Too few seeds for mine:Mine" in done.stdout
     assert (
-        "'=my radar.toml,mine:Mine,2," in (tmp_path / "results/bench/report/scores.csv").read_text()
+        "'=my radar.toml,mine:Mine,1," in (tmp_path / "results/bench/report/scores.csv").read_text()
     )

@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 from radarjam_bench import output
+from radarjam_bench.figures import ConfidenceBand
 from radarjam_bench.latex import escape
-from radarjam_bench.output import Band, Table
+from radarjam_bench.output import Table
 from radarjam_bench.scoring.reports import statistics
 from radarjam_bench.scoring.reports.statistics import Interval
 
@@ -56,7 +57,7 @@ def test_profile_by_hand():
 
 def test_bands_are_students_intervals():
     sample = np.array([1.0, 2, 4, 9])
-    assert Band.over(sample)[1:] == pytest.approx(
+    assert ConfidenceBand.over(sample)[1:] == pytest.approx(
         tuple(stats.ttest_1samp(sample, 0).confidence_interval())
     )
 

@@ -74,7 +74,7 @@ def test_every_form_draws_on_one_budget_that_counts_games_steps(tmp_path):
 
     result = trained(Learner, tmp_path)
     assert (result.budget.spent, result.agent.played) == (60, 20)
-    with pytest.raises(ValueError, match="only in training"):
+    with pytest.raises(ValueError, match="outside training, state"):
         result.agent.state()
 
 
@@ -109,12 +109,16 @@ def test_an_agent_that_only_observes_trains_beside_copies_of_itself(tmp_path):
     assert (result.budget.spent, result.agent.earned) == (60, 60)
 
 
-def test_single_agent_learners_train_unchanged_and_a_film_shows_the_team(tmp_path):
+@pytest.mark.slow
+def test_single_agent_learners_train_unchanged(tmp_path):
     task = TEAM.changed(budget=20_000)
     runs = bench(["torch-ppo", "ppo"], task, seeds=1, final_only=True, out=tmp_path)
     for run in runs:
         assert run.status == "done" and not run.cut_off and run.steps > 18_000, run.message
         assert run.best_return == 15 and run.score > 0.5
+
+
+def test_a_film_shows_the_team(tmp_path):
     assert watch("channel-oracle", TEAM, out=tmp_path / "team.gif") == 15
     with Image.open(tmp_path / "team.gif") as film:
         assert film.n_frames == 5
@@ -139,6 +143,7 @@ def test_a_tournament_fills_every_seat_of_both_sides(tmp_path):
     assert apart.jammer_return == pytest.approx(-apart.radar_return - 2.5)
 
 
+@pytest.mark.slow
 def test_self_play_moves_towards_the_equilibrium(tmp_path):
     """Uniform play on channels that pay 1, 2 and 6 lets a jammer gain 1 in each of 5 steps."""
     game = GAME | {"radars": {}, "jammers": {}}

@@ -8,7 +8,7 @@ import pytest
 from radarjam_bench import tournament
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Match
-from radarjam_bench.scoring.running.trial import episode_seed
+from radarjam_bench.scoring.running.seeding import episode_seed
 from support import command, make
 
 AGENTS = Path(__file__).with_name("sample_agents.py")
@@ -76,10 +76,26 @@ def test_sides_with_the_same_names_keep_their_own_code_and_identity(tmp_path):
     assert play("out", "loud=").jammer_return > 0
 
 
-def test_a_jammers_luck_differs_between_episodes(tmp_path, monkeypatch):
+def test_a_jammers_random_numbers_differ_between_episodes(tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES", str(tmp_path / "notes"))
     tournament(
         "pap", "informed", f"{AGENTS}:Remembers", out=tmp_path, seeds=1, practice=0, workers=1
     )
     lines = [json.loads(line) for line in (tmp_path / "notes").read_text().splitlines()]
-    assert len({line["luck"] for line in lines if "luck" in line}) == 10
+    assert len({line["draw"] for line in lines if "draw" in line}) == 10
+
+
+def test_privileged_agents_read_the_state_as_opponents_too_and_are_marked(tmp_path):
+    agent, game = f"{AGENTS}:ReadsTheState", {"channels": 2, "steps": 3}
+    result = tournament("channels", agent, agent, scenario=game, seeds=1, practice=3, out=tmp_path)
+    (match,) = result.matches
+    assert (match.status, match.privileged) == ("done", ["radar", "jammer"]), match.message
+
+
+def test_a_game_that_seats_an_agent_of_the_users_is_resumed_only_on_request(tmp_path):
+    game = {"steps": 3, "jammers": {"count": 2, "played_by": [f"{AGENTS}:Fixed", ""]}}
+    options = {"scenario": game, "seeds": 1, "practice": 0, "out": tmp_path}
+    (match,) = tournament("channels", "stay", "stay", **options).matches
+    assert match.status == "done", match.message
+    with pytest.raises(ValueError, match=r"results of game 'channels'.*--resume"):
+        tournament("channels", "stay", "stay", **options)

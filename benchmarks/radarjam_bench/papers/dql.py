@@ -20,6 +20,7 @@ from radarjam_bench.variations import finer_grids
 from radarjam_envs.adaptive.hierarchy import ROUND_START
 from radarjam_envs.adaptive.model.state import TRACE_LENGTH
 from radarjam_envs.adaptive.scenario import load_scenario
+from radarjam_envs.core.agent_protocol import Agent
 from radarjam_envs.core.canvas import BACKGROUND, GOOD, write
 
 LEARNERS = {
@@ -47,13 +48,15 @@ CHANGES = {
 FINER = 1, 2, 4, 8, 12
 """Figure 8 divides each grid's step by these."""
 
-_ROUNDS_FILMED, _PULSES_FILMED = 4, 8
+_ROUNDS_FILMED = 4
+_PULSES_FILMED = 8
 
 
 def ablation() -> dict[str, Setup]:
     """Each change added in turn to `dql-paper`, then each taken alone from `dql`."""
-    ours, printed = dict(DQLSettings()), PaperDQL.preset
-    added: dict[str, Any] = {}
+    ours = dict(DQLSettings())
+    printed = PaperDQL.preset
+    added: dict[str, object] = {}
     setups = {}
     for change, keys in CHANGES.items():
         added = added | {key: ours[key] for key in keys}
@@ -65,7 +68,8 @@ def ablation() -> dict[str, Setup]:
 
 def scaled_setups() -> dict[tuple[str, int], Setup]:
     """Figure 8's runs. State bins stay as on the paper's grids, so only the actions multiply."""
-    setups, paper = {}, load_scenario("paper")
+    setups = {}
+    paper = load_scenario("paper")
     bins = {"bin_widths": {"carrier_mhz": 500, "pri_us": 100}}
     for factor in FINER:
         scenario = finer_grids(paper, factor)
@@ -107,12 +111,8 @@ def demo(out: Path, runs: int, seed: int) -> None:
     """Dual and standard Q-learning against the paper's radar."""
     agents = "dql", "q-learning"
     results = play_all({name: Setup(name) for name in agents}, runs, seed, workers=1)
-    hard = play_all(
-        {f"{name} from mode 7": Setup(name, env={"start_mode": 7}) for name in agents},
-        runs,
-        seed,
-        1,
-    )
+    in_guidance = {f"{name} from mode 7": Setup(name, env={"start_mode": 7}) for name in agents}
+    hard = play_all(in_guidance, runs, seed, workers=1)
     comparison = dql_claims.outcomes(f"{runs} runs of 200 rounds", "agent", results | hard)
     with publishing(out, "demo") as draft:
         findings = Findings(draft)
@@ -121,10 +121,10 @@ def demo(out: Path, runs: int, seed: int) -> None:
         findings.table("comparison", comparison)
         _animate(draft / "learning.gif", seed)
     print(f"The plots, and a film of the contest, are in {out}\n")
-    Console().print(Text(meaning(results["dql"], results["q-learning"])), width=100)
+    Console().print(Text(demo_in_words(results["dql"], results["q-learning"])), width=100)
 
 
-def meaning(dql: Runs, standard: Runs) -> str:
+def demo_in_words(dql: Runs, standard: Runs) -> str:
     """The demo's table in words."""
     ends = (
         f"With {name}, JSR ends at {runs.final_db():.2f} dB, and the radar spends "
@@ -142,7 +142,7 @@ def meaning(dql: Runs, standard: Runs) -> str:
     )
 
 
-def _film(agent: Any, env: Any, caption: str, seed: int) -> Iterator[Image.Image]:
+def _film(agent: Agent, env: Any, caption: str, seed: int) -> Iterator[Image.Image]:
     """Some pulses from each round of an episode, under a caption."""
     loop = TrainingLoop(env, seed)
     for _ in range(_ROUNDS_FILMED):

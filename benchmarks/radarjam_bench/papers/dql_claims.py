@@ -74,7 +74,8 @@ def learned_modes(setup: Setup, seed: int, runs: range) -> tuple[Array]:
 
     A single episode skips most modes, so these runs are ten episodes from random starts.
     """
-    choices, setup = [], setup._replace(env={**setup.env, "start_mode": "random", "rounds": 20})
+    choices = []
+    setup = setup._replace(env={**setup.env, "start_mode": "random", "rounds": 20})
     for run in runs:
         env, jammer = setup.start(seed, run)
         met = set(jammer.play(200)["radar_mode"].tolist())
@@ -101,10 +102,12 @@ def _percentage(claimed: float, dql: float, standard: float, unit: str, sign: in
 
 
 def _mode_choices(choices: Array) -> list[Measured]:
-    scenario, found = load_scenario("paper"), []
+    scenario = load_scenario("paper")
+    found = []
     jittered = np.array([isinstance(mode.carrier_mhz, Jitter) for mode in scenario.radar.modes])
     for name, modes in (("spot", ~jittered), ("blocking", jittered)):
-        made, number = choices[:, modes], [mode.name for mode in scenario.jammer.modes].index(name)
+        made = choices[:, modes]
+        number = [mode.name for mode in scenario.jammer.modes].index(name)
         agreed = float((made == number).sum() / max(1, (made >= 0).sum()))
         found.append(Measured(f"{agreed:.0%}", agreed >= MAJORITY, "of learned policies"))
     return found

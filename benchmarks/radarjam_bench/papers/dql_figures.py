@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from radarjam_agents.training import TrainingLoop
-from radarjam_bench.output import Band, Table, new_figure
+from radarjam_bench.figures import ConfidenceBand, new_figure
+from radarjam_bench.output import Table
 from radarjam_bench.papers.findings import band_table
 from radarjam_bench.papers.jamming_runs import (
     NEAR_DB,
@@ -41,15 +42,15 @@ _SIGNALS: dict[str, dict[str, Any]] = {
 _PULSES_SHOWN = 8
 
 
-def _snapshot(agent: str, trained: bool, mode: int, seed: int) -> tuple[str, Array, Array]:
+def _first_pulses(agent: str, trained: bool, mode: int, seed: int) -> tuple[str, Array, Array]:
     """The first pulses of a round in `mode`, before training or after short episodes from there."""
-    env, jammer = Setup(agent, env={"start_mode": mode, "rounds": 5, "render_mode": "ansi"}).start(
-        seed, 0
-    )
+    setup = Setup(agent, env={"start_mode": mode, "rounds": 5, "render_mode": "ansi"})
+    env, jammer = setup.start(seed, 0)
     if trained:
         jammer.play(ROUNDS)
         jammer.eval()
-    loop, equipment = TrainingLoop(env, seed), env.unwrapped.equipment
+    loop = TrainingLoop(env, seed)
+    equipment = env.unwrapped.equipment
     loop.run(jammer, _PULSES_SHOWN)
     held = round(float(equipment.receiver.physical(loop.observation)["jamming_mode"]))
     return equipment.modes[held].name, *boxes(traced_pulses(env.unwrapped.game))
@@ -65,10 +66,12 @@ def time_frequency(seed: int) -> tuple[Figure, Table]:
         "dql, trained": ("dql", True),
     }
     figure, panels = new_figure(len(stages), len(levels), 2.7)
-    rows, places = [], iter(panels)
+    rows = []
+    places = iter(panels)
     for stage, (agent, trained) in stages.items():
         for level, mode in zip(levels, first_modes, strict=False):
-            axes, (held, radar, jamming) = next(places), _snapshot(agent, trained, mode, seed)
+            axes = next(places)
+            (held, radar, jamming) = _first_pulses(agent, trained, mode, seed)
             for signal, corners in (("jamming", jamming), ("radar", radar)):
                 style = _SIGNALS[signal]
                 for start, low, end, high in (corners / 1000).tolist():
@@ -99,7 +102,7 @@ def time_frequency(seed: int) -> tuple[Figure, Table]:
     return figure, Table("", columns, rows)
 
 
-def _by_round(quantity: str, bands: Mapping[str, Band]) -> tuple[Figure, Table]:
+def _by_round(quantity: str, bands: Mapping[str, ConfidenceBand]) -> tuple[Figure, Table]:
     figure, (axes,) = new_figure(height=4.6)
     rounds = range(1, len(next(iter(bands.values())).mean) + 1)
     for name, band in bands.items():
@@ -112,7 +115,7 @@ def _by_round(quantity: str, bands: Mapping[str, Band]) -> tuple[Figure, Table]:
 
 
 def jsr_curves(results: Mapping[str, Runs]) -> tuple[Figure, Table]:
-    """Figure 6."""
+    """Figure 6: each learner's JSR, round by round."""
     figure, data = _by_round("JSR (dB)", {name: runs.jsr_band() for name, runs in results.items()})
     figure.axes[0].axhline(ceiling_db(), color="black", linewidth=0.6, linestyle=":")
     figure.axes[0].set_ylim(bottom=-3)
@@ -120,9 +123,9 @@ def jsr_curves(results: Mapping[str, Runs]) -> tuple[Figure, Table]:
 
 
 def threat_curves(results: Mapping[str, Runs]) -> tuple[Figure, Table]:
-    """Figure 7."""
+    """Figure 7: the radar's threat level against each learner, round by round."""
     figure, data = _by_round(
-        "threat level", {name: Band.over(runs.threat) for name, runs in results.items()}
+        "threat level", {name: ConfidenceBand.over(runs.threat) for name, runs in results.items()}
     )
     names = [level.name for level in load_scenario("paper").radar.levels]
     figure.axes[0].set_yticks(range(len(names)), names)
@@ -152,8 +155,10 @@ def scaling(results: Mapping[tuple[str, int], Runs]) -> tuple[Figure, Table]:
     for axes, (title, measure) in zip(panels, measures.items(), strict=True):
         for agent in agents:
             points = np.array([_with_interval(measure, results[agent, size]) for size in sizes])
-            bands[title, agent] = Band(*points.T)
-            Band(*np.minimum(points, never).T).plot(axes, sizes, agent, marker="o", **STYLES[agent])
+            bands[title, agent] = ConfidenceBand(*points.T)
+            ConfidenceBand(*np.minimum(points, never).T).plot(
+                axes, sizes, agent, marker="o", **STYLES[agent]
+            )
         axes.set(xscale="log", yscale="log", xlabel="actions", title=title, ylim=(1, 1.2 * never))
         ticks = [1, 2, 5, 10, 20, 50, 100, 200]
         axes.set_yticks([*ticks, never], [*map(str, ticks), "never"])

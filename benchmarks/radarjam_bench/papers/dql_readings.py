@@ -1,7 +1,7 @@
 """The paper's claims, with its printed settings, under other readings of what it leaves open."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from joblib import delayed
 from scipy.optimize import brentq
@@ -26,12 +26,12 @@ FEWER_RUNS = 100
 class Reading(NamedTuple):
     """One way to settle what the paper leaves open. What it omits stays as we chose it."""
 
-    settings: Mapping[str, Any] = {}
-    """For both learners."""
-    standard_settings: Mapping[str, Any] = {}
-    """For standard Q-learning alone."""
-    env: Mapping[str, Any] = {}
-    mode_changes: Sequence[Mapping[str, Any]] = ()
+    settings: Mapping[str, object] = {}
+    """Settings for both learners."""
+    standard_settings: Mapping[str, object] = {}
+    """Settings for standard Q-learning alone."""
+    env: Mapping[str, object] = {}
+    mode_changes: Sequence[Mapping[str, object]] = ()
     """Further scenario keys for each radar mode."""
     convention: Convention = Convention()
 
@@ -46,7 +46,7 @@ class Reading(NamedTuple):
         return Scenario.parse(data)
 
     def setups(self, loss_db: float | None) -> tuple[Setup, Setup]:
-        """Dual and standard Q-learning."""
+        """The setups of dual and of standard Q-learning."""
         env = {**self.env, "scenario": self.scenario(loss_db)}
         return (
             Setup("dql-paper", self.settings, env),

@@ -1,18 +1,20 @@
 """`radarjam reproduce eccm`."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from radarjam_bench.output import Band, Table, new_figure
+from radarjam_bench.figures import ConfidenceBand, new_figure
+from radarjam_bench.output import Table
 from radarjam_bench.papers.findings import Findings, band_table, over_runs, verdict
 from radarjam_bench.papers.probing_runs import FALSE_ALARM, Draws, Setup, alarms, play
 from radarjam_bench.publishing import publishing
 
-_FIRST_AXIS, _RANDOM_TIES = "max-margin, first-axis ties, no dither", "max-margin, no dither"
+_FIRST_AXIS = "max-margin, first-axis ties, no dither"
+_RANDOM_TIES = "max-margin, no dither"
 READINGS = {
     _FIRST_AXIS: "ties to the first axis",
     _RANDOM_TIES: "ties broken at random",
@@ -35,44 +37,45 @@ SWEEPS = {"delta": (0.0, 1.0, 2.0, 4.0, 8.0), "response_noise": (0.0, 0.01, 0.02
 LEARNERS = "max-margin", "first-order"
 JAMMERS = "best-response", "noisy-response", "shading", "random"
 
-_ERROR, _UTILITY, _REGRET = "error in θ", "jammer's utility", "total regret"
+_ERROR = "error in θ"
+_UTILITY = "jammer's utility"
+_REGRET = "total regret"
 
 
-def _draw(
-    axes: Axes, quantity: str, x_name: str, xs: Any, bands: Mapping[str, Band]
-) -> Sequence[Any]:
-    for name, band in bands.items():
-        band.plot(axes, xs, name, color=f"C{list(RADARS).index(name)}")
-    axes.set(xlabel=x_name, ylabel=quantity)
-    return band_table(x_name, xs, {(quantity, name): band for name, band in bands.items()}).rows
+class _Panel(NamedTuple):
+    """One quantity against `xs`, with a curve for each radar."""
+
+    quantity: str
+    x_name: str
+    xs: Sequence[float]
+    bands: dict[str, ConfidenceBand]
 
 
-def _figure(
-    findings: Findings, name: str, panels: list[tuple[str, str, Any, dict[str, Band]]]
-) -> None:
-    figure, places = new_figure(-(-len(panels) // 2), min(2, len(panels)), 4.3)
-    rows = [
-        (panel[1], *row)
-        for axes, panel in zip(places, panels, strict=True)
-        for row in _draw(axes, *panel)
-    ]
-    lines = {line.get_label(): line for axes in places for line in axes.get_lines()}
+def _figure(findings: Findings, name: str, panels: list[_Panel]) -> None:
+    figure, grid = new_figure(math.ceil(len(panels) / 2), min(2, len(panels)), 4.3)
+    rows = []
+    for axes, (quantity, x_name, xs, bands) in zip(grid, panels, strict=True):
+        for radar, band in bands.items():
+            band.plot(axes, xs, radar, color=f"C{list(RADARS).index(radar)}")
+        axes.set(xlabel=x_name, ylabel=quantity)
+        points = band_table(x_name, xs, {(quantity, radar): band for radar, band in bands.items()})
+        rows += [(x_name, *point) for point in points.rows]
+    lines = {line.get_label(): line for axes in grid for line in axes.get_lines()}
     figure.legend(handles=lines.values(), loc="outside lower center", ncols=3, frameon=False)
-    findings.figure(
-        name, figure, Table("", ("against", "quantity", "radar", "x", "mean", "low", "high"), rows)
-    )
+    columns = "against", "quantity", "radar", "x", "mean", "low", "high"
+    findings.figure(name, figure, Table("", columns, rows))
 
 
-def _figures(findings: Findings, results: Mapping[Any, Draws]) -> None:
+def _figures(findings: Findings, results: Mapping[Hashable, Draws]) -> None:
     rounds = range(1, results["informed"].regret.shape[1] + 1)
 
-    def bands(field: str, names: Any) -> dict[str, Band]:
-        return {name: Band.over(getattr(results[name], field)) for name in names}
+    def bands(field: str, names: Iterable[str]) -> dict[str, ConfidenceBand]:
+        return {name: ConfidenceBand.over(getattr(results[name], field)) for name in names}
 
-    errors = _ERROR, "round", range(len(rounds) + 1), bands("error", READINGS)
-    utilities = _UTILITY, "round", rounds, bands("jammer_utility", (*READINGS, "informed"))
+    errors = _Panel(_ERROR, "round", range(len(rounds) + 1), bands("error", READINGS))
+    utilities = _Panel(_UTILITY, "round", rounds, bands("jammer_utility", (*READINGS, "informed")))
     _figure(findings, "figure3", [errors, utilities])
-    _figure(findings, "regret", [(_REGRET, "round", rounds, bands("regret", RADARS))])
+    _figure(findings, "regret", [_Panel(_REGRET, "round", rounds, bands("regret", RADARS))])
 
     panels = []
     for argument, values in SWEEPS.items():
@@ -83,13 +86,12 @@ def _figures(findings: Findings, results: Mapping[Any, Draws]) -> None:
                 )
                 for radar in LEARNERS
             }
-            panels.append(
-                (quantity, argument, values, {k: Band.over(v) for k, v in finals.items()})
-            )
+            by_radar = {radar: ConfidenceBand.over(each) for radar, each in finals.items()}
+            panels.append(_Panel(quantity, argument, values, by_radar))
     _figure(findings, "sweeps", panels)
 
 
-def _outcome(draws: Draws) -> tuple[Any, ...]:
+def _outcome(draws: Draws) -> tuple[object, ...]:
     errors = draws.error[:, [3, -1]].mean(axis=0).tolist()
     shown = ["" if np.isnan(error) else float(f"{error:.2g}") for error in errors]
     return (
@@ -99,13 +101,13 @@ def _outcome(draws: Draws) -> tuple[Any, ...]:
     )
 
 
-def claims(results: Mapping[Any, Draws]) -> Table:
+def claims(results: Mapping[Hashable, Draws]) -> Table:
     """A fall is reproduced if the 95% interval of last less first lies below 0."""
     rows = []
     for radar, reading in READINGS.items():
         cells: list[str] = []
         for values in (results[radar].error, results[radar].jammer_utility):
-            falls = bool(Band.over(values[:, -1] - values[:, 0]).high < -1e-9)
+            falls = bool(ConfidenceBand.over(values[:, -1] - values[:, 0]).high < -1e-9)
             cells += f"{values[:, 0].mean():.3f} to {values[:, -1].mean():.3f}", verdict(falls)
         rows.append((reading, *cells))
     columns = _ERROR, "claim: the error falls", _UTILITY, "claim: the utility falls"
@@ -121,7 +123,7 @@ def reproduce(out: Path, runs: int, seed: int, workers: int) -> None:
 
 
 def _reproduce(findings: Findings, runs: int, seed: int, workers: int) -> None:
-    setups: dict[Any, Setup] = dict(RADARS)
+    setups = dict[Hashable, Setup](RADARS.items())
     for radar in LEARNERS:
         setups |= {(radar, jammer): Setup(radar, jammer=jammer) for jammer in JAMMERS[1:]}
         for argument, values in SWEEPS.items():
@@ -132,7 +134,7 @@ def _reproduce(findings: Findings, runs: int, seed: int, workers: int) -> None:
     }
     _figures(findings, results)
 
-    labels: dict[Any, tuple[str, str]] = {name: (name, JAMMERS[0]) for name in RADARS}
+    labels: dict[Hashable, tuple[str, str]] = {name: (name, JAMMERS[0]) for name in RADARS}
     labels |= {
         (radar, "response_noise", 0.02): (radar, f"{JAMMERS[0]}, seen with noise 0.02")
         for radar in LEARNERS

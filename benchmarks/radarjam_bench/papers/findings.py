@@ -1,6 +1,6 @@
 """What the experiments share: spreading runs over cores, and writing down what they find."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,22 +8,24 @@ import numpy as np
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
-from radarjam_bench.output import Band, Table, with_progress
+from radarjam_bench.figures import ConfidenceBand
+from radarjam_bench.output import Table, with_progress
 from radarjam_envs.core.arrays import Array
 
 Key = TypeVar("Key", bound=Hashable)
+AnySetup = TypeVar("AnySetup")
 
 _CHUNK = 25
 
 
-def in_parallel(jobs: list[Any], workers: int, label: str) -> list[Any]:
+def in_parallel(jobs: Sequence[object], workers: int, label: str) -> list[Any]:
     """The results of joblib's `delayed` jobs, in order. `workers` is -1 for all cores."""
     return list(with_progress(Parallel(workers, return_as="generator")(jobs), len(jobs), label))
 
 
 def over_runs(
-    work: Callable[[Any, int, range], tuple[Array, ...]],
-    setups: Mapping[Key, Any],
+    work: Callable[[AnySetup, int, range], tuple[Array, ...]],
+    setups: Mapping[Key, AnySetup],
     runs: int,
     seed: int,
     workers: int,
@@ -54,13 +56,15 @@ class Findings:
         data.write_csv(self.folder / f"{name}.csv")
 
     def table(self, name: str, table: Table) -> None:
-        """Print it, and write `name.csv` and `name.md`."""
+        """Print a table, and write `name.csv` and `name.md`."""
         table.show()
         table.write_csv(self.folder / f"{name}.csv")
         (self.folder / f"{name}.md").write_text(table.markdown(), encoding="utf-8")
 
 
-def band_table(x_name: str, xs: Any, bands: Mapping[tuple[str, str], Band]) -> Table:
+def band_table(
+    x_name: str, xs: Sequence[float], bands: Mapping[tuple[str, str], ConfidenceBand]
+) -> Table:
     """Curves by (quantity, agent) as rows of a table."""
     rows = [
         (*key, *point)

@@ -6,22 +6,26 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 import radarjam_agents
-from radarjam_bench.output import Band
+from radarjam_bench.figures import ConfidenceBand
 from radarjam_bench.papers.findings import Key, over_runs
 from radarjam_envs.adaptive.model.link import FLOOR_DB
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.streams import spawn_seed
 
-ROUNDS, LAST, NEAR_DB = 200, 20, 0.1
+ROUNDS = 200
+NEAR_DB = 0.1
+"""Two figures for JSR count as the same within this."""
+_FINAL_ROUNDS = 20
 
 
 class Setup(NamedTuple):
     """An agent with its settings, in `Pulse-v0` with its arguments."""
 
     agent: str
-    settings: Mapping[str, Any] = {}
+    settings: Mapping[str, object] = {}
     env: Mapping[str, Any] = {}
     rounds: int = ROUNDS
 
@@ -32,29 +36,29 @@ class Setup(NamedTuple):
         return env, radarjam_agents.make(self.agent, env, spawn_seed(seed, run, 1), **self.settings)
 
 
-def to_db(jsr: Any) -> Any:
+def to_db(jsr: ArrayLike) -> Array:
     """Linear JSR in dB, no lower than the floor."""
-    return 10 * np.log10(np.maximum(jsr, 10 ** (FLOOR_DB / 10)))
+    return np.asarray(10 * np.log10(np.maximum(jsr, 10 ** (FLOOR_DB / 10))))
 
 
 class Runs(NamedTuple):
-    """A row for each run and a column for each round."""
+    """Linear JSR, threat and reward, each with a row for each run and a column for each round."""
 
     jsr: Array
     threat: Array
     reward: Array
 
-    def jsr_band(self) -> Band:
-        """Averaged linearly, then in dB."""
-        return Band(*map(to_db, Band.over(self.jsr)))
+    def jsr_band(self) -> ConfidenceBand:
+        """JSR by round, averaged over runs linearly and then put in dB."""
+        return ConfidenceBand(*map(to_db, ConfidenceBand.over(self.jsr)))
 
     def curve_db(self) -> Array:
         """The mean of `jsr_band`."""
-        return np.asarray(to_db(self.jsr.mean(axis=0)))
+        return to_db(self.jsr.mean(axis=0))
 
     def final_db(self) -> float:
         """JSR over the last 20 rounds."""
-        return float(to_db(self.jsr[:, -LAST:].mean()))
+        return float(to_db(self.jsr[:, -_FINAL_ROUNDS:].mean()))
 
     def rounds_at(self, threat: int) -> float:
         """The mean number of rounds spent at a threat level."""
@@ -67,7 +71,9 @@ def _first_round(reached: Array, offset: int) -> float:
 
 def settles(curve_db: Array) -> float:
     """The paper's test: the first round whose last 20 have a variance under 0.01. Else infinity."""
-    return _first_round(sliding_window_view(curve_db, LAST).var(axis=1) < 0.01, LAST)
+    return _first_round(
+        sliding_window_view(curve_db, _FINAL_ROUNDS).var(axis=1) < 0.01, _FINAL_ROUNDS
+    )
 
 
 def reaches(curve_db: Array, level_db: float) -> float:
@@ -76,7 +82,7 @@ def reaches(curve_db: Array, level_db: float) -> float:
 
 
 def play(setup: Setup, seed: int, runs: range) -> Runs:
-    """These runs of one setup."""
+    """Play the runs of one setup that have these numbers."""
     logs = np.array([setup.start(seed, run)[1].play(setup.rounds) for run in runs])
     return Runs(10 ** (logs["jsr_db"] / 10), logs["threat"].astype(np.int16), logs["reward"].copy())
 

@@ -19,7 +19,7 @@ class Setup(NamedTuple):
     """A radar with its settings, in `Probe-v0` with its arguments, against a built-in jammer."""
 
     radar: str
-    settings: Mapping[str, Any] = {}
+    settings: Mapping[str, object] = {}
     env: Mapping[str, Any] = {}
     jammer: str | None = None
     """The default is the best response."""
@@ -39,8 +39,10 @@ def _episode(setup: Setup, seed: int, draw: int) -> tuple[Any, Array, Array, Arr
     opponent = radarjam_agents.factory(setup.jammer) if setup.jammer else None
     env: Any = gym.make("RadarJam/Probe-v0", opponent=opponent, **setup.env)
     radar = radarjam_agents.make(setup.radar, env, spawn_seed(seed, draw, 1), **setup.settings)
-    observation, over = env.reset(seed=spawn_seed(seed, draw, 0))[0], False
-    estimates, utilities = [getattr(radar, "theta_hat", np.nan)], []
+    observation = env.reset(seed=spawn_seed(seed, draw, 0))[0]
+    over = False
+    estimates = [getattr(radar, "theta_hat", np.nan)]
+    utilities = []
     while not over:
         observation, reward, _, over, info = env.step(radar.act(observation))
         optional(radar, "observe")(observation, reward, False, over)
@@ -52,7 +54,7 @@ def _episode(setup: Setup, seed: int, draw: int) -> tuple[Any, Array, Array, Arr
 
 
 def play(setup: Setup, seed: int, draws: range) -> Draws:
-    """Every setup meets the same θ in the same draw."""
+    """Play the draws that have these numbers. Every setup meets the same θ in the same draw."""
     rows = []
     for draw in draws:
         _, errors, radar_utility, jammer_utility = _episode(setup, seed, draw)

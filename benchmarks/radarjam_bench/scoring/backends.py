@@ -10,10 +10,10 @@ from unittest.mock import patch
 
 from joblib import cpu_count
 
-from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_bench.scoring.running.process import Call, CallResult, in_fresh_process
 from radarjam_envs.core.settings import InputError, require_extra
 
-Execute: TypeAlias = Callable[[Call, threading.Event], Outcome]
+Execute: TypeAlias = Callable[[Call, threading.Event], CallResult]
 """Makes a call and waits for it, or gives it up once the event is set."""
 
 _MOST_ON_A_CLUSTER = 512
@@ -81,7 +81,7 @@ def on_ray(workers: int | None, gpus: float) -> Iterator[tuple[Execute, int]]:
         # Ray would otherwise repeat a job that kills its worker, perhaps without end.
         remote: Any = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=0)(in_fresh_process)
 
-        def execute(call: Call, stop: threading.Event) -> Outcome:
+        def execute(call: Call, stop: threading.Event) -> CallResult:
             reference = remote.remote(call)
             while not ray.wait([reference], timeout=0.2)[0]:
                 if stop.is_set():

@@ -34,4 +34,5 @@ def _task(side: str, value: float) -> Task:
     )
 
 
-DUEL_RADAR, DUEL_JAMMER = _task("radar", -JAMMERS_VALUE), _task("jammer", JAMMERS_VALUE)
+DUEL_RADAR = _task("radar", -JAMMERS_VALUE)
+DUEL_JAMMER = _task("jammer", JAMMERS_VALUE)

@@ -20,7 +20,7 @@ _BUILT_IN = {
 
 def find_game(given: str | type[Game]) -> type[Game]:
     """A game of radars and jammers: a built-in one's name, `module:Class`, or the class."""
-    game: Any = given
+    game: object = given
     if isinstance(given, str) and ":" in given:
         game = read_name(given).load()
     elif isinstance(given, str):
@@ -39,7 +39,7 @@ def views_of(game: type[Game]) -> tuple[str, str]:
     return radar, jammer
 
 
-def scenario_settings(game: type[Game], scenario: Any) -> dict[str, Any]:
+def scenario_settings(game: type[Game], scenario: object) -> dict[str, Any]:
     """A game's arguments for a scenario, as plain data that needs no file."""
     if scenario is None:
         return {}

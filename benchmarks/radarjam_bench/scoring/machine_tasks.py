@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from radarjam_bench.scoring.task import Dial, Task
+from radarjam_bench.scoring.task import Dial, Task, whole_number
 from radarjam_envs.adaptive.scenario import load_scenario
 
 _CARRIER_STEP_MHZ = 500
@@ -22,7 +22,7 @@ def machines(states: int, slip: float, wariness: float, hears: int | None = None
 
 def states_dial(*values: int) -> Dial:
     """A dial for the number of states in the ring."""
-    return Dial("states", values, lambda states: {"generator": {"states": int(states)}})
+    return Dial("states", values, lambda n: {"generator": {"states": whole_number("states", n)}})
 
 
 def _markov_scenario(modes: float) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 from jinja2 import Environment, PackageLoader
 
-from radarjam_bench.output import save_figure, save_with_data
+from radarjam_bench.figures import save_figure, save_with_data
 from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.folder import read_all
-from radarjam_bench.scoring.records.formats import Match, Run, Saved
+from radarjam_bench.scoring.records.formats import JobRecord, Match, Run
 from radarjam_bench.scoring.reports.charts import Chart, charts
 from radarjam_bench.scoring.reports.comparison import Comparison
 from radarjam_bench.scoring.reports.summary import Summary
@@ -24,6 +24,7 @@ Folder: TypeAlias = str | PathLike[str]
 
 
 def _chosen(kind: str, names: str | Sequence[str] | None, runs: list[Run]) -> list[Run]:
+    """The runs of the agents with these names, or with None all of them."""
     if names is None:
         return runs
     wanted = {composed(name) for name in ([names] if isinstance(names, str) else names)}
@@ -50,7 +51,7 @@ def _write(summary: Summary | None, tournaments: Tournaments, folder: Path) -> N
         table.write_csv(folder / f"{name}.csv")
         (folder / f"{name}.tex").write_text(table.latex(), "utf-8")
     images = {}
-    records: list[Saved] = []
+    records: list[JobRecord] = []
     if summary:
         summary.run_table().write_csv(folder / "runs.csv")
         for name, chart in charts(summary.comparison).items():
@@ -113,10 +114,13 @@ def report_in_parts(
     if folder is None:
         folders = [Path()]
         agents = [*(agents or ()), *(named or ())] or None
-        runs, baselines, matches = shipped.baselines(), [], []
+        runs = shipped.baselines()
+        baselines = []
+        matches = []
     else:
         folders = _results_folders(folder)
-        runs, matches = read_all(Run, *folders), read_all(Match, *folders)
+        runs = read_all(Run, *folders)
+        matches = read_all(Match, *folders)
         if not (runs or matches):
             raise InputError(f"nothing in {', '.join(map(str, folders))} has finished yet")
         tasks = None if named else {run.task for run in runs}

@@ -1,31 +1,36 @@
 """`bench`: train and test agents on tasks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from radarjam_agents.naming import StoredAgent
 from radarjam_bench.scoring.records.digests import digest
 from radarjam_bench.scoring.records.formats import BUDGET_DIVISORS, Run, same_behaviour
-from radarjam_bench.scoring.running import trial
-from radarjam_bench.scoring.running.agent_spec import AgentSpec, find_agent, find_agents, listed
+from radarjam_bench.scoring.running.agent_spec import (
+    AgentSpec,
+    GivenAgents,
+    find_agent,
+    find_agents,
+)
 from radarjam_bench.scoring.running.behaviour import Survey, survey
 from radarjam_bench.scoring.running.run import RunJob
-from radarjam_bench.scoring.running.schedule import Schedule, complete
+from radarjam_bench.scoring.running.schedule import Schedule, run_jobs
+from radarjam_bench.scoring.running.seeding import AGENT, root_seed_of
 from radarjam_bench.scoring.tasks import TASKS, Task, find_tasks
-from radarjam_envs.core.agent_protocol import Factory
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed
 
-GivenAgent: TypeAlias = str | PathLike[str] | Factory
 
-
-class _Plan(Schedule):
+class _Options(Schedule):
     dev: bool
     final_only: bool
 
 
-def _about(task: Task, found: Survey, references: list[AgentSpec], dev: bool) -> dict[str, Any]:
+def _task_fields(
+    task: Task, surveyed: Survey, references: list[AgentSpec], dev: bool
+) -> dict[str, Any]:
     """What a run's record says of its task."""
     more = [each.digest for each in references if each.checkpoint] + ["dev"] * dev
     sources = {
@@ -38,19 +43,18 @@ def _about(task: Task, found: Survey, references: list[AgentSpec], dev: bool) ->
         "task_version": task.version,
         "task_digest": digest([task.digest(), *more]) if more else task.digest(),
         "task_settings": task.definition(),
-        "task_behaviour": found.behaviour,
-        "task_inputs": found.inputs | sources,
+        "task_behaviour": surveyed.behaviour,
+        "task_inputs": surveyed.inputs | sources,
         "dev": dev,
         "radar_per_seed": task.run_settings is not None,
     }
 
 
-def _trained_in(agent: AgentSpec, run: Run) -> bool:
+def _trained_in(checkpoint: StoredAgent, run: Run) -> bool:
     """Whether a checkpoint was saved by a run of this task and seed, whose record is beside it."""
-    assert agent.checkpoint
-    path = Path(f"{agent.checkpoint.path.absolute().parent}.json")
-    seed = agent_seed(trial.draw_of(run.seed, run.dev), trial.AGENT)
-    if agent.checkpoint.header.seed != seed or not path.is_file():
+    path = Path(f"{checkpoint.path.absolute().parent}.json")
+    seed = agent_seed(root_seed_of(run.seed, run.dev), AGENT)
+    if checkpoint.header.seed != seed or not path.is_file():
         return False
     maker = Run.from_json(path.read_bytes(), path)
     same_task = maker.task == run.task and same_behaviour(maker.task_behaviour, run.task_behaviour)
@@ -58,14 +62,16 @@ def _trained_in(agent: AgentSpec, run: Run) -> bool:
 
 
 def _jobs(
-    agents: list[AgentSpec], task: Task, found: Survey, plan: _Plan, out: Path
+    agents: list[AgentSpec], task: Task, surveyed: Survey, options: _Options, out: Path
 ) -> Iterable[RunJob]:
     references = [] if task.best is None else [find_agent(task.floor), find_agent(task.best)]
-    about = _about(task, found, references, plan.dev)
-    divisors = BUDGET_DIVISORS[-1:] if plan.final_only else BUDGET_DIVISORS
+    task_fields = _task_fields(task, surveyed, references, options.dev)
+    if any(each.folder for each in references):
+        surveyed = surveyed._replace(plays_users_agents=True)
+    divisors = BUDGET_DIVISORS[-1:] if options.final_only else BUDGET_DIVISORS
     budgets = [max(1, task.budget // divisor) for divisor in divisors]
     for agent in agents:
-        for seed in plan.each_seed():
+        for seed in options.each_seed():
             record = Run(
                 seed=seed,
                 agent=agent.name,
@@ -73,16 +79,17 @@ def _jobs(
                 agent_digest=agent.digest,
                 agent_inputs=agent.inputs,
                 pretrained=agent.checkpoint is not None,
-                **about,
+                **task_fields,
             )
-            if record.pretrained and record.radar_per_seed and not _trained_in(agent, record):
-                record = record.model_copy(update={"trained_elsewhere": True})
-            folder = (out / record.place()).with_suffix("").absolute()
-            yield RunJob(record, found, agent, tuple(references), budgets, folder)
+            if agent.checkpoint and record.radar_per_seed:
+                elsewhere = not _trained_in(agent.checkpoint, record)
+                record = record.model_copy(update={"trained_elsewhere": elsewhere})
+            folder = record.agent_folder(out)
+            yield RunJob(record, surveyed, agent, tuple(references), budgets, folder)
 
 
 def bench(
-    agents: Mapping[str, GivenAgent] | Iterable[GivenAgent] | GivenAgent,
+    agents: GivenAgents,
     tasks: Iterable[str | Path | Task] | str | Path | Task = tuple(TASKS),
     *,
     out: str | PathLike[str],
@@ -100,17 +107,18 @@ def bench(
     runs of your own agents), `workers` (all cores), `backend="local"`, `timeout_s` for each run,
     and on Ray `gpus=0` a run.
     """
-    plan = _Plan.from_keywords(schedule | {"dev": dev, "final_only": final_only})
-    specs, chosen = find_agents(agents), find_tasks(listed(tasks))
+    options = _Options.from_keywords(schedule | {"dev": dev, "final_only": final_only})
+    specs = find_agents(agents)
+    chosen = find_tasks([tasks] if isinstance(tasks, str | PathLike | Task) else tasks)
     if not (specs and chosen):
         raise InputError("there is nothing to run: give at least one agent and one task")
     chosen = [task if budget is None else task.changed(budget=budget) for task in chosen]
-    chosen = [task.for_dev() if plan.dev else task for task in chosen]
+    chosen = [task.for_dev() if options.dev else task for task in chosen]
     jobs = [
         job
-        for task, found in zip(chosen, survey(chosen), strict=True)
-        for job in _jobs(specs, task, found, plan, Path(out))
+        for task, surveyed in zip(chosen, survey(chosen), strict=True)
+        for job in _jobs(specs, task, surveyed, options, Path(out))
     ]
     names = [spec.name for spec in specs]
     jobs.sort(key=lambda job: (job.record.seed, names.index(job.agent.name)))
-    return complete(jobs, Path(out), plan)
+    return run_jobs(jobs, Path(out), options)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 import radarjam_envs
+from radarjam_agents.user_code import OUR_PACKAGES
 from radarjam_bench.scoring.records.digests import digest, readable
 from radarjam_bench.task_ids import TASK_IDS
 from radarjam_envs.core.arrays import Array
@@ -29,11 +30,18 @@ class Dial(NamedTuple):
 
     name: str
     values: tuple[float, ...]
-    """Those that `task@all` plays."""
+    """The values that `task@all` plays."""
     settings: Callable[[float], dict[str, Any]]
     """What a value changes, merged into the task's settings at every depth."""
     run_settings: Callable[[float], Callable[[int], dict[str, Any]]] | None = None
     """The task's `run_settings` at a value, where that changes what each run draws."""
+
+
+def whole_number(name: str, value: float) -> int:
+    """The value of a dial that counts something. Rounding it would mislabel the task."""
+    if value != int(value):
+        raise InputError(f"{name} must be a whole number, not {value:g}")
+    return int(value)
 
 
 def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +55,7 @@ def merged(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str,
 
 
 class Task(Settings):
-    """A change to anything here that affects scores needs a new `version`."""
+    """A world, a budget, test episodes and a scale. A change to scores needs a new `version`."""
 
     name: Name = Field(min_length=1)
     version: int = 0
@@ -95,7 +103,7 @@ class Task(Settings):
             raise ValueError("a team task takes no wrappers, which would reach only one seat")
         return self
 
-    def changed(self, **fields: Any) -> Self:
+    def changed(self, **fields: object) -> Self:
         """This task with other values for some fields."""
         return self.from_keywords(dict(self) | fields)
 
@@ -166,5 +174,6 @@ class Task(Settings):
         return digest((fields, self.envs, self.budget, self.episodes, results))
 
 
-def _is_ours(function: Any) -> bool:
-    return str(getattr(function, "func", function).__module__).startswith("radarjam_")
+def _is_ours(function: object) -> bool:
+    module = str(getattr(function, "func", function).__module__)
+    return module.partition(".")[0] in OUR_PACKAGES

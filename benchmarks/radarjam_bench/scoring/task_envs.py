@@ -7,8 +7,8 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
 from radarjam_bench.scoring.running.budget import StepBudget
+from radarjam_bench.scoring.running.seeding import root_seed_of
 from radarjam_bench.scoring.running.teams import TeamEnv
-from radarjam_bench.scoring.running.trial import draw_of
 from radarjam_bench.scoring.tasks import TASKS, Task
 from radarjam_envs.core.adapters.teams import TeamVectorEnv
 from radarjam_envs.core.settings import Index, InputError, Real, Settings, look_up
@@ -32,7 +32,7 @@ def _chosen(keywords: dict[str, Any]) -> tuple[Task, str, int]:
     if choice.form not in (None, *task.envs):
         raise InputError(f"form: {task.name} is played as {' or '.join(task.envs)}")
     dev = choice.instance is None
-    draw = draw_of(choice.instance or 0, dev)
+    draw = root_seed_of(choice.instance or 0, dev)
     return task.for_dev() if dev else task, choice.form or task.envs[0], draw
 
 

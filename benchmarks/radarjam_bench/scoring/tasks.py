@@ -88,17 +88,21 @@ GROUPS = {"core": CORE, "classic": CLASSIC, "hard": HARD, "channels": CHANNEL_TA
 
 
 def _along_the_dial(task: Task, position: str) -> list[Task]:
-    if position == "all" and task.dial:
+    """The tasks that `task@position` names."""
+    if task.dial is None:
+        raise InputError(f"task {task.name!r} has no dial of difficulty")
+    if position == "all":
         return [task.at(value) for value in task.dial.values]
-    if task.dial and not re.fullmatch(r"-?\d*\.?\d+", position):
+    if not re.fullmatch(r"-?\d*\.?\d+", position):
         raise InputError(f"task {task.name!r}: after @ comes its {task.dial.name}, or the word all")
-    return [task.at(int(position) if position.isdigit() else float(position) if task.dial else 0)]
+    return [task.at(int(position) if position.isdigit() else float(position))]
 
 
 def _tasks_named(given: str | Path | Task) -> list[Task]:
     if isinstance(given, Task):
         return [given]
-    text, path = str(given), Path(given).expanduser()
+    text = str(given)
+    path = Path(given).expanduser()
     name, turned, position = text.partition("@")
     if text.casefold() in GROUPS:
         return list(GROUPS[text.casefold()])

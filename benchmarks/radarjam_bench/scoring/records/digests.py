@@ -34,7 +34,7 @@ def is_library(module: str | None) -> bool:
     return known or (holds_libraries(folder) if folder else top == module)
 
 
-def _parts(value: Any) -> Any:
+def _parts(value: Any) -> object:
     """What decides an object's behaviour. A library's classes and functions count by name."""
     if isinstance(value, FunctionType | type):
         cells = getattr(value, "__closure__", None) or ()
@@ -70,11 +70,11 @@ def _parts(value: Any) -> Any:
     return type(value).__name__
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """A digest of any object. The user's functions and classes count by code, others by name."""
-    known: dict[int, tuple[Any, str]] = {}  # It holds each object, so that no id is used twice.
+    known: dict[int, tuple[object, str]] = {}  # It holds each object, so that no id is used twice.
 
-    def visit(item: Any) -> str:
+    def visit(item: object) -> str:
         if item is None or isinstance(item, bool | int | float | complex | np.generic):
             return repr(item.item() if isinstance(item, np.generic) else item)
         if isinstance(item, str | bytes):
@@ -98,7 +98,7 @@ def digest(value: Any) -> str:
     return short_digest(visit(value))
 
 
-def name_of(value: Any) -> str:
+def name_of(value: object) -> str:
     """A class, a function or a `partial` as a person would write it."""
     if isinstance(value, partial):
         settings = ", ".join(f"{key}={name_of(each)}" for key, each in value.keywords.items())
@@ -111,7 +111,7 @@ def name_of(value: Any) -> str:
     return str(getattr(value, "name", name) if built_in else name)
 
 
-def readable(value: Any) -> Any:
+def readable(value: object) -> Any:
     """`value` as data for JSON. Functions and other objects appear by name."""
     if isinstance(value, np.ndarray | np.generic):
         return readable(value.tolist())

@@ -1,4 +1,4 @@
-"""A results folder: one JSON file a job, in which a name has one meaning."""
+"""A results folder: one JSON file a job, in which a name stands for one task or agent."""
 
 import sys
 import threading
@@ -6,28 +6,32 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic
 
 from filelock import FileLock, Timeout
 
 from radarjam_agents.files import atomic_write
 from radarjam_agents.user_code import short_digest
-from radarjam_bench.scoring.records.formats import FORMAT_1_MARK, Identity, Saved, same_behaviour
+from radarjam_bench.scoring.records.formats import (
+    FORMAT_1_MARK,
+    AnyRecord,
+    Identity,
+    JobRecord,
+    same_behaviour,
+)
 from radarjam_envs.core.settings import InputError
 
-AnySaved = TypeVar("AnySaved", bound=Saved)
 
-
-class Meanings:
+class IdentitiesByName:
     """What each name stands for among the records of a folder."""
 
-    def __init__(self, folder: Path, records: Iterable[Saved] = ()) -> None:
+    def __init__(self, folder: Path, records: Iterable[JobRecord] = ()) -> None:
         self._folder = folder
         self.known: dict[str, Identity] = {}
         for record in records:
             self.add(record)
 
-    def add(self, record: Saved) -> None:
+    def add(self, record: JobRecord) -> None:
         """Take in a record, or raise if one of its names means something else already."""
         identities = record.identities()
         for name, new in identities.items():
@@ -53,8 +57,8 @@ def _difference(old: Identity, new: Identity) -> str:
     return f"{changed[0]} has changed" if changed else ""
 
 
-def _read(kind: type[AnySaved], paths: Iterable[Path]) -> Iterator[tuple[Path, AnySaved]]:
-    """Those that exist. Another command may replace an unfinished record at any moment."""
+def _read(kind: type[AnyRecord], paths: Iterable[Path]) -> Iterator[tuple[Path, AnyRecord]]:
+    """The records in those files that still exist. Another command may remove an unfinished one."""
     for path in paths:
         try:
             yield path, kind.from_json(path.read_bytes(), path)
@@ -62,35 +66,35 @@ def _read(kind: type[AnySaved], paths: Iterable[Path]) -> Iterator[tuple[Path, A
             continue
 
 
-def read_all(kind: type[AnySaved], *folders: Path) -> list[AnySaved]:
+def read_all(kind: type[AnyRecord], *folders: Path) -> list[AnyRecord]:
     """Every job of one kind that has ended in any of the folders, each once."""
-    records: dict[Path, AnySaved] = {}
-    meanings = Meanings(folders[0])
+    records: dict[Path, AnyRecord] = {}
+    identities = IdentitiesByName(folders[0])
     paths = [path for folder in folders for path in sorted(folder.glob(kind.pattern))]
     for path, record in _read(kind, paths):
         if record.status == "unfinished":
             continue
-        _check_place(record, path)
+        _check_path(record, path)
         if record.status == "done":
-            meanings.add(record)
-        other = records.setdefault(record.place(), record)
+            identities.add(record)
+        other = records.setdefault(record.relative_path(), record)
         if other.status != "done":
-            records[record.place()] = record
+            records[record.relative_path()] = record
         elif record.status == "done" and record != other:
-            records[record.place()] = _one_of(other, record, path)
+            records[record.relative_path()] = _fuller_of(other, record, path)
     return list(records.values())
 
 
-def _one_of(first: AnySaved, second: AnySaved, path: Path) -> AnySaved:
+def _fuller_of(first: AnyRecord, second: AnyRecord, path: Path) -> AnyRecord:
     """Two folders hold one job. Its results must agree, though one may have more of the curve."""
     results = {"returns", "radar_return", "jammer_return"}
     if first.model_dump(include=results) != second.model_dump(include=results):
         raise InputError(f"{path} disagrees with another result of {first.title()}")
-    return max(first, second, key=lambda record: len(getattr(record, "curve", ())))
+    return max(first, second, key=lambda record: record.parts_done())
 
 
-def _check_place(record: Saved, path: Path) -> None:
-    place = record.place()
+def _check_path(record: JobRecord, path: Path) -> None:
+    place = record.relative_path()
     found = path.with_name(path.name.replace(".failed", "")).parts[-len(place.parts) :]
     if record.names()[-1].endswith(FORMAT_1_MARK):  # Its folders were named in another way.
         place = Path(*found[:-1], place.name)
@@ -98,14 +102,14 @@ def _check_place(record: Saved, path: Path) -> None:
         raise InputError(f"{path} does not match its place: it belongs at {place}")
 
 
-def _files(record: Saved, folder: Path) -> dict[str, Path]:
+def _files(record: JobRecord, folder: Path) -> dict[str, Path]:
     """Where a job's record goes, by its status."""
-    path = folder / record.place()
+    path = folder / record.relative_path()
     beside = {status: path.with_suffix(f".{status}.json") for status in ("unfinished", "failed")}
     return {"done": path, "unsupported": path} | beside
 
 
-def save(record: Saved, folder: Path) -> None:
+def save(record: JobRecord, folder: Path) -> None:
     """Write a job's record, in place of those of its earlier attempts. A finished one stays."""
     files = _files(record, folder)
     with atomic_write(files[record.status]) as file:
@@ -115,41 +119,42 @@ def save(record: Saved, folder: Path) -> None:
             path.unlink()
 
 
-class ResultsFolder:
+class ResultsFolder(Generic[AnyRecord]):
     """A folder to which several threads and several commands may add at once."""
 
-    def __init__(self, path: Path, kind: type[Saved]) -> None:
-        self.path, self._kind = path, kind
-        self.meanings = Meanings(path)
+    def __init__(self, path: Path, kind: type[AnyRecord]) -> None:
+        self.path = path
+        self._kind = kind
+        self.identities = IdentitiesByName(path)
         self._pairings: set[Path] = set()
-        """The folders, each of one task and agent, of which `meanings` has a finished record."""
-        self._by_seed: dict[tuple[str, int], Saved] = {}
+        """The folders, each of one task and agent, of which `identities` has a finished record."""
+        self._by_seed: dict[tuple[str, int], AnyRecord] = {}
         self._threads = threading.Lock()
         for record in read_all(kind, path):
             self._take_in(record)
 
-    def _take_in(self, record: Saved) -> None:
+    def _take_in(self, record: AnyRecord) -> None:
         if record.status == "done":
-            self.meanings.add(record)
-            self._pairings.add(self.path / record.place().parent)
-            self._by_seed[record.place().parts[0], record.seed] = record
+            self.identities.add(record)
+            self._pairings.add(self.path / record.relative_path().parent)
+            self._by_seed[record.relative_path().parts[0], record.seed] = record
 
-    def same_seed(self, record: Saved) -> Saved | None:
+    def same_seed(self, record: AnyRecord) -> AnyRecord | None:
         """A finished record of the same task and seed."""
-        return self._by_seed.get((record.place().parts[0], record.seed))
+        return self._by_seed.get((record.relative_path().parts[0], record.seed))
 
-    def attempts(self, record: Saved) -> list[Saved]:
+    def attempts(self, record: AnyRecord) -> list[AnyRecord]:
         """The saved records that hold some of a job's results, the furthest first."""
         found = _read(self._kind, dict.fromkeys(_files(record, self.path).values()))
-        records = [each for _, each in found if each.has_results()]
-        return sorted(records, key=lambda each: -len(getattr(each, "curve", ())))
+        records = [each for _, each in found if each.parts_done()]
+        return sorted(records, key=lambda each: -each.parts_done())
 
     def _lock(self, name: str) -> FileLock:
-        """The system frees it if the command is killed."""
+        """A lock between commands, which the system frees if its command is killed."""
         (self.path / ".locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.path / ".locks" / name)
 
-    def save(self, record: Saved) -> None:
+    def save(self, record: AnyRecord) -> None:
         """Write a record, unless another command has given one of its names another meaning."""
         with self._threads, self._lock("folder"):
             if record.status == "done":
@@ -167,9 +172,9 @@ class ResultsFolder:
                     break
 
     @contextmanager
-    def claim(self, record: Saved, stop: threading.Event) -> Iterator[None]:
+    def claim(self, record: AnyRecord, stop: threading.Event) -> Iterator[None]:
         """Let one command at a time do a job."""
-        lock = self._lock(short_digest(record.place().as_posix()))
+        lock = self._lock(short_digest(record.relative_path().as_posix()))
         for tries in count():
             with suppress(Timeout):
                 lock.acquire(timeout=0.5)

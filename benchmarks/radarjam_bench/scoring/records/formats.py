@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -56,11 +56,13 @@ class Identity(NamedTuple):
     behaviour: Sequence[float] = ()
 
 
-class Saved(Settings):
-    """The outcome of one job. Until it has finished, it is kept beside its place."""
+class JobRecord(Settings):
+    """What a results folder holds of one job, which is a run or a match."""
 
     pattern: ClassVar[str]
     """Matches every file of this kind in a results folder."""
+    prefix: ClassVar[str]
+    """Starts the name of such a file."""
     noun: ClassVar[str]
 
     format: int = FORMAT
@@ -87,17 +89,17 @@ class Saved(Settings):
         world, *agents = self.names()
         return f"{' against '.join(agents)} on {world}, seed {self.seed}"
 
-    def has_results(self) -> bool:
-        """Whether any of the job's work is in it."""
-        return self.status == "done"
+    def parts_done(self) -> int:
+        """How much of the job's work it holds: a run's points, or a match as one part."""
+        return int(self.status == "done")
 
-    def place(self) -> Path:
-        """Its file, within a results folder."""
-        return Path(*map(folder_name, self.names()), self.file_name())
+    def relative_path(self) -> Path:
+        """Its file within a results folder."""
+        return Path(*map(folder_name, self.names()), f"{self.prefix}-{self.seed}.json")
 
-    def file_name(self) -> str:
-        """The last part of `place`."""
-        return self.pattern.rpartition("/")[2].replace("*", str(self.seed))
+    def agent_folder(self, results: Path) -> Path:
+        """The folder for its agents' own files, in the results folder `results`."""
+        return (results / self.relative_path()).with_suffix("").absolute()
 
     @classmethod
     def migrated(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -117,10 +119,15 @@ class Saved(Settings):
             raise InputError(f"{source} is damaged or is no result: {error}") from None
 
 
-class Run(Saved):
+AnyRecord = TypeVar("AnyRecord", bound=JobRecord)
+
+
+class Run(JobRecord):
     """One agent on one task from one seed. Returns are sums over an episode."""
 
-    pattern, noun = "*/*/seed-*.json", "run"
+    pattern = "*/*/seed-*.json"
+    prefix = "seed"
+    noun = "run"
 
     task: str
     task_version: int
@@ -161,12 +168,12 @@ class Run(Saved):
     def names(self) -> tuple[str, ...]:
         return self.task, self.agent
 
-    def has_results(self) -> bool:
-        return bool(self.curve)
+    def parts_done(self) -> int:
+        return len(self.curve)
 
-    def place(self) -> Path:
-        task = folder_name(self.task) + (".dev" if self.dev else "")
-        return Path(task, folder_name(self.agent), self.file_name())
+    def relative_path(self) -> Path:
+        task, *rest = super().relative_path().parts
+        return Path(f"{task}.dev" if self.dev else task, *rest)
 
     def identities(self) -> dict[str, Identity]:
         stage = " in dev runs" if self.dev else ""
@@ -204,7 +211,7 @@ class Run(Saved):
             return False
         return self.best_return - self.random_return > 1e-9 * abs(self.best_return)
 
-    def _scaled(self, returns: Any) -> Array:
+    def _scaled(self, returns: float | list[float]) -> Array:
         if self.random_return is None or self.best_return is None or not self.has_scale:
             return np.full(np.shape(returns), np.nan)
         room = self.best_return - self.random_return
@@ -222,12 +229,12 @@ class Run(Saved):
 
     @property
     def scaled_curve(self) -> Array:
-        """The learning curve on the same scale."""
+        """The learning curve, on the scale of `score`."""
         return self._scaled(self.curve)
 
     @property
     def has_curve(self) -> bool:
-        """Whether it has the smaller budgets too."""
+        """Whether its curve has a point for each of the smaller budgets too."""
         return len(self.curve) == len(BUDGET_DIVISORS)
 
     @property
@@ -236,10 +243,12 @@ class Run(Saved):
         return float(self.scaled_curve.mean()) if self.has_curve else np.nan
 
 
-class Match(Saved):
-    """Each side's mean return over the episodes that count."""
+class Match(JobRecord):
+    """One radar against one jammer from one seed. Returns are means over the test episodes."""
 
-    pattern, noun = "*/*/*/match-*.json", "match"
+    pattern = "*/*/*/match-*.json"
+    prefix = "match"
+    noun = "match"
 
     game: str
     game_digest: str

@@ -12,7 +12,7 @@ from radarjam_bench.scoring.tasks import TASKS
 from radarjam_envs.core.settings import InputError
 
 FOLDER = Path(__file__).parent.parent / "baselines"
-"""It has a file for each task, with one run a line."""
+"""Holds a file of baselines for each task, with one run a line."""
 
 
 def _file(task: str) -> Path:
@@ -85,19 +85,25 @@ def ship(folder: str | PathLike[str]) -> list[Path]:
         raise InputError(f"{folder} holds no finished runs")
     for run in runs:
         if run.dev:
-            raise InputError(f"{run.place()} is a dev run, and those are only for tuning")
+            raise InputError(f"{run.relative_path()} is a dev run, and those are only for tuning")
         if run.status == "failed":
-            raise InputError(f"{run.place()} failed, and the other seeds alone would flatter it")
+            raise InputError(
+                f"{run.relative_path()} failed, and the other seeds alone would flatter it"
+            )
         if run.task not in TASKS or run.task_digest != TASKS[run.task].digest():
-            raise InputError(f"{run.place()} is not of a built-in task as it is now")
+            raise InputError(f"{run.relative_path()} is not of a built-in task as it is now")
         if not run.has_curve:
-            raise InputError(f"{run.place()} has no learning curve: run it without --final-only")
+            raise InputError(
+                f"{run.relative_path()} has no learning curve: run it without --final-only"
+            )
     tasks = [task for name, task in TASKS.items() if any(run.task == name for run in runs)]
     files = {}
     for task, found in zip(tasks, survey(tasks), strict=True):
         own = [run for run in runs if run.task == task.name]
         if not same_behaviour(own[0].task_behaviour, found.behaviour):
-            raise InputError(f"{own[0].place()} played a simulator that behaved differently")
+            raise InputError(
+                f"{own[0].relative_path()} played a simulator that behaved differently"
+            )
         files[_file(task.name)] = _with_the_others(own)
     for path, lines in files.items():
         write_text(path, "".join(f"{run.model_dump_json()}\n" for run in lines))

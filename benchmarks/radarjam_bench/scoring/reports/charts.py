@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from radarjam_bench.output import Band, Table, label, new_figure
+from radarjam_bench.figures import ConfidenceBand, new_figure, short_label
+from radarjam_bench.output import Table
 from radarjam_bench.scoring.reports import statistics
 from radarjam_bench.scoring.reports.comparison import Comparison
 
@@ -23,13 +24,13 @@ _PANEL_INCHES = 4.8, 3.0
 _STEPS = "training steps"
 
 
-class Line(NamedTuple):
-    """One agent in one panel."""
+class Curve(NamedTuple):
+    """One agent's line in one panel."""
 
     agent: str
     marks: str
     x: Sequence[float]
-    band: Band
+    band: ConfidenceBand
 
 
 class Panel(NamedTuple):
@@ -37,11 +38,11 @@ class Panel(NamedTuple):
 
     title: str
     x_label: str
-    lines: list[Line]
+    lines: list[Curve]
 
     def caption(self) -> list[str]:
         """The marks of its agents, in lines that fit under it."""
-        marks = (f"{label(line.agent)}: {line.marks}" for line in self.lines if line.marks)
+        marks = (f"{short_label(line.agent)}: {line.marks}" for line in self.lines if line.marks)
         return [part for text in marks for part in wrap(text, 64)]
 
 
@@ -79,7 +80,7 @@ class Chart(NamedTuple):
             spare.remove()
 
         agents = [agent for agent in self.styles if agent in handles]
-        names = [label(agent) for agent in agents]
+        names = [short_label(agent) for agent in agents]
         width = _PANEL_INCHES[0] * columns
         across = max(1, int(width * 14 // (8 + max(map(len, names)))))
         figure.legend(
@@ -103,7 +104,7 @@ class Chart(NamedTuple):
             if len(x) == 1:  # A band needs two points.
                 axes.vlines(x, band.low, band.high, style["color"], alpha=0.4, linewidth=4)
             handles[agent] = axes.get_lines()[-1]
-        axes.set(title=label(panel.title), xlabel=label(panel.x_label), ylabel=self.y)
+        axes.set(title=short_label(panel.title), xlabel=short_label(panel.x_label), ylabel=self.y)
         if panel.x_label == _STEPS:
             axes.set_xscale("log")
             axes.set_xticks(max((line.x for line in panel.lines), key=len))
@@ -116,73 +117,76 @@ class Chart(NamedTuple):
         return handles
 
 
-def _learning_curves(found: Comparison) -> list[Panel]:
+def _learning_curves(comparison: Comparison) -> list[Panel]:
     """The test score after each budget that all of an agent's runs have, a panel for each task."""
     panels = []
-    for task in found.tasks:
+    for task in comparison.tasks:
         lines = []
-        for agent in found.drawn([task]):
-            runs = found.done[task, agent]
-            steps = min((run.budgets for run in runs), key=len)
-            curves = np.array([run.scaled_curve[-len(steps) :] for run in runs]).T
+        for agent in comparison.drawn([task]):
+            runs = comparison.done[task, agent]
+            points = [dict(zip(run.budgets, run.scaled_curve, strict=True)) for run in runs]
+            steps = sorted(set.intersection(*map(set, points)))
+            curves = np.array([[each[budget] for each in points] for budget in steps])
             band = statistics.iqm_band([curves])
-            lines.append(Line(agent, found.marks(agent, [task]), steps, band))
+            lines.append(Curve(agent, comparison.marks(agent, [task]), steps, band))
         panels.append(Panel(task, _STEPS, lines))
     return panels
 
 
-def _profiles(found: Comparison) -> list[Panel]:
+def _profiles(comparison: Comparison) -> list[Panel]:
     """The share of runs above each score, a panel for each group of tasks."""
     thresholds = np.linspace(-0.25, 1.05, 131)
     panels = []
-    for tasks in found.groups:
+    for tasks in comparison.groups:
         lines = []
-        for agent in found.drawn(tasks):
-            band = statistics.profile(found.samples(agent, tasks), thresholds)
-            lines.append(Line(agent, found.marks(agent, tasks), thresholds.tolist(), band))
-        panels.append(Panel(found.title(tasks), "final score", lines))
+        for agent in comparison.drawn(tasks):
+            band = statistics.profile(comparison.samples(agent, tasks), thresholds)
+            lines.append(Curve(agent, comparison.marks(agent, tasks), thresholds.tolist(), band))
+        panels.append(Panel(comparison.title(tasks), "final score", lines))
     return panels
 
 
-def _dials(found: Comparison) -> list[Panel]:
+def _dials(comparison: Comparison) -> list[Panel]:
     """Final scores along the dial of each task that was played at several of its values."""
     positions: dict[tuple[str, str], dict[float, str]] = {}
-    for task in found.tasks:
-        run = found.examples[task]
+    for task in comparison.tasks:
+        run = comparison.examples[task]
         name, _, value = run.task.rpartition("@")
         if name and (dial := run.task_settings.get("dial")):
             positions.setdefault((task.replace(run.task, name), dial), {})[float(value)] = task
     panels = []
     for (name, dial), tasks in positions.items():
         lines = []
-        for agent in dict.fromkeys(a for task in tasks.values() for a in found.drawn([task])):
-            values = sorted(value for value, task in tasks.items() if (task, agent) in found.done)
-            scores = np.array([found.score(agent, [tasks[value]]) for value in values])
-            marks = found.marks(agent, list(tasks.values()))
-            lines.append(Line(agent, marks, values, Band(*scores.T)))
+        for agent in dict.fromkeys(a for task in tasks.values() for a in comparison.drawn([task])):
+            values = sorted(
+                value for value, task in tasks.items() if (task, agent) in comparison.done
+            )
+            scores = np.array([comparison.score(agent, [tasks[value]]) for value in values])
+            marks = comparison.marks(agent, list(tasks.values()))
+            lines.append(Curve(agent, marks, values, ConfidenceBand(*scores.T)))
         if len(tasks) > 1:
             panels.append(Panel(name, dial, lines))
     return panels
 
 
-def _style(found: Comparison, agent: str, place: int) -> dict[str, Any]:
+def _style(comparison: Comparison, agent: str, place: int) -> dict[str, Any]:
     style = {"color": _COLOURS[place % len(_COLOURS)], "marker": _MARKERS[place % len(_MARKERS)]}
-    if agent in found.standing_out:
+    if agent in comparison.standing_out:
         return style | {"linewidth": 3.0, "markersize": 7, "zorder": 3}
-    dashes = "--" if found.standing_out else "-"
+    dashes = "--" if comparison.standing_out else "-"
     return style | {"linewidth": 1.3, "markersize": 5, "linestyle": dashes}
 
 
-def charts(found: Comparison) -> dict[str, Chart]:
+def charts(comparison: Comparison) -> dict[str, Chart]:
     """Every chart that has something to draw, by the stem of its files."""
     curves, profiles, dials = (
-        [panel for panel in panels(found) if panel.lines]
+        [panel for panel in panels(comparison) if panel.lines]
         for panels in (_learning_curves, _profiles, _dials)
     )
     drawn = Counter(line.agent for panel in (*curves, *profiles, *dials) for line in panel.lines)
     # The strongest colours come first. They go to the user's agents, and then to the most drawn.
-    agents = sorted(drawn, key=lambda agent: (agent not in found.own, -drawn[agent], agent))
-    styles = {agent: _style(found, agent, place) for place, agent in enumerate(agents)}
+    agents = sorted(drawn, key=lambda agent: (agent not in comparison.own, -drawn[agent], agent))
+    styles = {agent: _style(comparison, agent, place) for place, agent in enumerate(agents)}
     every = {
         "learning-curves": Chart("Learning curves", "steps", "test score", curves, styles),
         "profiles": Chart("Performance profiles", "score", "share of runs above", profiles, styles),

@@ -16,11 +16,13 @@ def equilibrium(radars: Array, jammers: Array) -> tuple[Array, Array]:
         return solve_matrix(jammers)[1:]
     radars, jammers = ((each - each.min()) / (np.ptp(each) or 1.0) for each in (radars, jammers))
     rows, columns = radars.shape
-    count, sides = rows + columns, np.repeat(np.eye(2), (rows, columns), axis=0)
+    count = rows + columns
+    sides = np.repeat(np.eye(2), (rows, columns), axis=0)
     earned = np.block([[np.zeros((rows, rows)), radars], [jammers.T, np.zeros((columns, columns))]])
 
     # The variables: each choice's chance, whether it is played, and each side's best return.
-    unit, nothing = np.eye(count), np.zeros((count, count))
+    unit = np.eye(count)
+    nothing = np.zeros((count, count))
     constraints = [
         (np.hstack([sides.T, np.zeros((2, count + 2))]), 1.0, 1.0),
         (np.hstack([unit, -unit, 0 * sides]), -np.inf, 0.0),

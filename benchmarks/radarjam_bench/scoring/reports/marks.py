@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from radarjam_bench.scoring.records.formats import Match, Run, Saved
+from radarjam_bench.scoring.records.formats import JobRecord, Match, Run
 
 
-def _mixed_versions(records: Sequence[Saved]) -> list[str]:
+def _mixed_versions(records: Sequence[JobRecord]) -> list[str]:
     versions = {pair for each in records if each.status == "done" for pair in each.versions.items()}
     return ["mixed library versions"] if len(dict(versions)) < len(versions) else []
 

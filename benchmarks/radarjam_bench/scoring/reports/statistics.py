@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from radarjam_bench.output import Band
+from radarjam_bench.figures import ConfidenceBand
 from radarjam_envs.core.arrays import Array
 
 RESAMPLES = 2000
@@ -26,15 +26,15 @@ class Interval(NamedTuple):
         return f"{value:.2f}" + ("" if np.isnan(low) else f" [{low:.2f}, {high:.2f}]")
 
 
-def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> Band:
+def _bootstrap(statistic: Callable[..., Array], samples: Sequence[Array]) -> ConfidenceBand:
     """A stratified percentile bootstrap. Runs lie along each sample's last axis."""
     value = statistic(*samples, axis=-1)
     if min(each.shape[-1] for each in samples) < 2:
-        return Band(value, value * np.nan, value * np.nan)
+        return ConfidenceBand(value, value * np.nan, value * np.nan)
     result = stats.bootstrap(
         samples, statistic, n_resamples=RESAMPLES, batch=250, axis=-1, method="percentile", rng=0
     )
-    return Band(value, *result.confidence_interval)
+    return ConfidenceBand(value, *result.confidence_interval)
 
 
 def iqm(samples: Sequence[Array]) -> Interval:
@@ -45,7 +45,7 @@ def iqm(samples: Sequence[Array]) -> Interval:
     return Interval(*map(float, iqm_band(samples)))
 
 
-def iqm_band(samples: Sequence[Array]) -> Band:
+def iqm_band(samples: Sequence[Array]) -> ConfidenceBand:
     """`iqm` at each point of a curve. A sample has a row for each point."""
     counts = [each.shape[-1] for each in samples]
     weights = np.concatenate([np.full(count, 1 / count / len(counts)) for count in counts])
@@ -63,7 +63,7 @@ def iqm_band(samples: Sequence[Array]) -> Band:
 
 def mean(sample: Array) -> Interval:
     """The mean of one sample, with Student's interval."""
-    centre, low, high = map(float, Band.over(sample))
+    centre, low, high = map(float, ConfidenceBand.over(sample))
     return Interval(centre, low, high) if len(sample) > 1 else Interval(centre, np.nan, np.nan)
 
 
@@ -91,7 +91,7 @@ def improvement(
     return Interval(*map(float, _bootstrap(statistic, [*first, *second, *paired])))
 
 
-def profile(samples: Sequence[Array], thresholds: Array) -> Band:
+def profile(samples: Sequence[Array], thresholds: Array) -> ConfidenceBand:
     """The share of runs above each threshold, averaged over tasks, with a pointwise interval."""
 
     def statistic(*resampled: Array, axis: int) -> Array:

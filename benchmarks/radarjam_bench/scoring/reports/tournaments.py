@@ -11,7 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radarjam_agents.duel.values import game_value
-from radarjam_bench.output import Table, label, new_figure, save_with_data
+from radarjam_bench.figures import new_figure, save_with_data, short_label
+from radarjam_bench.output import Table
 from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.records.formats import Match
 from radarjam_bench.scoring.reports.equilibria import equilibrium
@@ -27,7 +28,7 @@ def _means(cells: list[list[Interval | str]]) -> list[list[float]]:
 
 
 def _notes_on_the_game(match: Match) -> list[str]:
-    """The game's value, if it can be worked out. Nothing else here depends on the game."""
+    """A note on the game's value, which only the duel has."""
     if match.game != "duel":
         return []
     try:
@@ -73,14 +74,14 @@ class CrossPlay:
         return mean(np.array([getattr(each, f"{side}_return") for each in played]))
 
     def table(self, side: str) -> Table:
-        """The matrix as a table."""
+        """One side's `matrix` as a table."""
         radars, jammers = (each.values() for each in self._labels)
         rows = [(radar, *cells) for radar, cells in zip(radars, self.matrix(side), strict=True)]
         title = f"The {side}'s return: mean [95% interval]"
         return Table(title, ("radar \\ jammer", *jammers), rows)
 
     def sides_to_show(self) -> tuple[str, ...]:
-        """Both, unless the jammer's returns only negate the radar's."""
+        """The two sides, or the radar alone if the jammer's returns only negate its own."""
         sums = [each.radar_return + each.jammer_return for each in self.matches]
         return SIDES[:1] if np.allclose(sums, 0.0, atol=1e-9) else SIDES
 
@@ -130,10 +131,9 @@ class CrossPlay:
         )
 
     def tables(self) -> dict[str, Table]:
-        """Those that are worth showing, by name."""
-        return {side: self.table(side) for side in self.sides_to_show()} | {
-            "ranking": self.ranking()
-        }
+        """The table of each side that is worth showing, and the ranking, by name."""
+        matrices = {side: self.table(side) for side in self.sides_to_show()}
+        return matrices | {"ranking": self.ranking()}
 
     def notes(self) -> list[str]:
         """What to know beside the tables."""
@@ -161,7 +161,8 @@ class CrossPlay:
 
     def pairings(self) -> Table:
         """A row for each finished pairing, with both returns."""
-        radar_cells, jammer_cells = self.matrix("radar"), self.matrix("jammer")
+        radar_cells = self.matrix("radar")
+        jammer_cells = self.matrix("jammer")
         rows = [
             (radar, jammer, radar_cells[r][j], jammer_cells[r][j])
             for r, radar in enumerate(self._labels[RADAR].values())
@@ -174,7 +175,7 @@ class CrossPlay:
         """Each side's return, brighter where that side does better."""
         sides = self.sides_to_show()
         radars, jammers = (
-            [label(name) + marked.removeprefix(name) for name, marked in each.items()]
+            [short_label(name) + marked.removeprefix(name) for name, marked in each.items()]
             for each in self._labels
         )
         # Room in inches for the longest names, which slant under the columns.
@@ -217,7 +218,7 @@ class Tournaments:
         }
 
     def tables(self) -> dict[str, Table]:
-        """Every game's, by name."""
+        """Every game's tables, by name."""
         return {
             f"{game}-{name}": table._replace(title=f"{game}: {table.title}")
             for game, played in self.games.items()
@@ -225,5 +226,5 @@ class Tournaments:
         }
 
     def notes(self) -> list[str]:
-        """Every game's."""
+        """Every game's notes."""
         return [f"{game}: {note}" for game, played in self.games.items() for note in played.notes()]

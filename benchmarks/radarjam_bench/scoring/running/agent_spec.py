@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import radarjam_agents
 from radarjam_agents.naming import NamedAgent, StoredAgent, read_name
@@ -15,8 +15,12 @@ from radarjam_bench.scoring.running.by_value import pack, script_folder, unpack,
 from radarjam_envs.core.agent_protocol import Factory, import_factory
 from radarjam_envs.core.settings import InputError, composed, look_up
 
-_OWN, _BUILT_IN = "<agent>/", "<radarjam_agents>/"
-"""A source file's key starts with one of these, so it stays the same when a project is moved."""
+GivenAgent: TypeAlias = str | os.PathLike[str] | Factory
+GivenAgents: TypeAlias = GivenAgent | Iterable[GivenAgent] | Mapping[str, GivenAgent]
+
+# A source file's key starts with one of these, so it stays the same when a project is moved.
+_OWN = "<agent>/"
+_BUILT_IN = "<radarjam_agents>/"
 
 
 class AgentSpec(NamedTuple):
@@ -26,7 +30,7 @@ class AgentSpec(NamedTuple):
     target: str
     settings: dict[str, Any]
     digest: str
-    """Of its settings, and of a checkpoint's content or an object's code and variables."""
+    """A digest of its settings, and of a checkpoint's content or an object's code and variables."""
     inputs: dict[str, str]
     """A digest of each of its source files."""
     source: NamedAgent | bytes
@@ -82,12 +86,14 @@ def _built_in_inputs(name: str) -> dict[str, str]:
 
 def _from_name(given: str) -> AgentSpec:
     named = read_name(given)
-    identity, folder = named.target, None
+    identity = named.target
+    folder = None
     if named.code:
         inputs = {_OWN + path: each for path, each in named.code.digests().items()}
         folder = named.code.folder
     elif named.checkpoint:
-        identity, inputs = named.checkpoint.digest, _built_in_inputs(named.checkpoint.header.agent)
+        identity = named.checkpoint.digest
+        inputs = _built_in_inputs(named.checkpoint.header.agent)
     else:
         inputs = _built_in_inputs(named.target)
     settings = named.settings
@@ -96,37 +102,37 @@ def _from_name(given: str) -> AgentSpec:
     )
 
 
-def _from_object(factory: Any) -> AgentSpec:
-    name, settings = name_of(factory), readable(getattr(factory, "keywords", {}))
+def _from_object(factory: Factory) -> AgentSpec:
+    name = name_of(factory)
+    settings = readable(getattr(factory, "keywords", {}))
     packed = pack(import_factory("agent", factory), f"agent {name!r}")
     made = getattr(factory, "func", factory)
     module = str(getattr(made, "__module__", ""))
     folder: Path | None = import_folder(module) or script_folder()
     inputs = {}
     if module.startswith("radarjam_agents.") and name_of(made) in radarjam_agents.AGENTS:
-        folder, inputs = None, _built_in_inputs(name_of(made))
+        folder = None
+        inputs = _built_in_inputs(name_of(made))
     return AgentSpec(name, name, settings, digest(factory), inputs, packed, folder)
 
 
-def find_agent(given: Any, label: Any = None) -> AgentSpec:
-    """A name such as `small=mine.py:Agent(size=8)`, a checkpoint's path, or any factory."""
-    named = isinstance(given, str | os.PathLike)
-    spec = _from_name(os.fspath(given)) if named else _from_object(given)
+def find_agent(given: GivenAgent, label: object = None) -> AgentSpec:
+    """The agent of a name such as `small=mine.py:Agent(size=8)`, a checkpoint or a factory."""
+    if isinstance(given, str | os.PathLike):
+        spec = _from_name(os.fspath(given))
+    else:
+        spec = _from_object(given)
     name = composed(spec.name if label is None else str(label))
     if not name.strip():
         raise InputError(f"agent {spec.name!r}: its label is empty")
     return spec._replace(name=name)
 
 
-def listed(given: Any) -> list[Any]:
-    """One item, or several, as a list."""
-    one = isinstance(given, str) or hasattr(given, "model_fields_set")
-    return list(given) if isinstance(given, Iterable) and not one else [given]
-
-
-def find_agents(given: Any) -> list[AgentSpec]:
+def find_agents(given: GivenAgents) -> list[AgentSpec]:
     """The distinct agents among those given. A dictionary's keys are their labels."""
-    pairs = given.items() if isinstance(given, Mapping) else [(None, a) for a in listed(given)]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    pairs = given.items() if isinstance(given, Mapping) else [(None, each) for each in given]
     specs: dict[str, AgentSpec] = {}
     for label, each in pairs:
         spec = find_agent(each, label)

@@ -4,7 +4,7 @@ It changes with any rule that those episodes meet, and not when code is only rea
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -23,74 +23,85 @@ from radarjam_bench.scoring.records.formats import same_behaviour
 from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.budget import RunInfo
 from radarjam_bench.scoring.running.by_value import leaves, pack, unpack
-from radarjam_bench.scoring.running.process import Call, Outcome, in_fresh_process
+from radarjam_bench.scoring.running.process import Call, CallResult, in_fresh_process
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.settings import InputError
+from radarjam_envs.core.world import Step
 
 _MOST_STEPS = 5_000
 _TIMEOUT_S = 1800.0
 
 
-class _FixedActions:
+def _spread_over(space: spaces.Space[Any]) -> Iterable[object]:
     """Actions spread evenly over a space. They use no generator, whose stream NumPy may change."""
+    if isinstance(space, spaces.Box):
+        low = space.low.clip(-1e3)
+        sizes = space.high.clip(max=1e3) - low
+    elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        low = np.asarray(space.start)
+        sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+    else:
+        space.seed(0)
+        return (space.sample() for _ in range(_MOST_STEPS))
+    counts = np.arange(1, 1 + _MOST_STEPS * low.size, dtype=np.int64)
+    shares = (counts**2 % 1_000_003 * 618_034 % 1_000_003) / 1_000_003
+    return np.asarray(low + sizes * shares.reshape(-1, *low.shape), space.dtype)
 
-    def __init__(self, space: Any) -> None:
-        low, sizes = getattr(space, "start", 0), getattr(space, "nvec", getattr(space, "n", 0))
-        if isinstance(space, spaces.Box):
-            low, sizes = space.low.clip(-1e3), space.high.clip(max=1e3) - space.low.clip(-1e3)
-        elif not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-            space.seed(0)
-            self._actions: Any = (space.sample() for _ in range(_MOST_STEPS))
-            return
-        counts = np.arange(1, 1 + _MOST_STEPS * int(np.prod(space.shape)), dtype=np.int64)
-        shares = (counts**2 % 1_000_003 * 618_034 % 1_000_003) / 1_000_003
-        self._actions = iter((low + sizes * shares.reshape(-1, *space.shape)).astype(space.dtype))
 
-    def act(self, observation: Any) -> Any:
+class _FixedActions:
+    """An agent that plays the same actions whatever it observes."""
+
+    def __init__(self, space: spaces.Space[Any]) -> None:
+        self._actions = iter(_spread_over(space))
+
+    def act(self, observation: object) -> object:
         return next(self._actions)
 
 
-def _sums(env: Any, steps: Any) -> list[float]:
+def _sums(space: spaces.Space[Any], steps: Iterable[Step]) -> list[float]:
     """An episode's length, and its rewards and observations summed with uneven weights."""
     observations, rewards, *_ = zip(*islice(steps, _MOST_STEPS), strict=True)
-    if not isinstance(env.observation_space, spaces.Box):
-        observations = tuple(spaces.flatten(env.observation_space, each) for each in observations)
-    paid, seen = np.array(rewards, float), np.array(observations, float).ravel()
+    if not isinstance(space, spaces.Box):
+        observations = tuple(spaces.flatten(space, each) for each in observations)
+    paid = np.array(rewards, float)
+    seen = np.array(observations, float).ravel()
     weights = np.sin(1 + np.arange(max(len(paid), len(seen))))
     return [len(paid), float(paid @ (2 + weights[: len(paid)])), float(seen @ weights[: len(seen)])]
 
 
 def behaviour_under_fixed_actions(task: Task, quick: bool = False) -> list[float]:
-    """Of each form in training and in each kind of test. `quick` gives only the first episode."""
+    """The sums of each form in training and of each kind of test, or if `quick` of the first."""
     cases = [(env_id, False, 0) for env_id in task.envs]
     cases += [(task.envs[0], True, row) for row in range(len(task.episode_settings))]
     sums = []
     for seed, (env_id, test, row) in enumerate(cases[:1] if quick else cases):
         env = task.make(env_id, test, row=row)
-        sums += _sums(env, episode_steps(_FixedActions(env.action_space), env, seed))
+        sums += _sums(
+            env.observation_space, episode_steps(_FixedActions(env.action_space), env, seed)
+        )
     return sums
 
 
 def _behaviour_under_good_play(task: Task, scratch: Path) -> list[float]:
-    """Fixed actions never meet some rules, such as a radar's retreat. A reference agent does."""
+    """The sums of a reference's episode. Fixed actions never meet rules such as a retreat."""
     built_in = isinstance(task.best, str) and task.best in AGENTS
     for name in [task.best] if built_in else ["oracle", "informed"]:
         with suppress(UnsupportedEnv):
             run = RunInfo(task.name, 0, 0, scratch / "reference")
             reference = trial.train_within_budget(agent_class(name), task, run)
-            examination = trial.Examination(reference, task)
-            return _sums(examination.env, examination.steps(0))
+            evaluator = trial.Evaluator(reference, task)
+            return _sums(evaluator.env.observation_space, evaluator.steps(0))
     return []
 
 
 class Survey(NamedTuple):
-    """A task, ready to be sent to runs, and what it was found to be."""
+    """A task, packed to be sent to runs, with its behaviour and the digests of its files."""
 
     packed: bytes
     behaviour: list[float]
     inputs: dict[str, str]
     plays_users_agents: bool = False
-    """Whether an opponent or an inner agent in it is the user's own."""
+    """Whether an opponent, an inner agent or a reference in it is the user's own."""
 
 
 def task_inputs(task: Task) -> dict[str, str]:
@@ -106,7 +117,7 @@ def task_inputs(task: Task) -> dict[str, str]:
     }
 
 
-def _survey_here(tasks: dict[str, bytes], scratch: Path) -> Outcome:
+def _survey_here(tasks: dict[str, bytes], scratch: Path) -> CallResult:
     surveys = []
     for name, packed in tasks.items():
         FILES_READ.clear()

@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import gymnasium as gym
@@ -24,6 +24,9 @@ from radarjam_envs.core.adapters.teams import TeamVectorEnv
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import spawn_seed
+
+Action = TypeVar("Action")
+Result = TypeVar("Result")
 
 TASK_ID = "RadarJamBenchmark/Task-v0"
 
@@ -52,7 +55,8 @@ class StepBudget:
     """Counts steps and chooses the seeds of training. A copy of a budget is the same budget."""
 
     def __init__(self, limit: int, seed: int = 0, refusal: str = "") -> None:
-        self.limit, self.spent = limit, 0
+        self.limit = limit
+        self.spent = 0
         self.cut_off = False
         """Whether a step past the limit was asked for."""
         self.refusal = refusal
@@ -61,11 +65,13 @@ class StepBudget:
         """The true env of the test episode in progress, which this budget's envs then describe."""
         self.privileged = False
         """Whether the agent may read the hidden state, in test episodes too."""
-        self._seed, self._unseeded = seed, 0
-        self._lock, self._key = threading.Lock(), uuid.uuid4()
+        self._seed = seed
+        self._unseeded = 0
+        self._lock = threading.Lock()
+        self._key = uuid.uuid4()
         _BUDGETS[self._key] = self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _find_budget, (self._key,)
 
     def spend(self, steps: int) -> None:
@@ -78,7 +84,7 @@ class StepBudget:
                 raise BudgetSpent(f"the budget of {self.limit:,} steps is spent")
             self.spent += steps
 
-    def counted(self, steps: int, step: Callable[[Any], Any], action: Any) -> Any:
+    def counted(self, steps: int, step: Callable[[Action], Result], action: Action) -> Result:
         """`step(action)`, which costs `steps` unless the action is refused."""
         self.spend(steps)
         try:
@@ -112,7 +118,7 @@ if hasattr(os, "register_at_fork"):  # An agent may fork, except on Windows.
     os.register_at_fork(after_in_child=_refuse_in_forked_child)
 
 
-def _is_finite(value: Any) -> bool:
+def _is_finite(value: object) -> bool:
     if isinstance(value, dict | tuple):
         return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
     array = np.asarray(value)
@@ -120,7 +126,7 @@ def _is_finite(value: Any) -> bool:
 
 
 class Budgeted:
-    """What the single and the vector env share: only the public side of `_true` shows."""
+    """The base of every env that counts steps. Only the public side of the `_true` env shows."""
 
     _true: Any
     _budget: StepBudget
@@ -140,15 +146,15 @@ class Budgeted:
         found = self._from_true_env(name)
         return self._action_masks if name == "action_masks" else found
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """A copy finishes the episode in progress, and then plays episodes of its own."""
         vars(self).update(state, seeded=False)
 
     def _from_true_env(self, name: str) -> Any:
         return getattr(self._true, name)
 
-    def _action_masks(self) -> Any:
-        return self._from_true_env("action_masks")()
+    def _action_masks(self) -> Array:
+        return np.asarray(self._from_true_env("action_masks")())
 
     def _state(self) -> Array:
         """The hidden state. A team may read it in training, and a privileged agent always."""
@@ -162,7 +168,8 @@ class Budgeted:
         given = options if isinstance(options, list) else [options or {}]
         if refused := sorted(set().union(*given) - {"reset_mask"}):
             raise InputError(f"the task decides how an episode starts: reset takes no {refused}")
-        going_on, self.seeded = self.seeded, True
+        going_on = self.seeded
+        self.seeded = True
         seed = self._budget.training_seed
         return [None if each is None and going_on else seed(each) for each in asked]
 
@@ -171,7 +178,9 @@ class BudgetedEnv(Budgeted, GuardedEnv, gym.Env[Any, Any]):
     """An env whose steps are counted, and whose `info` is empty. `unwrapped` is no way around."""
 
     def __init__(self, true_env: Any, budget: StepBudget, run: RunInfo | None = None) -> None:
-        self._true, self._budget, self.run = true_env, budget, run
+        self._true = true_env
+        self._budget = budget
+        self.run = run
         self.observation_space = true_env.observation_space
         self.action_space = true_env.action_space
         self.metadata = {"render_modes": []}
@@ -199,7 +208,7 @@ class BudgetedEnv(Budgeted, GuardedEnv, gym.Env[Any, Any]):
         return self._checked(observation, reward), reward, *endings, {}
 
     def _checked(self, observation: Any, reward: float = 0.0) -> Any:
-        """The observation. A task's wrapper may have put in NaN, which would spoil any learner."""
+        """Return the observation, unless a task's wrapper has put NaN in it or in the reward."""
         if not math.isfinite(reward):
             raise InputError(f"the task's reward must be finite, got {reward}")
         if self._bare and not _is_finite(observation):
@@ -214,7 +223,9 @@ class BudgetedVectorEnv(Budgeted, VectorEnv[Any, Any, Any]):
     """A native vector env whose steps are counted. Its infos hold only the final observations."""
 
     def __init__(self, true_envs: Any, budget: StepBudget) -> None:
-        self._true, self._budget, self.num_envs = true_envs, budget, true_envs.num_envs
+        self._true = true_envs
+        self._budget = budget
+        self.num_envs = true_envs.num_envs
         for name in ("observation_space", "action_space"):
             setattr(self, name, getattr(true_envs, name))
             setattr(self, f"single_{name}", getattr(true_envs, f"single_{name}"))
@@ -269,7 +280,7 @@ def progress() -> str:
     return f"{budget.spent:,} of {budget.limit:,} steps" + (", testing" if budget.refusal else "")
 
 
-def _current(settings: dict[str, Any]) -> _Training:
+def _current(settings: dict[str, object]) -> _Training:
     if _training is None:
         raise InputError(ANOTHER_PROCESS)
     if refused := sorted(settings.keys() - {"render_mode"}):
@@ -277,7 +288,7 @@ def _current(settings: dict[str, Any]) -> _Training:
     return _training
 
 
-def make_env(**settings: Any) -> BudgetedEnv:
+def make_env(**settings: object) -> BudgetedEnv:
     """The entry point of `TASK_ID`."""
     training = _current(settings)
     env = training.env_type(training.make(), training.budget, training.run)
@@ -286,7 +297,7 @@ def make_env(**settings: Any) -> BudgetedEnv:
 
 
 def make_vector_env(
-    num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **settings: Any
+    num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **settings: Any
 ) -> VectorEnv[Any, Any, Any]:
     """The vector entry point of `TASK_ID`."""
     limit = {key: settings.pop(key) for key in ("max_episode_steps",) if key in settings}

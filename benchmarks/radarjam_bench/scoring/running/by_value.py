@@ -31,7 +31,7 @@ def users_modules(folders: set[Path | None]) -> list[str]:
     return [name for name in names if import_folder(name) in folders - {None}]
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def leaves(value: object) -> Iterator[object]:
     """The values inside some settings, at any depth."""
     if isinstance(value, partial):
         value = value.func, value.args, value.keywords
@@ -50,23 +50,24 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, modules: set[str]) -> None:
         super().__init__(file)
         self._modules = modules
-        self.definitions: list[Any] = []
+        self.definitions: list[type | FunctionType] = []
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         if isinstance(value, type | FunctionType) and value.__module__ in self._modules:
             self.definitions.append(value)
         return super().reducer_override(value)
 
 
 def _file_of(module: str) -> Path | None:
-    """Another folder's module may have the same name."""
+    """A loaded module's file, which tells it from another folder's module of the same name."""
     return None if module == "__main__" else Path(str(sys.modules[module].__file__)).absolute()
 
 
-def pack(value: Any, what: str) -> bytes:
-    """The user's modules go by value, so that `config.rate = 0.1` in a script takes effect.
+def pack(value: object, what: str) -> bytes:
+    """Pickle `value` with the user's modules as they are now, after any `config.rate = 0.1`.
 
     They are those of the script's folder, and of the folders that define what is in `value`.
+    `what` names the value in an error.
     """
     homes = {str(getattr(each, "__module__", "")) for each in leaves(value)}
     names = users_modules({script_folder(), *map(import_folder, homes)})

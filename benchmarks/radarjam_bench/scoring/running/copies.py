@@ -5,9 +5,8 @@ import io
 import random
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from types import BuiltinMethodType, CellType, FunctionType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 from unittest.mock import patch
 
 import numpy as np
@@ -17,6 +16,7 @@ from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed
 
+Copied = TypeVar("Copied")
 Memo: TypeAlias = dict[int, Any]
 
 _HANDLES = {
@@ -26,7 +26,7 @@ _HANDLES = {
 }
 """The modules of files, of locks and threads, and of processes and sockets."""
 
-_NEVER_COLLECTED: list[Any] = []
+_NEVER_COLLECTED: list[object] = []
 """Copies with a `__del__`, which could close what they share with the original."""
 
 
@@ -36,7 +36,7 @@ def _is_shared(kind: type) -> bool:
     return bool(handle) or kind is object or issubclass(kind, ModuleType | Budgeted)
 
 
-def _closure(function: Any, memo: Memo) -> Any:
+def _copy_function(function: FunctionType, memo: Memo) -> FunctionType:
     """A lambda that closes over the agent must close over the copy."""
     if "<locals>" not in function.__qualname__:
         return function
@@ -52,15 +52,16 @@ def _closure(function: Any, memo: Memo) -> Any:
     return twin
 
 
-def _built_in_method(method: Any, memo: Memo) -> Any:
+def _copy_built_in_method(method: BuiltinMethodType, memo: Memo) -> object:
     """`history.append` must append to the copy's history."""
-    owner, name = method.__self__, method.__name__
+    owner = method.__self__
+    name = method.__name__
     bound = not isinstance(owner, ModuleType) and getattr(owner, name, None) == method
     return getattr(copy.deepcopy(owner, memo), name) if bound else method
 
 
-def _tensor(tensor: Any, memo: Memo) -> Any:
-    """torch refuses one that is the result of a calculation, such as a last hidden state."""
+def _copy_tensor(tensor: Any, memo: Memo) -> Any:
+    """torch refuses to copy the result of a calculation, such as a last hidden state."""
     if tensor.is_leaf:
         return tensor.__deepcopy__(memo)
     return copy.deepcopy(tensor.detach(), memo).requires_grad_()
@@ -72,7 +73,7 @@ def _same_view(view: Array, base: Array, twin: Array) -> Array:
     return np.ndarray(view.shape, view.dtype, twin, offset, view.strides)
 
 
-def _array(array: Array, memo: Memo) -> Array:
+def _copy_array(array: Array, memo: Memo) -> Array:
     """NumPy would give a view memory of its own, so that writing to it no longer had effect."""
     base: Any = array.base
     if type(base) is np.ndarray and base.flags.forc and array.size and not base.dtype.hasobject:
@@ -104,15 +105,15 @@ class _Copiers(dict[type, Any]):
         return self[kind]
 
 
-def _deepcopy(value: Any, memo: Memo) -> Any:
+def _deepcopy(value: Copied, memo: Memo) -> Copied:
     # Only the private table can change how functions and arrays are copied.
     ours: dict[type, Callable[..., Any]] = {
-        FunctionType: _closure,
-        BuiltinMethodType: _built_in_method,
-        np.ndarray: _array,
+        FunctionType: _copy_function,
+        BuiltinMethodType: _copy_built_in_method,
+        np.ndarray: _copy_array,
     }
     if torch := sys.modules.get("torch"):
-        ours[torch.Tensor] = _tensor
+        ours[torch.Tensor] = _copy_tensor
     copiers = _Copiers(vars(copy)["_deepcopy_dispatch"] | ours)
     atomic = frozenset(vars(copy).get("_atomic_types", ())).difference(ours)  # From Python 3.14.
     with patch.dict(vars(copy), _deepcopy_dispatch=copiers, _atomic_types=atomic):
@@ -122,16 +123,14 @@ def _deepcopy(value: Any, memo: Memo) -> Any:
     return twin
 
 
-def _culprit(value: Any, path: str, parents: tuple[Any, ...] = ()) -> str:
+def _uncopyable_part(value: object, path: str, parents: tuple[object, ...] = ()) -> str:
     """The attribute, at most four levels into `value`, that keeps it from being copied."""
-    attributes: dict[str, Any] = {}
-    with suppress(TypeError):
-        attributes = vars(value) if len(parents) < 4 else {}
+    attributes = getattr(value, "__dict__", {}) if len(parents) < 4 else {}
     for name, each in attributes.items():
         try:
             _deepcopy(each, {id(parent): parent for parent in (*parents, value)})
         except Exception:
-            return _culprit(each, f"{path}.{name}", (*parents, value))
+            return _uncopyable_part(each, f"{path}.{name}", (*parents, value))
     return f"{path} (a {type(value).__name__})"
 
 
@@ -142,19 +141,19 @@ def _reseed(generator: Any, seed: int) -> None:
         getattr(generator, "manual_seed", generator.seed)(seed)
 
 
-def fresh_copies(agents: list[Any], seed: int) -> list[Any]:
+def fresh_copies(agents: list[Copied], seed: int) -> list[Copied]:
     """A copy of each agent for one test episode. No two generators among them draw alike."""
     twins = []
-    parts: list[Any] = []
+    parts: list[object] = []
     for agent in agents:
         memo: Memo = {}
         try:
             twins.append(_deepcopy(agent, memo))
         except Exception as error:
+            part = _uncopyable_part(agent, "agent")
             raise InputError(
-                f"each test episode plays a deep copy of the agent, and {_culprit(agent, 'agent')} "
-                f"cannot be copied: {error!r}. Hold it in another form, or leave it out in "
-                "__getstate__"
+                f"each test episode plays a deep copy of the agent, and {part} cannot be copied: "
+                f"{error!r}. Hold it in another form, or leave it out in __getstate__"
             ) from None
         parts += {id(each): each for each in memo.values()}.values()
     torch_generator = getattr(sys.modules.get("torch"), "Generator", random.Random)

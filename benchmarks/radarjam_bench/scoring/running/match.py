@@ -17,15 +17,16 @@ from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
 from radarjam_bench.scoring.running.behaviour import Survey, checked_task
 from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
-from radarjam_bench.scoring.running.process import Caller, Outcome
+from radarjam_bench.scoring.running.process import Caller, CallResult
 from radarjam_bench.scoring.running.run import save_agent, settings_of
+from radarjam_bench.scoring.running.seeding import episode_seed
 from radarjam_bench.scoring.running.teams import Lineup
 from radarjam_bench.scoring.task import Task
 from radarjam_envs.core.agent_protocol import Agent, Factory
 from radarjam_envs.core.game import JAMMER, RADAR, SIDES
 from radarjam_envs.core.settings import Count, Index, Settings
 
-ROLES = RADAR, JAMMER
+_ROLES = RADAR, JAMMER
 _PRACTICE = 3
 """Keeps the seeds of practice apart from those of a benchmark run."""
 
@@ -48,11 +49,12 @@ class MatchRules(Settings):
 
 
 def _practice_opponent(factory: Factory, run: RunInfo) -> Factory:
-    closed = StepBudget(0, refusal="an opponent's env only describes its seat")
+    """The factory of an opponent that, like the agent in training, sees only what is public."""
 
     def build(seat: Any, seed: int) -> Agent:
+        closed = StepBudget(0, refusal="an opponent's env only describes its seat")
         seat.action_space.seed(seed)
-        return trial.build_agent(factory, BudgetedEnv(seat, closed, run), seed)
+        return trial.build_agent(factory, BudgetedEnv(seat, closed, run), closed, seed)
 
     return build
 
@@ -63,7 +65,7 @@ class MatchJob(NamedTuple):
     record: Match
     game: MatchRules
     survey: Survey
-    specs: tuple[AgentSpec, AgentSpec]
+    agents: tuple[AgentSpec, AgentSpec]
     """The radar and the jammer."""
     folder: Path
 
@@ -72,62 +74,54 @@ class MatchJob(NamedTuple):
         """The training steps of both sides."""
         return 2 * self.game.practice
 
-    def agents(self) -> dict[str, AgentSpec]:
-        """The two sides, under their keys in the record's `identities`."""
-        return dict(zip(list(self.record.identities())[1:], self.specs, strict=True))
-
-    def users_own(self) -> list[str]:
-        """The keys in the record's `identities` that stand for agents of the user's."""
-        return [name for name, spec in self.agents().items() if spec.folder]
-
     def is_finished(self, record: Match) -> bool:
         """Whether a saved record leaves nothing to do."""
         return record.status == "done"
 
-    def carry_out(self, call: Caller, earlier: Any, same_seed: Any) -> Iterator[Match]:
-        """Play it, in one process. It needs nothing from another match."""
+    def execute(
+        self, call: Caller, earlier: Match | None, same_seed: Match | None
+    ) -> Iterator[Match]:
+        """Play the match, in one process. It needs nothing from another match."""
         yield Match.parse(dict(self.record) | call(self._play))
 
-    def _play(self, scratch: Path) -> Outcome:
-        game, seed = self.game, self.record.seed
+    def _play(self, scratch: Path) -> CallResult:
+        game = self.game
+        seed = self.record.seed
         trial.prepare_process(seed)
         # An object's imports are not known beforehand, so no folder may go ahead of its own.
-        named = not any(isinstance(spec.source, bytes) for spec in self.specs)
-        factories = [spec.load(as_script=named) for spec in self.specs]
+        named = not any(isinstance(spec.source, bytes) for spec in self.agents)
+        factories = [spec.load(as_script=named) for spec in self.agents]
         checked_task(self.survey)
         trial.make_empty(self.folder)
         runs = [RunInfo(game.name, seed, game.practice, self.folder / name) for name in SIDES]
         try:
             with trial.showing_progress(self.record.title()):
                 trained = self._practise(factories, runs)
-                problems = [save_agent(trained[role].agent, runs[role].folder) for role in ROLES]
+                problems = [save_agent(trained[role].agent, runs[role].folder) for role in _ROLES]
                 played = trial.checked_by_replay(
                     lambda episode: self._meet(trained, episode), game.episodes, *trained
                 )
         finally:
             trial.remove_if_empty(*(run.folder for run in runs), self.folder)
         sides = dict(zip(SIDES, trained, strict=True))
-        outcome: Outcome = {
+        outcome: CallResult = {
             "cut_off": [name for name, side in sides.items() if side.budget.cut_off],
-            "unrepeatable": [
-                name for name in SIDES if not trial.declares(sides[name].agent, "repeatable", True)
-            ],
-            "privileged": [
-                name for name in SIDES if trial.declares(sides[name].agent, "privileged", False)
-            ],
+            "unrepeatable": [name for name, side in sides.items() if not side.repeatable],
+            "privileged": [name for name, side in sides.items() if side.budget.privileged],
             "message": "; ".join(filter(None, problems)),
             "versions": versions(),
         }
         returns = np.mean(played, axis=0).tolist()
         for role, name in enumerate(SIDES):
             outcome[f"{name}_return"] = returns[role]
-            outcome[f"{name}_settings"] = settings_of(trained[role].agent, self.specs[role])
-            outcome[f"{name}_inputs"] = self.specs[role].inputs_imported()
+            outcome[f"{name}_settings"] = settings_of(trained[role].agent, self.agents[role])
+            outcome[f"{name}_inputs"] = self.agents[role].inputs_imported()
         return outcome
 
     def _practise(self, factories: list[Factory], runs: list[RunInfo]) -> list[trial.Trained]:
-        game, trained = self.game, []
-        for role, other in (ROLES, ROLES[::-1]):
+        game = self.game
+        trained = []
+        for role, other in (_ROLES, _ROLES[::-1]):
             # As an opponent it is another agent, whose files must not mix with the practised one's.
             rival = runs[other]._replace(folder=Path(f"{runs[other].folder}-as-opponent"))
             rival.folder.mkdir()
@@ -143,14 +137,13 @@ class MatchJob(NamedTuple):
 
     def _meet(self, trained: list[trial.Trained], episode: int) -> list[float]:
         """The radars' and the jammers' mean return in one of the episodes that count."""
-        seed = trial.episode_seed(self.record.seed, episode)
+        seed = episode_seed(self.record.seed, episode)
         radars, jammers = trained
-        copies = trial.copies_for_episode(
-            seed, *(each for each in trained for _ in range(each.seats))
-        )
-        ours, theirs = Lineup(radars.budget, not self.game.hides), Lineup(jammers.budget)
-        ours.line_up(copies[: radars.seats])
-        theirs.line_up(copies[radars.seats :])
-        teammates: dict[str, Any] = {"teammates": ours} if radars.seats > 1 else {}
-        env = self.game.as_task().make(radars.env_id, opponent=theirs, **teammates)
-        return [sum(step[1] for step in ours.play(env, seed)), theirs.earned()]
+        copies = trial.copies_for_episode(seed, *trained)
+        radar_seats = Lineup(radars.budget, not self.game.hides)
+        jammer_seats = Lineup(jammers.budget)
+        radar_seats.line_up(copies[: radars.seats])
+        jammer_seats.line_up(copies[radars.seats :])
+        teammates: dict[str, Any] = {"teammates": radar_seats} if radars.seats > 1 else {}
+        env = self.game.as_task().make(radars.env_id, opponent=jammer_seats, **teammates)
+        return [sum(step[1] for step in radar_seats.play(env, seed)), jammer_seats.earned()]

@@ -21,9 +21,9 @@ from radarjam_agents.base import UnsupportedEnv
 from radarjam_agents.files import atomic_write
 from radarjam_envs.core.settings import InputError
 
-Outcome: TypeAlias = dict[str, Any]
+CallResult: TypeAlias = dict[str, Any]
 """Fields of a result, among them `status` and, unless that is "done", a `message`."""
-Caller: TypeAlias = Callable[[Callable[[Path], Outcome]], Outcome]
+Caller: TypeAlias = Callable[[Callable[[Path], CallResult]], CallResult]
 """Does some work in a fresh process, and gives its outcome."""
 
 _INSIDE_A_RUN = "RADARJAM_INSIDE_A_RUN"
@@ -35,7 +35,7 @@ _LONGEST_TIMER_S = 1e6
 class Call(NamedTuple):
     """`work(scratch_folder)`, with the working folder and import path of the user's command."""
 
-    work: Callable[[Path], Outcome]
+    work: Callable[[Path], CallResult]
     timeout_s: float
     spent_s: float
     """How much of the time its job's earlier calls have taken."""
@@ -43,7 +43,9 @@ class Call(NamedTuple):
     path: list[str]
 
     @classmethod
-    def of(cls, work: Callable[[Path], Outcome], timeout_s: float, spent_s: float = 0.0) -> "Call":
+    def of(
+        cls, work: Callable[[Path], CallResult], timeout_s: float, spent_s: float = 0.0
+    ) -> "Call":
         """A call that is made as if from this process."""
         if _INSIDE_A_RUN in os.environ:
             raise InputError(
@@ -69,12 +71,13 @@ def _descendants(process: psutil.Process) -> list[psutil.Process]:
     return []
 
 
-def in_fresh_process(call: Call, stop: threading.Event | None = None) -> Outcome:
+def in_fresh_process(call: Call, stop: threading.Event | None = None) -> CallResult:
     """The outcome of a call, whatever it does. No process that it started outlives it."""
     # One thread and one hash seed, so that a result does not depend on how many runs go at once.
     environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {_INSIDE_A_RUN: "1"}
     environment |= {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(_import_path())}
-    started, left_s = time.monotonic(), call.timeout_s - call.spent_s
+    started = time.monotonic()
+    left_s = call.timeout_s - call.spent_s
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         (scratch / "call").write_bytes(pickle.dumps((call, time.time() + left_s)))
@@ -90,7 +93,9 @@ def in_fresh_process(call: Call, stop: threading.Event | None = None) -> Outcome
     return {"status": "failed", "message": f"{log}{ending}"} | timing
 
 
-def _wait(child: Any, outcome: Path, deadline: float, stop: threading.Event | None) -> int | None:
+def _wait(
+    child: psutil.Popen, outcome: Path, deadline: float, stop: threading.Event | None
+) -> int | None:
     """The child's exit status, or None if it had to be killed."""
     family = set[psutil.Process]()
     try:
@@ -118,7 +123,8 @@ def _die_with(parent: psutil.Process) -> None:
 
 def serve() -> None:
     """The fresh process's side: make the call, and leave its outcome in the scratch folder."""
-    scratch, parent = Path(sys.argv.pop(1)), psutil.Process(int(sys.argv.pop(1)))
+    scratch = Path(sys.argv.pop(1))
+    parent = psutil.Process(int(sys.argv.pop(1)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     log = os.open(scratch / "log", os.O_WRONLY | os.O_CREAT)

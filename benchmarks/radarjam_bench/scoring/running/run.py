@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv
 from radarjam_agents.training import learns
@@ -15,13 +15,15 @@ from radarjam_bench.scoring.running import trial
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
 from radarjam_bench.scoring.running.behaviour import Survey, checked_task, task_inputs
 from radarjam_bench.scoring.running.budget import RunInfo
-from radarjam_bench.scoring.running.process import Caller, Outcome
+from radarjam_bench.scoring.running.process import Caller, CallResult
+from radarjam_bench.scoring.running.seeding import root_seed_of
 from radarjam_bench.scoring.task import Task
+from radarjam_envs.core.agent_protocol import Agent, Factory
 
-SCALE = "random_return", "best_return"
+_SCALE = "random_return", "best_return"
 
 
-def save_agent(agent: Any, folder: Path) -> str:
+def save_agent(agent: Agent, folder: Path) -> str:
     """Call the agent's `save`, if it has one. Return what went wrong, which costs no score."""
     try:
         if hasattr(agent, "save"):
@@ -32,7 +34,7 @@ def save_agent(agent: Any, folder: Path) -> str:
     return ""
 
 
-def settings_of(agent: Any, spec: AgentSpec) -> Any:
+def settings_of(agent: Agent, spec: AgentSpec) -> object:
     """Every setting of a built-in agent, or those that another was given."""
     return readable(agent.settings if isinstance(agent, BuiltinAgent) else spec.settings)
 
@@ -41,13 +43,13 @@ class RunJob(NamedTuple):
     """A run that is to be done."""
 
     record: Run
-    """What is known of it beforehand."""
+    """What is known of the run beforehand."""
     survey: Survey
     agent: AgentSpec
     references: tuple[AgentSpec, ...]
-    """Those that score 0 and 1, if the task has a scale."""
+    """The agents that score 0 and 1, if the task has a scale."""
     budgets: list[int]
-    """Those of its curve, with the whole budget last."""
+    """The budgets of its curve, with the whole budget last."""
     folder: Path
 
     @property
@@ -55,28 +57,24 @@ class RunJob(NamedTuple):
         """The training steps of the whole budget."""
         return self.budgets[-1]
 
-    def agents(self) -> dict[str, AgentSpec]:
-        """The agent, under its key in the record's `identities`."""
-        return {list(self.record.identities())[1]: self.agent}
-
-    def users_own(self) -> list[str]:
-        """The keys in the record's `identities` that stand for agents of the user's."""
-        task, agent = self.record.identities()
-        plays_one = self.survey.plays_users_agents or any(each.folder for each in self.references)
-        return [agent] * bool(self.agent.folder) + [task] * plays_one
+    @property
+    def agents(self) -> tuple[AgentSpec]:
+        """The run's one agent."""
+        return (self.agent,)
 
     def is_finished(self, record: Run) -> bool:
         """Whether a saved record leaves nothing to do."""
         return record.status == "done" and len(record.budgets) >= len(self.budgets)
 
-    def carry_out(self, call: Caller, earlier: Run | None, same_seed: Run | None) -> Iterator[Run]:
+    def execute(self, call: Caller, earlier: Run | None, same_seed: Run | None) -> Iterator[Run]:
         """Yield the record after each point, going on from the points that `earlier` has.
 
         `same_seed` is another agent's finished run, which has done the references' work.
         """
-        record, whole = earlier or self.record, self.budgets[-1]
+        record = earlier or self.record
+        whole = self.budgets[-1]
         points = dict(zip(record.budgets, record.curve, strict=True))
-        known: Outcome = dict(record) | ({"message": ""} if record.status == "failed" else {})
+        known: CallResult = dict(record) | ({"message": ""} if record.status == "failed" else {})
         # The whole budget comes first, since it shows whether the agent trains at all.
         for budget in (whole, *self.budgets[:-1]):
             if budget in points:
@@ -100,39 +98,40 @@ class RunJob(NamedTuple):
                 yield Run.parse(known | {"status": "unfinished"})
         yield Run.parse(known | {"status": "done"})
 
-    def _whole_budget(self, call: Caller, same_seed: Run | None) -> Outcome:
-        """Built-in references follow the agent in its process. The user's get one each."""
+    def _whole_budget(self, call: Caller, same_seed: Run | None) -> CallResult:
+        """The last point, and the scale. A reference of the user's gets a process of its own."""
         if same_seed or not any(each.folder for each in self.references):
-            scale = {key: getattr(same_seed, key) for key in SCALE} if same_seed else {}
+            scale = {key: getattr(same_seed, key) for key in _SCALE} if same_seed else {}
             return call(partial(self._point, self.steps, () if scale else self.references)) | scale
         scale = {}
-        for key, spec in zip(SCALE, self.references, strict=True):
+        for key, spec in zip(_SCALE, self.references, strict=True):
             outcome = call(partial(self._reference_alone, spec))
             if outcome["status"] == "failed":
                 return outcome | {"message": f"{outcome['message']}\nThat was {spec.name}"}
             scale[key] = outcome.get("measure")
         return call(partial(self._point, self.steps, ())) | scale
 
-    def _start(self, spec: AgentSpec) -> tuple[Any, Task]:
-        trial.prepare_process(trial.draw_of(self.record.seed, self.record.dev))
+    def _start(self, spec: AgentSpec) -> tuple[Factory, Task]:
+        trial.prepare_process(root_seed_of(self.record.seed, self.record.dev))
         return spec.load(as_script=True), checked_task(self.survey)
 
-    def _trained(self, factory: Any, task: Task, budget: int, folder: Path) -> trial.Trained:
+    def _trained(self, factory: Factory, task: Task, budget: int, folder: Path) -> trial.Trained:
         run = RunInfo(task.name, self.record.seed, budget, folder)
         return trial.train_within_budget(factory, task, run, dev=self.record.dev)
 
-    def _reference(self, factory: Any, task: Task, folder: Path) -> float:
+    def _reference(self, factory: Factory, task: Task, folder: Path) -> float:
         """What a reference earns on the very episodes that test the agent."""
         trained = self._trained(factory, task, task.budget, folder)
         return task.measured(trial.returns_in_test(trained, task))
 
-    def _reference_alone(self, spec: AgentSpec, scratch: Path) -> Outcome:
+    def _reference_alone(self, spec: AgentSpec, scratch: Path) -> CallResult:
         return {"measure": self._reference(*self._start(spec), scratch / "reference")}
 
-    def _point(self, budget: int, references: Sequence[AgentSpec], scratch: Path) -> Outcome:
+    def _point(self, budget: int, references: Sequence[AgentSpec], scratch: Path) -> CallResult:
         """In a process of its own, train a new agent on one budget and test it."""
         factory, task = self._start(self.agent)
-        inputs, whole = task_inputs(task), budget == task.budget
+        inputs = task_inputs(task)
+        whole = budget == task.budget
         folder = self.folder if whole else Path(f"{self.folder}-steps-{budget}")
         if not whole:
             warnings.filterwarnings("ignore", ".* learns nothing from under")
@@ -149,16 +148,18 @@ class RunJob(NamedTuple):
             "task_inputs": self.record.task_inputs | task_inputs(task) | inputs,
         }
         if whole:
-            outcome |= self._about(trained, problem) | {"returns": returns}
+            outcome |= self._training_fields(trained, problem) | {"returns": returns}
         with suppress(UnsupportedEnv):  # The task then has no scale.
             outcome |= {
                 key: self._reference(spec.load(), task, scratch / key)
-                for key, spec in zip(SCALE, references, strict=False)
+                for key, spec in zip(_SCALE, references, strict=False)
             }
         return outcome
 
-    def _about(self, trained: trial.Trained, problem: str) -> Outcome:
-        agent, steps, remarks = trained.agent, trained.budget.spent, [problem]
+    def _training_fields(self, trained: trial.Trained, problem: str) -> CallResult:
+        agent = trained.agent
+        steps = trained.budget.spent
+        remarks = [problem]
         if self.record.pretrained:
             remarks.append("it was trained beforehand, so the budget did not apply")
         elif not steps and hasattr(agent, "learn") and learns(agent):
@@ -169,7 +170,7 @@ class RunJob(NamedTuple):
             "cut_off": trained.budget.cut_off,
             "message": "; ".join(filter(None, remarks)),
             "agent_settings": settings_of(agent, self.agent),
-            "repeatable": trial.declares(agent, "repeatable", True),
+            "repeatable": trained.repeatable,
             "informed": trial.declares(agent, "informed", False),
             "privileged": trained.budget.privileged,
             "versions": versions(),

@@ -3,19 +3,20 @@
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Generic, Protocol
 
 from pydantic import Discriminator, Field, Tag
 
 from radarjam_bench.scoring.backends import BACKENDS, Execute
-from radarjam_bench.scoring.records.folder import Meanings, ResultsFolder
-from radarjam_bench.scoring.records.formats import Saved
+from radarjam_bench.scoring.records.folder import IdentitiesByName, ResultsFolder
+from radarjam_bench.scoring.records.formats import AnyRecord, JobRecord
 from radarjam_bench.scoring.running.agent_spec import AgentSpec
-from radarjam_bench.scoring.running.process import Call, Caller, Outcome
+from radarjam_bench.scoring.running.behaviour import Survey
+from radarjam_bench.scoring.running.process import Call, Caller, CallResult
 from radarjam_envs.core.settings import (
     Count,
     Index,
@@ -53,7 +54,7 @@ class Schedule(Settings):
     gpus: NonNegative = 0.0
     """How many GPUs Ray reserves for each job. Local jobs see them all."""
 
-    def model_post_init(self, context: Any) -> None:
+    def model_post_init(self, context: object) -> None:
         look_up("backend", self.backend, BACKENDS)
         if self.first_seed and isinstance(self.seeds, list):
             raise InputError("give first_seed with a count of seeds, or else list the seeds")
@@ -65,55 +66,68 @@ class Schedule(Settings):
         return list(range(self.first_seed, self.first_seed + self.seeds))
 
 
-class Job(Protocol):
+class Job(Protocol[AnyRecord]):
     """A run or a match."""
 
     @property
-    def record(self) -> Saved:
-        """What is known of it beforehand."""
+    def record(self) -> AnyRecord:
+        """What is known of the job beforehand."""
+
+    @property
+    def survey(self) -> Survey:
+        """The task or game that it plays."""
+
+    @property
+    def agents(self) -> Sequence[AgentSpec]:
+        """Its agents, in the order of the record's `names`."""
 
     @property
     def steps(self) -> int:
         """How much training it allows."""
 
-    def agents(self) -> dict[str, AgentSpec]:
-        """Its agents, under their keys in the record's `identities`."""
-
-    def users_own(self) -> list[str]:
-        """The keys in the record's `identities` that only the user can vouch for."""
-
-    def is_finished(self, record: Any) -> bool:
+    def is_finished(self, record: AnyRecord) -> bool:
         """Whether a saved record leaves nothing to do."""
 
-    def carry_out(self, call: Caller, earlier: Any, same_seed: Any) -> Iterator[Saved]:
+    def execute(
+        self, call: Caller, earlier: AnyRecord | None, same_seed: AnyRecord | None
+    ) -> Iterator[AnyRecord]:
         """Do what `earlier` has not, and yield the record whenever there is more of it to save."""
 
 
-def _add(job: Job, meanings: Meanings) -> None:
+def _names_of_users_code(job: Job[AnyRecord]) -> list[str]:
+    """The keys in the record's `identities` that only the user can vouch for."""
+    world, *agents = job.record.identities()
+    names = [name for name, spec in zip(agents, job.agents, strict=True) if spec.folder]
+    return [*names, world] if job.survey.plays_users_agents else names
+
+
+def _add(job: Job[AnyRecord], identities: IdentitiesByName) -> None:
     """Raise if one of a job's names meant something else, or if a source file has changed."""
-    meanings.add(job.record)
-    for name, spec in job.agents().items():
-        known = meanings.known[name]
+    identities.add(job.record)
+    _, *agents = job.record.identities()
+    for name, spec in zip(agents, job.agents, strict=True):
+        known = identities.known[name]
         later = known.inputs.keys() - spec.inputs.keys()  # Only a run finds that it imports these.
-        meanings.check(name, known._replace(inputs=spec.inputs_now(later)))
+        identities.check(name, known._replace(inputs=spec.inputs_now(later)))
 
 
-class _Command:
+class _Scheduler(Generic[AnyRecord]):
     """One command's work on a folder, to which others may be adding too. Threads share it."""
 
-    def __init__(self, folder: ResultsFolder, schedule: Schedule) -> None:
-        self._folder, self._schedule = folder, schedule
+    def __init__(self, folder: ResultsFolder[AnyRecord], schedule: Schedule) -> None:
+        self._folder = folder
+        self._schedule = schedule
         self.stop = threading.Event()
         self._unsupported: dict[tuple[str, ...], str] = {}
 
-    def admit(self, jobs: Sequence[Job]) -> None:
+    def admit(self, jobs: Sequence[Job[AnyRecord]]) -> None:
         """Raise unless each name means what it did, as far as we know or the user vouches."""
-        meanings = self._folder.meanings
-        stored = set(meanings.known)
+        identities = self._folder.identities
+        stored = set(identities.known)
         for job in {job.record.names(): job for job in jobs}.values():
-            _add(job, meanings)
+            _add(job, identities)
         for job in jobs:
-            self._refuse_unvouched([name for name in job.users_own() if name in stored])
+            self._refuse_unvouched([name for name in _names_of_users_code(job) if name in stored])
 
     def _refuse_unvouched(self, names: list[str]) -> None:
         if names and not self._schedule.resume:
@@ -124,21 +138,21 @@ class _Command:
                 "or another label as in new=mine.py:Agent"
             )
 
-    def earlier(self, job: Job) -> Saved | None:
+    def earlier(self, job: Job[AnyRecord]) -> AnyRecord | None:
         """The furthest that this very job has got before."""
         for record in self._folder.attempts(job.record):
-            so_far = Meanings(self._folder.path, [record])
+            so_far = IdentitiesByName(self._folder.path, [record])
             try:
                 _add(job, so_far)
             except InputError:
                 if record.status == "done":
                     raise
                 continue  # The attempt was of other code, which has been mended since.
-            self._refuse_unvouched(job.users_own())
+            self._refuse_unvouched(_names_of_users_code(job))
             return record
         return None
 
-    def do(self, job: Job, execute: Execute) -> Saved:
+    def do(self, job: Job[AnyRecord], execute: Execute) -> AnyRecord:
         """Run a job, unless another command has done it meanwhile, and save its record."""
         with self._folder.claim(job.record, self.stop):
             earlier = self.earlier(job)
@@ -149,15 +163,18 @@ class _Command:
                 record = job.record.model_copy(update={"status": "unsupported", "message": cause})
                 self._folder.save(record)
                 return record
-            record = self._carry_out(job, earlier, self._caller(job, execute))
+            record = self._execute_and_save(job, earlier, self._caller(job, execute))
         if record.status == "unsupported":
             self._unsupported[record.names()] = record.message
         return record
 
-    def _carry_out(self, job: Job, earlier: Saved | None, call: Caller) -> Saved:
-        record, so_far = earlier or job.record, Meanings(self._folder.path, [earlier or job.record])
+    def _execute_and_save(
+        self, job: Job[AnyRecord], earlier: AnyRecord | None, call: Caller
+    ) -> AnyRecord:
+        record = earlier or job.record
+        so_far = IdentitiesByName(self._folder.path, [record])
         try:
-            for further in job.carry_out(call, earlier, self._folder.same_seed(job.record)):
+            for further in job.execute(call, earlier, self._folder.same_seed(job.record)):
                 if self.stop.is_set() and further.status == "failed":
                     break
                 so_far.add(further)
@@ -168,11 +185,12 @@ class _Command:
             self._folder.save(record)
         return record
 
-    def _caller(self, job: Job, execute: Execute) -> Caller:
+    def _caller(self, job: Job[AnyRecord], execute: Execute) -> Caller:
         """A job's processes share its time."""
-        limit_s, spent_s = self._schedule.timeout_s or default_timeout_s(job.steps), 0.0
+        limit_s = self._schedule.timeout_s or default_timeout_s(job.steps)
+        spent_s = 0.0
 
-        def call(work: Callable[[Path], Outcome]) -> Outcome:
+        def call(work: Callable[[Path], CallResult]) -> CallResult:
             nonlocal spent_s
             outcome = {"seconds": 0.0} | execute(Call.of(work, limit_s, spent_s), self.stop)
             spent_s += outcome["seconds"]
@@ -181,50 +199,50 @@ class _Command:
         return call
 
 
-def complete(jobs: Sequence[Job], path: Path, schedule: Schedule) -> list[Any]:
-    """The record of each job, in order."""
-    command = _Command(ResultsFolder(path, type(jobs[0].record)), schedule)
-    command.admit(jobs)
+def run_jobs(jobs: Sequence[Job[AnyRecord]], path: Path, schedule: Schedule) -> list[AnyRecord]:
+    """Do the jobs that the folder at `path` lacks, and return every job's record, in order."""
+    scheduler = _Scheduler(ResultsFolder(path, type(jobs[0].record)), schedule)
+    scheduler.admit(jobs)
     records = {}
     for job in jobs:
-        if (earlier := command.earlier(job)) and job.is_finished(earlier):
-            records[earlier.place()] = earlier
+        if (earlier := scheduler.earlier(job)) and job.is_finished(earlier):
+            records[earlier.relative_path()] = earlier
     noun = jobs[0].record.noun
     print(f"Reused {len(records)} of {len(jobs)} {noun} results in {path}.", file=sys.stderr)
-    if todo := [job for job in jobs if job.record.place() not in records]:
-        with closing(_as_they_end(todo, command, schedule)) as ending:
+    if todo := [job for job in jobs if job.record.relative_path() not in records]:
+        with closing(_as_they_end(todo, scheduler, schedule)) as ending:
             for count, record in enumerate(ending, 1):
-                print(f"[{count}/{len(todo)}] {_line(record)}", file=sys.stderr)
-                records[record.place()] = record
-    return [records[job.record.place()] for job in jobs]
+                print(f"[{count}/{len(todo)}] {_progress_line(record)}", file=sys.stderr)
+                records[record.relative_path()] = record
+    return [records[job.record.relative_path()] for job in jobs]
 
 
 def _as_they_end(
-    jobs: Sequence[Job], command: _Command, schedule: Schedule
-) -> Generator[Saved, None, None]:
+    jobs: Sequence[Job[AnyRecord]], scheduler: _Scheduler[AnyRecord], schedule: Schedule
+) -> Generator[AnyRecord, None, None]:
     backend = look_up("backend", schedule.backend, BACKENDS)
-    ended: SimpleQueue[Any] = SimpleQueue()
+    ended: SimpleQueue[Future[AnyRecord]] = SimpleQueue()
     with (
         backend(schedule.workers, schedule.gpus) as (execute, at_once),
         ThreadPoolExecutor(at_once) as pool,  # Each thread only waits for a process.
     ):
         try:
             for job in jobs:
-                pool.submit(command.do, job, execute).add_done_callback(ended.put)
+                pool.submit(scheduler.do, job, execute).add_done_callback(ended.put)
             for _ in jobs:
                 yield _next(ended).result()
         finally:
-            command.stop.set()
+            scheduler.stop.set()
             pool.shutdown(cancel_futures=True)
 
 
-def _next(ended: SimpleQueue[Any]) -> Any:
+def _next(ended: SimpleQueue[Future[AnyRecord]]) -> Future[AnyRecord]:
     while True:
         with suppress(Empty):
             return ended.get(timeout=0.5)  # On Windows, Ctrl-C cannot end a wait without a timeout.
 
 
-def _line(record: Saved) -> str:
+def _progress_line(record: JobRecord) -> str:
     if record.status == "failed":
         return f"{record.title()}: FAILED\n{record.message}\n"
     if record.status == "unsupported":

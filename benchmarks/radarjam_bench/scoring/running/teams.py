@@ -1,7 +1,7 @@
 """A team task's envs in training, and the copies of an agent that fill a side's seats in a test."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -18,12 +18,13 @@ _BY_NAME = "possible_agents", "observation_spaces", "action_spaces"
 
 
 class _BudgetedPlayers(Budgeted):
-    """What the two forms that go by the players' names share."""
+    """The base of a team task's Parallel form and batch, whose seats have names."""
 
     _of_a_team = True
 
-    def __init__(self, true_env: Any, budget: StepBudget) -> None:
-        self._true, self._budget = true_env, budget
+    def __init__(self, true_env: TeamParallelEnv | TeamBatch, budget: StepBudget) -> None:
+        self._true = true_env
+        self._budget = budget
         vars(self).update({name: getattr(true_env, name) for name in _BY_NAME})
 
     @property
@@ -58,9 +59,9 @@ class BudgetedParallelEnv(_BudgetedPlayers, ParallelEnv):  # type: ignore[misc]
 class BudgetedBatch(_BudgetedPlayers):
     """The batch of a team task, whose games reset in the step in which they end."""
 
-    def __init__(self, true_env: Any, budget: StepBudget) -> None:
+    def __init__(self, true_env: TeamBatch, budget: StepBudget) -> None:
         super().__init__(true_env, budget)
-        self.num_envs: int = true_env.num_envs
+        self.num_envs = true_env.num_envs
 
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
         """Observations by agent, and empty infos."""
@@ -68,7 +69,7 @@ class BudgetedBatch(_BudgetedPlayers):
         return self._true.reset(seed=self._seeds(asked, None))[0], {}
 
     def step(self, actions: Any) -> tuple[Any, ...]:
-        """As the batch's, but that infos hold only the final observations."""
+        """Step every game. Infos hold only the final observations."""
         *step, infos = self._budget.counted(self.num_envs, self._true.step, actions)
         return *step, {key: infos[key] for key in ("final_obs", "_final_obs") if key in infos}
 
@@ -97,21 +98,24 @@ class TeamEnv(BudgetedEnv):
         games = TeamBatch(self._true, num_envs, autoreset_mode="SameStep")
         return BudgetedBatch(games, self._budget)
 
-    def reset(self, **keywords: Any) -> Any:
+    def reset(self, **keywords: object) -> NoReturn:
         raise InputError(
             "one seat of a team cannot play alone. Train on gym.make_vec(env.spec, num_envs), "
             "env.unwrapped.parallel_env() or env.unwrapped.batch(num_envs)"
         )
 
-    def step(self, action: Any) -> Any:
-        return self.reset()
+    def step(self, action: object) -> NoReturn:
+        self.reset()
 
 
 class _Seated:
     """An agent in one seat. While it runs, the env that it was built for describes that seat."""
 
-    def __init__(self, agent: Agent, seat: Any, budget: StepBudget, paid: bool) -> None:
-        self._agent, self._seat, self._budget, self._paid = agent, seat, budget, paid
+    def __init__(self, agent: Agent, seat: object, budget: StepBudget, paid: bool) -> None:
+        self._agent = agent
+        self._seat = seat
+        self._budget = budget
+        self._paid = paid
         self._observe = optional(agent, "observe")
         self.rewards: list[float] = []
 
@@ -119,11 +123,13 @@ class _Seated:
         self._budget.test_env = self._seat
         optional(self._agent, "reset")()
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: object) -> object:
         self._budget.test_env = self._seat
         return self._agent.act(observation)
 
-    def observe(self, observation: Any, reward: float, terminated: bool, truncated: bool) -> None:
+    def observe(
+        self, observation: object, reward: float, terminated: bool, truncated: bool
+    ) -> None:
         self._budget.test_env = self._seat
         self.rewards.append(reward)
         self._observe(observation, reward if self._paid else 0.0, terminated, truncated)
@@ -133,10 +139,11 @@ class Lineup:
     """The agents of one side. As a factory, it gives the next of them to each seat that asks."""
 
     def __init__(self, budget: StepBudget, paid: bool = True) -> None:
-        self._budget, self._paid = budget, paid
+        self._budget = budget
+        self._paid = paid
         self.line_up([])
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Lineup":
+    def __deepcopy__(self, memo: object) -> "Lineup":
         return self
 
     def line_up(self, agents: Sequence[Agent]) -> None:
@@ -144,7 +151,7 @@ class Lineup:
         self._waiting = iter(agents)
         self._seated: list[_Seated] = []
 
-    def __call__(self, seat: Any, seed: int) -> _Seated:
+    def __call__(self, seat: object, seed: int) -> _Seated:
         self._seated.append(_Seated(next(self._waiting), seat, self._budget, self._paid))
         return self._seated[-1]
 
@@ -155,7 +162,7 @@ class Lineup:
             each.rewards.clear()
         return mean
 
-    def play(self, env: Any, seed: int) -> Iterator[Step]:
+    def play(self, env: object, seed: int) -> Iterator[Step]:
         """An episode's steps, with the first agent in the env's own seat, and the mean reward."""
         for observation, _, *rest in episode_steps(self(env, seed), env, seed):
             yield observation, self.earned(), *rest  # type: ignore[misc]

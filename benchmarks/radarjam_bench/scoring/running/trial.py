@@ -1,6 +1,5 @@
 """Training within a budget and playing test episodes, inside a run's process."""
 
-import random
 import sys
 import threading
 import time
@@ -8,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from importlib.machinery import PathFinder
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from radarjam_agents.access import ground_truth
 from radarjam_agents.base import BuiltinAgent, UnsupportedEnv, refuse_wrappers
@@ -22,6 +21,14 @@ from radarjam_agents.training import episode_steps, learns, train
 from radarjam_bench.scoring.running import budget as budgets
 from radarjam_bench.scoring.running.budget import BudgetedEnv, BudgetSpent, RunInfo, StepBudget
 from radarjam_bench.scoring.running.copies import fresh_copies
+from radarjam_bench.scoring.running.seeding import (
+    AGENT,
+    TRAINING,
+    episode_seed,
+    root_seed_of,
+    seed_everything,
+    seed_process,
+)
 from radarjam_bench.scoring.running.teams import Lineup, TeamEnv
 from radarjam_bench.scoring.task import TRUE_SPECS, Task
 from radarjam_envs.core.adapters.base import View
@@ -31,14 +38,9 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed, spawn_seed
 from radarjam_envs.core.world import Step
 
-Rewards: TypeAlias = list[Any]
+Rewards: TypeAlias = list[float]
 """What each step of an episode paid."""
 
-AGENT, TRAINING, TEST = 0, 1, 2
-"""The purposes for which a run's seed gives other seeds."""
-
-_DEV_DRAWS = 2**31
-"""Beyond every final seed, and within the 32 bits that NumPy's global generator takes."""
 _SECONDS_BETWEEN_PROGRESS = 30.0
 
 _NOT_THE_TASK = (
@@ -47,53 +49,15 @@ _NOT_THE_TASK = (
 )
 
 
-def draw_of(seed: int, dev: bool) -> int:
-    """The number from which a run's radar, its episodes and its agent's seed all follow."""
-    return seed + _DEV_DRAWS if dev else seed
-
-
-def episode_seed(draw: int, episode: int) -> int:
-    """The seed of a test episode. It is odd, and those of training are even."""
-    return spawn_seed(draw, TEST, episode) // 4 * 2 + 1
-
-
-class _SeedsTorchOnImport:
-    """An import hook, for the agent that imports torch only when it first needs it."""
-
-    seed = 0
-
-    @classmethod
-    def find_spec(cls, name: str, path: Any = None, target: Any = None) -> Any:
-        spec: Any = PathFinder.find_spec(name) if name == "torch" else None
-        if spec:
-            execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda torch: (execute(torch), torch.manual_seed(cls.seed))
-        return spec
-
-
-def seed_everything(seed: int, *envs: Any) -> None:
-    """Make agents that use global generators, or those of their envs, repeatable."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    _SeedsTorchOnImport.seed = seed
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
-    for place, env in enumerate(envs):
-        env.action_space.seed(seed + place)
-        env.observation_space.seed(seed + place)
-        env.np_random = np.random.default_rng([seed, place])
-
-
 def prepare_process(seed: int) -> None:
     """Seed this process, and let radarjam's own ids describe their envs but refuse to step."""
-    sys.meta_path.insert(0, _SeedsTorchOnImport)
-    seed_everything(seed)
+    seed_process(seed)
     closed = StepBudget(0, refusal=_NOT_THE_TASK)
 
-    def single(spec: Any, **settings: Any) -> Any:
+    def single(spec: EnvSpec, **settings: Any) -> BudgetedEnv:
         return BudgetedEnv(gym.make(spec, **settings), closed)
 
-    def vector(spec: Any, **settings: Any) -> Any:
+    def vector(spec: EnvSpec, **settings: Any) -> budgets.BudgetedVectorEnv:
         return budgets.BudgetedVectorEnv(gym.make_vec(spec, **settings), closed)
 
     for env_id, spec in TRUE_SPECS.items():
@@ -102,18 +66,25 @@ def prepare_process(seed: int) -> None:
         )
 
 
-def build_agent(factory: Factory, env: Any, seed: int) -> Agent:
-    """The agent, or `UnsupportedEnv` if its class's `action_space` names another kind of space."""
-    wanted = getattr(getattr(factory, "func", factory), "action_space", None)
-    if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
-        raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
-    return factory(env, seed)
-
-
-def declares(agent: Any, claim: str, default: bool) -> bool:
+def declares(agent: object, claim: str, default: bool) -> bool:
     """A class attribute such as `repeatable`. A method that happens to have its name is none."""
     found = getattr(agent, claim, default)
     return found if isinstance(found, bool) else default
+
+
+def build_agent(factory: Factory, env: BudgetedEnv, budget: StepBudget, seed: int) -> Agent:
+    """Build an agent, and let it read the hidden state if it says that it is `privileged`.
+
+    Raise `UnsupportedEnv` if its class's `action_space` names another kind of space than the env's.
+    """
+    agent_class = getattr(factory, "func", factory)
+    wanted = getattr(agent_class, "action_space", None)
+    if isinstance(wanted, type) and not isinstance(env.action_space, wanted):
+        raise UnsupportedEnv(f"it takes only {wanted.__name__} actions")
+    budget.privileged = declares(agent_class, "privileged", False)
+    agent = factory(env, seed)
+    budget.privileged |= declares(agent, "privileged", False)
+    return agent
 
 
 def make_empty(folder: Path) -> None:
@@ -134,7 +105,8 @@ def remove_if_empty(*folders: Path) -> None:
 @contextmanager
 def showing_progress(title: str) -> Iterator[None]:
     """Say now and then how far training has got."""
-    over, started = threading.Event(), time.monotonic()
+    over = threading.Event()
+    started = time.monotonic()
 
     def show() -> None:
         while not over.wait(_SECONDS_BETWEEN_PROGRESS):
@@ -151,17 +123,25 @@ def showing_progress(title: str) -> Iterator[None]:
 class Trained(NamedTuple):
     """An agent after training, with the env that it was given."""
 
-    agent: Any
+    agent: Agent
     env: BudgetedEnv
     env_id: str
     budget: StepBudget
-    draw: int
-    seats: int = 1
+    root_seed: int
+    seats: int
     """How many copies of it play together."""
 
+    @property
+    def repeatable(self) -> bool:
+        """False if the agent says that it cannot play an episode twice alike."""
+        return declares(self.agent, "repeatable", True)
 
-def _start_training(task: Task, env_id: str, budget: StepBudget, run: RunInfo, draw: int) -> Any:
-    make = partial(task.make, env_id, seed=draw)
+
+def _start_training(
+    task: Task, env_id: str, budget: StepBudget, run: RunInfo, root_seed: int
+) -> Any:
+    """Register the task for training, with the fastest vector form that it has."""
+    make = partial(task.make, env_id, seed=root_seed)
     if task.team:
         if not isinstance(view := make(), View):
             raise InputError(f"a team task needs a view of a radarjam game, and not {env_id}")
@@ -169,11 +149,13 @@ def _start_training(task: Task, env_id: str, budget: StepBudget, run: RunInfo, d
             return budgets.start_training(budget, make, partial(TeamVectorEnv, view), run, TeamEnv)
     spec = TRUE_SPECS.get(env_id) or make().unwrapped.spec
     native = "radarjam_envs" in str(spec and spec.vector_entry_point) and not task.wrappers
-    make_vec = partial(gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=draw))
+    make_vec = partial(
+        gym.make_vec, TRUE_SPECS.get(env_id, env_id), **task.env_settings(seed=root_seed)
+    )
     return budgets.start_training(budget, make, make_vec if native else None, run)
 
 
-def _other_forms(env: Any) -> tuple[str, ...]:
+def _other_forms(env: BudgetedEnv) -> tuple[str, ...]:
     """The ids that an env's game declares for its seat."""
     view = ground_truth(env)
     return view.game.views.get(view.side, ()) if isinstance(view, View) else ()
@@ -181,8 +163,9 @@ def _other_forms(env: Any) -> tuple[str, ...]:
 
 def _train_among_copies(trained: Trained, task: Task) -> None:
     """An agent that learns only by `observe` plays one seat, beside copies of itself."""
-    budget, lineup = trained.budget, Lineup(trained.budget)
-    env = task.make(trained.env_id, seed=trained.draw, teammates=lineup)
+    budget = trained.budget
+    lineup = Lineup(trained.budget)
+    env = task.make(trained.env_id, seed=trained.root_seed, teammates=lineup)
     while budget.spent < budget.limit:
         seed = budget.training_seed(None)
         copies = fresh_copies([trained.agent] * (trained.seats - 1), agent_seed(seed, AGENT))
@@ -206,28 +189,26 @@ def train_within_budget(
     factory: Factory, task: Task, run: RunInfo, *purpose: int, dev: bool = False
 ) -> Trained:
     """Build a new agent on the first form of the task that it supports, and train it."""
-    draw = draw_of(run.seed, dev)
-    seed = agent_seed(draw, AGENT, *purpose)
+    root_seed = root_seed_of(run.seed, dev)
+    seed = agent_seed(root_seed, AGENT, *purpose)
     make_empty(run.folder)
-    forms, refusals = list(task.envs), []
+    forms = list(task.envs)
+    refusals = []
     for env_id in forms:
-        budget = StepBudget(run.budget, spawn_seed(draw, TRAINING, *purpose))
-        budget.privileged = declares(getattr(factory, "func", factory), "privileged", False)
-        env = _start_training(task, env_id, budget, run, draw)
+        budget = StepBudget(run.budget, spawn_seed(root_seed, TRAINING, *purpose))
+        env = _start_training(task, env_id, budget, run, root_seed)
         seed_everything(seed, env)
         try:
-            agent = build_agent(factory, env, seed)
+            agent = build_agent(factory, env, budget, seed)
             break
         except UnsupportedEnv as refusal:
             refusals.append(refusal)
             forms += [each for each in _other_forms(env) if each not in forms]
     else:
         raise refusals[len(task.envs) - 1]
-    budget.privileged |= declares(agent, "privileged", False)
     fresh_copies([agent], seed)  # One that cannot be copied fails now, and not after training.
-    trained = Trained(
-        agent, env, env_id, budget, draw, env.team_size if isinstance(env, TeamEnv) else 1
-    )
+    seats = env.team_size if isinstance(env, TeamEnv) else 1
+    trained = Trained(agent, env, env_id, budget, root_seed, seats)
     with _until_cut_off(budget):
         if trained.seats > 1 and learns(agent) and not hasattr(agent, "learn"):
             _train_among_copies(trained, task)
@@ -238,10 +219,11 @@ def train_within_budget(
     return trained
 
 
-def copies_for_episode(seed: int, *trained: Trained) -> list[Any]:
-    """New copies of the agents, whose random numbers follow from the episode's seed."""
-    agents = fresh_copies([each.agent for each in trained], agent_seed(seed, AGENT))
-    seed_everything(agent_seed(seed, AGENT), *(each.env for each in trained))
+def copies_for_episode(seed: int, *trained: Trained) -> list[Agent]:
+    """A new copy for each seat of each agent. Its random numbers follow from the episode's seed."""
+    seated = [each for each in trained for _ in range(each.seats)]
+    agents = fresh_copies([each.agent for each in seated], agent_seed(seed, AGENT))
+    seed_everything(agent_seed(seed, AGENT), *(each.env for each in seated))
     return agents
 
 
@@ -250,7 +232,7 @@ def checked_by_replay(
 ) -> list[Rewards]:
     """`play` each test episode by its number. Then play the first again, which must go alike."""
     played = [play(episode) for episode in range(episodes)]
-    repeatable = all(declares(each.agent, "repeatable", True) for each in trained)
+    repeatable = all(each.repeatable for each in trained)
     if repeatable and not np.array_equal(play(0), played[0], equal_nan=True):
         raise InputError(
             "the first test episode went differently when it was played again at the end. So "
@@ -262,20 +244,24 @@ def checked_by_replay(
     return played
 
 
-class Examination:
-    """One kind of a run's test episodes. In each, every seat has a new copy of the agent."""
+class Evaluator:
+    """Plays the test episodes of `task.episode_settings[row]`, with a new copy in each seat."""
 
     def __init__(self, trained: Trained, task: Task, row: int = 0, **more: Any) -> None:
-        self._trained, self._paid = trained, not task.hides
+        self._trained = trained
+        self._paid = not task.hides
         self._lineup = Lineup(trained.budget, self._paid)
         teammates = {"teammates": self._lineup} if trained.seats > 1 else {}
-        self.env = task.make(trained.env_id, True, trained.draw, row, **teammates, **more)
+        self.env = task.make(trained.env_id, True, trained.root_seed, row, **teammates, **more)
+        self.reward_scale = getattr(self.env.unwrapped, "reward_scale", 1)
+        """The factor by which a one-hot form's rewards exceed those that are scored."""
 
     def steps(self, episode: int) -> Iterator[Step]:
         """The steps of the episode with this number. A team's reward is its seats' mean."""
-        trained, seed = self._trained, episode_seed(self._trained.draw, episode)
+        trained = self._trained
+        seed = episode_seed(self._trained.root_seed, episode)
         trained.budget.test_env = self.env
-        agent, *teammates = copies_for_episode(seed, *[trained] * trained.seats)
+        agent, *teammates = copies_for_episode(seed, trained)
         if isinstance(agent, BuiltinAgent):  # It has so far met only the wrappers of training.
             refuse_wrappers(agent.name, agent.env, agent.understands)
         if not teammates:
@@ -286,12 +272,11 @@ class Examination:
 
 def returns_in_test(trained: Trained, task: Task) -> list[float]:
     """The return of each test episode of a run, without the factor that a one-hot form pays."""
-    examination = lru_cache(1)(partial(Examination, trained, task))
+    evaluator_of_row = lru_cache(1)(partial(Evaluator, trained, task))
 
     def play(episode: int) -> Rewards:
-        its_kind = examination(episode // task.episodes)
-        scale = getattr(its_kind.env.unwrapped, "reward_scale", 1)
-        return [step[1] / scale for step in its_kind.steps(episode)]
+        evaluator = evaluator_of_row(episode // task.episodes)
+        return [step[1] / evaluator.reward_scale for step in evaluator.steps(episode)]
 
     played = checked_by_replay(play, len(task.episode_settings) * task.episodes, trained)
     return [float(sum(rewards)) for rewards in played]
