@@ -15,8 +15,11 @@ from radarjam_bench.scoring.reports.statistics import Interval
 from radarjam_bench.scoring.tasks import GROUPS, TASKS
 from radarjam_envs.core.arrays import Array
 
-MOST_LINES, MOST_BASELINE_LINES, MOST_COLUMNS = 6, 4, 8
-_DEV, _SHIPPED = " (dev)", " *"
+MOST_LINES = 6
+MOST_BASELINE_LINES = 4
+MOST_COLUMNS = 8
+_DEV = " (dev)"
+_SHIPPED = " *"
 
 CLASSES = GENERAL, INFORMED, UNSTATED = "general", "informed", "unstated"
 _CORE = {task.name for task in GROUPS["core"]}
@@ -80,8 +83,9 @@ class Comparison:
             (agent, class_of(run)) for (_, agent), found in self.done.items() for run in found
         }
         self.classes = dict(sorted(claims, key=lambda claim: CLASSES.index(claim[1])))
-        """Each agent's class. It is general only if it is in all of its runs."""
+        """Each agent's class. It is general only if all of its runs say so."""
         self.standing_out = self.own if set(self.agents) - set(self.own) else []
+        """The user's agents, if there are baselines to tell them from."""
         self.examples = {task: found[0] for (task, _), found in reversed(self.done.items())}
         """A finished run of each task."""
         played = self.examples.keys()
@@ -97,7 +101,7 @@ class Comparison:
         self._scores: dict[tuple[str, tuple[str, ...]], Interval] = {}
 
     def _baselines_for(self, own: list[Run], baselines: Sequence[Run]) -> list[Run]:
-        """Those to show beside the runs of one task: at its budget, and on its radars."""
+        """The baselines to show beside the runs of one task: at its budget, and on its radars."""
         run = max(own, key=lambda run: run.status == "done")
         budget = run.task_settings["budget"]
         played = [each for each in baselines if each.task == run.task]
@@ -219,7 +223,7 @@ class Comparison:
         return list(filter(None, lists))
 
     def ranked_apart(self, tasks: Sequence[str]) -> list[str]:
-        """`ranking`, one class after another."""
+        """The agents that played all of `tasks`, one class after another, best first in each."""
         return list(chain(*self.by_class(self.ranking(tasks))))
 
     @cached_property
@@ -242,7 +246,8 @@ class Comparison:
 
     def drawn(self, tasks: Sequence[str]) -> list[str]:
         """Few enough agents for one panel: those that were chosen, or each class's best."""
-        ranked, rivals = self.ranking(tasks), self.rivals(tasks)
+        ranked = self.ranking(tasks)
+        rivals = self.rivals(tasks)
         own = [agent for agent in ranked if agent in self.own]
         if len(own) > MOST_LINES and not self._agents_chosen:
             own = [agent for agent in own if agent in rivals][:MOST_LINES]
