@@ -23,6 +23,7 @@ nav:
       - your-own-radar.md
       - add-a-game.md
       - integrations.md
+      - jax.md
       - multi-agent.md
       - self-play.md
       - tournaments.md
@@ -45,7 +46,7 @@ nav:
   - Agents:
       - agents.md
       - neural-agents.md
-      - drqn.md
+      - neural-settings.md
       - ring-em.md
       - bots.md
       - exploitability.md

@@ -31,7 +31,7 @@ PAGES = [
     for path in sorted([ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
     if examples(path)
     and path.name
-    not in ("integrations.md", "your-own-radar.md", "add-a-game.md", "channel-recipes.md")
+    not in ("integrations.md", "jax.md", "your-own-radar.md", "add-a-game.md", "channel-recipes.md")
 ]
 
 

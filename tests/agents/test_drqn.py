@@ -117,6 +117,19 @@ def test_sequences_hold_what_was_played_and_the_memory_before_it():
         states.append(after[0].detach().numpy())
 
 
+@pytest.mark.parametrize("memory", ["none", "gru", "lstm"])
+def test_a_replayed_sequence_gives_the_outputs_of_its_single_steps(memory):
+    network = drqn.DRQN(Counter(), memory=memory, fourier_order=2, **SMALL).network
+    random = np.random.default_rng(0)
+    seen = random.uniform(0, 9, (5, 3, 2)).astype(np.float32)
+    inputs = network.encode(seen, random.integers(3, size=(5, 3)))
+    assert inputs[..., 3].numpy() == pytest.approx(np.cos(2 * np.pi * seen[..., 0] / 9), abs=1e-5)
+    state = torch.tensor(random.uniform(-1, 1, (3, network.state_size))).float()
+    for step, expected in zip(inputs, network(inputs, state), strict=True):
+        outputs, state = network.step(step, state)
+        torch.testing.assert_close(outputs, expected)
+
+
 @pytest.mark.parametrize("memory", ["gru", "lstm"])
 def test_a_memory_recalls_a_cue(memory):
     env = made(Recall)
@@ -200,4 +213,5 @@ def test_every_table_names_a_task_and_holds_valid_settings():
     for agent, tables in tomllib.loads(text).items():
         for task in tables:
             assert task.partition("@")[0] in TASKS
-            agent_class(agent).settings_type.from_keywords(configs.task_settings(agent, task))
+            if agent != "planner":  # It is a function, whose setting chooses the class.
+                agent_class(agent).settings_type.from_keywords(configs.task_settings(agent, task))

@@ -13,8 +13,11 @@ from gymnasium import spaces
 from scipy.stats import chisquare
 
 import radarjam_agents as agents
-from radarjam_agents.neural import ppo
+from radarjam_agents import configs
+from radarjam_agents.checkpoint import Checkpoint
+from radarjam_agents.neural import drqn, mappo, ppo
 from radarjam_agents.neural.agents import TUNED, PPOSettings
+from radarjam_bench.scoring.running.budget import BudgetedEnv, RunInfo, StepBudget
 from radarjam_envs.duel.envs import DuelBatch
 from support import ROOT, assert_same, command, episode, make, make_vec, python, short, total
 
@@ -130,13 +133,30 @@ def test_it_finds_the_best_action_of_each_kind(space, best):
     assert play(env, trained("torch-ppo", env, 4000, n_steps=8, log_std_init=-1.5)) > -0.25
 
 
-def test_only_the_gru_remembers():
+def test_only_a_memory_remembers():
     def recalled(cue, actions):
         return len(actions) == 3 and actions[-1] == (cue > 0)
 
     env = toy(spaces.Discrete(2), recalled, 3)
     assert play(env, trained("torch-ppo-gru", env, 3000, n_steps=6)) == 1
+    assert play(env, trained("torch-ppo-gru", env, 3000, n_steps=6, memory="lstm")) == 1
     assert play(env, trained("torch-ppo", env, 3000, n_steps=6)) < 0.8
+
+
+def test_the_written_out_gru_has_the_outputs_and_gradients_of_torchs(monkeypatch):
+    monkeypatch.setattr(ppo, "NUMPY_HAS_ONE_THREAD", True)
+    torch.manual_seed(0)
+    ours, reference = ppo.GRU(5, 4), torch.nn.GRU(5, 4)
+    reference.load_state_dict({f"{name}_l0": each for name, each in ours.state_dict().items()})
+    inputs, state = (torch.randn(*shape, requires_grad=True) for shape in [(5, 7, 3), (4, 3)])
+    outputs = ours.run(inputs, state)[0][5:]
+    expected = reference(inputs.permute(1, 2, 0), state.T[None])[0].permute(2, 0, 1)
+    torch.testing.assert_close(outputs, expected)
+    by_outputs = torch.randn(4, 7, 3)
+    torch.testing.assert_close(
+        torch.autograd.grad(outputs, [inputs, state, *ours.parameters()], by_outputs),
+        torch.autograd.grad(expected, [inputs, state, *reference.parameters()], by_outputs),
+    )
 
 
 def test_the_gru_sees_its_last_action_and_forgets_it_at_a_start():
@@ -177,6 +197,36 @@ def test_advantages_equal_a_hand_calculation():
     rollout = collector.finish()
     assert rollout.advantages[:, 0] == pytest.approx(expected, abs=1e-5)
     assert rollout.returns[:, 0] == pytest.approx(expected + np.array([a, b, a]), abs=1e-5)
+
+
+@pytest.mark.parametrize("ending", ["terminated", "truncated"])
+def test_a_step_that_only_resets_an_env_changes_no_advantage(ending):
+    """Episodes of two steps, with a value of 1 everywhere and γ = λ = 1/2."""
+    env = toy(spaces.Discrete(2), lambda _, actions: len(actions), 2, ending)
+    agent = ppo.PPO(env, n_steps=6, gamma=0.5, gae_lambda=0.5, normalize_rewards=False)
+    torch.nn.init.zeros_(agent.network.value.weight)
+    torch.nn.init.ones_(agent.network.value.bias)
+    envs = gym.make_vec(env.spec, 1)
+    rollout = agent.collect(envs, ppo.Collector(agent, envs.reset(seed=0)[0], next_step=True), 6)
+    last = 2 + (ending == "truncated") / 2 - 1
+    assert rollout.advantages[:, 0].tolist() == [1 + 1 / 2 - 1 + last / 4, last, 0] * 2
+    assert rollout.starts[:, 0].tolist() == [True, False, True] * 2
+
+
+@pytest.mark.parametrize("module", [ppo, drqn])
+def test_cartpoles_own_vector_env_is_used_only_where_it_is_the_same_env(module):
+    def is_native(env):
+        with module.training_envs(env, 4) as envs:
+            return not isinstance(envs, gym.vector.SyncVectorEnv)
+
+    played = gym.make("CartPole-v1")
+    played.reset(seed=1)
+    played.step(played.action_space.sample())
+    assert is_native(gym.make("CartPole-v1")) and is_native(played)
+    played.unwrapped.gravity = 1.6
+    assert not is_native(played)
+    assert not is_native(gym.make("CartPole-v1", max_episode_steps=-1))
+    assert not is_native(gym.wrappers.ClipReward(gym.make("CartPole-v1"), 0, 0.5))
 
 
 @pytest.mark.parametrize("seat", ["Pulse", "Probe"])
@@ -349,6 +399,8 @@ def test_bad_input_is_explained():
         ({"gama": 0.9}, "did you mean 'gamma'"),
         ({"gamma": 2}, "gamma"),
         ({"hidden_sizes": []}, "hidden_sizes"),
+        ({"memory": "rnn"}, "memory"),
+        ({"device": "abacus"}, "device"),
     ]:
         with pytest.raises(ValueError, match=cause):
             agents.make("torch-ppo", env, **settings)
@@ -382,11 +434,36 @@ except ImportError as error:
     assert "pip install 'radarjam[torch]'" in python("-c", code)
 
 
-def test_the_manual_lists_every_setting_with_its_default():
-    page = (ROOT / "docs/neural-agents.md").read_text("utf-8")
-    rows = page.partition("| Setting |")[2].partition("\n\n")[0].splitlines()[2:]
+@pytest.mark.parametrize(
+    ("heading", "config", "inherited"),
+    [
+        ("torch-ppo", ppo.Config(), ()),
+        ("torch-mappo", mappo.Config(), vars(ppo.Config())),
+        ("torch-drqn", drqn.Config(), ()),
+    ],
+)
+def test_the_manual_lists_every_setting_with_its_default(heading, config, inherited):
+    section = (ROOT / "docs/neural-settings.md").read_text("utf-8").partition(f"## `{heading}`")[2]
+    rows = section.partition("| Setting |")[2].partition("\n\n")[0].splitlines()[2:]
     cells = ([cell.strip(" `") for cell in row.split("|")] for row in rows)
-    assert {name: literal_eval(value) for _, name, value, *_ in cells} == vars(ppo.Config())
+    own = {name: value for name, value in vars(config).items() if name not in inherited}
+    assert {name: literal_eval(value) for _, name, value, *_ in cells} == own
+
+
+def test_a_tasks_settings_replace_the_games_and_the_users_replace_both(monkeypatch, tmp_path):
+    tables = {("torch-ppo", "mine"): {"n_steps": 3, "n_epochs": 5}}
+    monkeypatch.setattr(configs, "task_settings", lambda *key: tables[key])
+    env = BudgetedEnv(make("ChannelRadar"), StepBudget(0), RunInfo("mine", 0, 0, tmp_path))
+    config = agents.make("torch-ppo", env, n_epochs=7).config
+    assert (config.n_envs, config.n_steps, config.n_epochs) == (TUNED["one-hot"]["n_envs"], 3, 7)
+
+
+def test_a_checkpoint_keeps_an_lstm_but_not_the_device(tmp_path):
+    env = make("Pulse", rounds=1)
+    agent = trained("torch-ppo-gru", env, 256, memory="lstm", device="cpu:0")
+    agent.save(path := tmp_path / "agent.npz")
+    assert "device" not in Checkpoint.read(path)[0].settings
+    assert_same(episode(env, agents.load(path, env)), episode(env, agent))
 
 
 @pytest.mark.parametrize(
@@ -397,6 +474,8 @@ def test_the_manual_lists_every_setting_with_its_default():
         ("Round", 2, "round"),
         ("Probe", None, "pap"),
         ("DuelJammer", None, "duel"),
+        ("PulseOneHot", None, "one-hot"),
+        ("ChannelRadar", None, "one-hot"),
     ],
 )
 def test_each_kind_of_env_gets_its_tuned_settings(seat, modes, block):

@@ -423,7 +423,7 @@ class Collector:
             if len(cut := np.flatnonzero(truncated & ~terminated)):
                 # A time limit ended these episodes, and what would have followed still counts.
                 memory = Memory(*(part[cut] for part in self.memory))
-                last = self.network.checked([finals[row] for row in cut])
+                last = self.network.checked([finals[row] for row in cut.tolist()])
                 final_values[cut] = self.values(last, memory)
             self.memory = self.memory.cleared(self.starts)
         rewards = np.array(rewards, np.float32)
@@ -615,7 +615,7 @@ class PPO:
         """Step `envs` this many times."""
         for _ in range(steps):
             observations, rewards, terminated, truncated, infos = envs.step(collector.act())
-            finals = infos.get("final_obs", observations)
+            finals: Any = infos.get("final_obs", observations)
             collector.record(observations, rewards, terminated, truncated, finals)
         return collector.finish()
 
