@@ -87,7 +87,7 @@ def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, c
     kept = (tmp_path / "exploitability.csv").read_text().splitlines()
     assert [line.split(",")[0] for line in kept[1:]] == ["0", "400", "800", "1200"]
     assert (tmp_path / "exploitability.png").is_file()
-    assert "After 1,200 pulses: radar" in capsys.readouterr().err
+    assert "After 1,200 steps: radar" in capsys.readouterr().err
 
     with pytest.raises(ValueError, match="go on from them with --resume"):
         selfplay(tmp_path, one_mode(), **options)
