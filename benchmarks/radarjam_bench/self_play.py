@@ -146,7 +146,9 @@ def selfplay(
         raise InputError("n_envs: self-play needs at least 2")
     if (updates := plan.steps // (rollout := config.n_envs * config.n_steps)) < 1:
         raise InputError(f"steps: one update takes {rollout:,}")
-    options = sides[RADAR].agent.settings.model_dump(mode="json") | plan.model_dump(mode="json")
+    # The plan has its own `memory`, so the agents' setting of that name keeps its default.
+    learning = sides[RADAR].agent.settings.model_dump(mode="json", exclude={"memory"})
+    options = plan.model_dump(mode="json") | learning
     result = SelfPlay(_curve_so_far(folder, options, resume), [], is_duel and not plan.memory)
     if not result.curve:
         _record(result, folder, options)
