@@ -18,6 +18,11 @@ def settings_by_task(agent: str, env: Any) -> dict[str, Any]:
 
 def task_settings(agent: str, task: str) -> dict[str, Any]:
     """The agent's table for a task. That of `task@value` adds to that of `task`."""
-    text = Path(__file__).with_name("tasks.toml").read_text(encoding="utf-8")
-    tables = tomllib.loads(text).get(agent, {})
+    tables = tables_of(agent)
     return {**tables.get(task.partition("@")[0], {}), **tables.get(task, {})}
+
+
+def tables_of(agent: str) -> dict[str, dict[str, Any]]:
+    """An agent's tables, by task."""
+    text = Path(__file__).with_name("tasks.toml").read_text(encoding="utf-8")
+    return dict(tomllib.loads(text).get(agent, {}))

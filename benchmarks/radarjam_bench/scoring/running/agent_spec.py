@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import radarjam_agents
+from radarjam_agents.configs import tables_of
 from radarjam_agents.naming import NamedAgent, StoredAgent, read_name
 from radarjam_agents.user_code import UserCode, import_folder, short_digest
 from radarjam_bench.scoring.records.digests import digest, name_of, readable
@@ -70,7 +71,7 @@ class AgentSpec(NamedTuple):
 
 @cache
 def _built_in_inputs(name: str) -> dict[str, str]:
-    """The modules that a built-in agent imports from its package, and the settings beside them."""
+    """The modules that a built-in agent imports from its package, and its files' settings."""
     package = Path(radarjam_agents.__path__[0])
     module = (
         look_up("agent", name, radarjam_agents.AGENTS).target.partition(":")[0].replace(".", "/")
@@ -81,7 +82,7 @@ def _built_in_inputs(name: str) -> dict[str, str]:
     return {
         _BUILT_IN + file.relative_to(package).as_posix(): short_digest(file.read_bytes())
         for file in files
-    }
+    } | {f"{_BUILT_IN}configs/tasks.toml": digest(tables_of(name))}
 
 
 def _from_name(given: str) -> AgentSpec:
