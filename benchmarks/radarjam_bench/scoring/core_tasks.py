@@ -13,10 +13,10 @@ from radarjam_envs.duel.bots.catalogue import BOTS
 CORE_WARY = WARY.changed(
     name="core-wary",
     envs=("RadarJam/PulseOneHot-v0", *PULSES),
-    settings=machines(384, slip=0.1, wariness=0.35),
+    settings=machines(288, slip=0.1, wariness=0.35),
     budget=1_000_000,
     episodes=5,
-    dial=states_dial(48, 96, 192, 384),
+    dial=states_dial(36, 72, 144, 288),
 )
 
 CORE_NARROW = CORE_WARY.changed(
