@@ -47,7 +47,10 @@ CORE_DUEL = Task(
 )
 
 CORE_DRIFT = PAP_DRIFT.changed(
-    name="core-drift", envs=("RadarJam/ProbeFlat-v0", "RadarJam/Probe-v0"), budget=1_000_000
+    name="core-drift",
+    envs=("RadarJam/ProbeFlat-v0", "RadarJam/Probe-v0"),
+    settings=PAP_DRIFT.settings | {"response_noise": 0.3, "theta_drift": 0.05},
+    budget=1_000_000,
 )
 
 CORE_TASKS = CORE_WARY, CORE_NARROW, CORE_WARY_NARROW, CORE_DUEL, CORE_DRIFT
