@@ -52,6 +52,7 @@ nav:
       - exploitability.md
       - principal-agent.md
   - The benchmark:
+      - core-suite.md
       - leaderboard.md
       - tasks.md
       - hard-tasks.md

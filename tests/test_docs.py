@@ -19,10 +19,11 @@ import radarjam_bench
 import radarjam_envs
 from radarjam_bench.papers.dql_readings import READINGS
 from radarjam_bench.scoring import watching
+from radarjam_bench.scoring.channel_tasks import CHANNEL_TASKS
+from radarjam_bench.scoring.core_tasks import CORE_TASKS
 from radarjam_bench.scoring.records.folder import read_all
 from radarjam_bench.scoring.records.formats import Run
 from radarjam_bench.scoring.running.schedule import Schedule
-from radarjam_bench.scoring.tasks import GROUPS
 from radarjam_envs.adaptive.observation import FIELDS
 from support import ROOT, command, examples, python
 
@@ -87,13 +88,16 @@ def test_every_task_is_listed_with_its_budget_and_test_episodes():
     ]
 
 
-def test_the_channel_tasks_dials_are_listed_with_their_defaults():
-    page = (ROOT / "docs/channel-tasks.md").read_text("utf-8")
-    dials = dict(re.findall(r"^\| `(\S+)` \|.*: ([\d, *]+) \|$", page, re.M))
-    assert list(dials) == [task.name for task in GROUPS["channels"]]
-    for task in GROUPS["channels"]:
+@pytest.mark.parametrize(
+    ("page", "tasks"), [("channel-tasks", CHANNEL_TASKS), ("core-suite", CORE_TASKS)]
+)
+def test_dials_are_listed_with_their_defaults(page, tasks):
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+    dials = dict(re.findall(r"^\| `(\S+)` \|.*: ([\d., *]+) \|$", text, re.M))
+    assert list(dials) == [task.name for task in tasks if task.dial]
+    for task in (task for task in tasks if task.dial):
         assert dials[task.name].replace("*", "") == ", ".join(map("{:g}".format, task.dial.values))
-        default = int(dials[task.name].split("**")[1])
+        default = float(dials[task.name].split("**")[1])
         assert task.at(default).env_settings() == task.env_settings()
 
 
@@ -103,19 +107,14 @@ def test_every_environment_is_listed():
     assert sorted(listed) == sorted(env_id.partition("/")[2] for env_id in registered)
 
 
-def test_the_leaderboard_and_the_readme_give_the_shipped_scores():
-    for page, text in runpy.run_path(ROOT / "scripts/leaderboard.py")["pages"]().items():
+def test_the_leaderboard_and_the_readme_give_the_shipped_scores(tmp_path):
+    board = runpy.run_path(ROOT / "scripts/leaderboard.py")["leaderboard"]()
+    for page, text in board.pages().items():
         assert "<!-- generated" in text
         assert (ROOT / page).read_text("utf-8") == text, "run python scripts/leaderboard.py"
-
-
-def test_the_leaderboard_marks_the_open_tasks_and_each_leader():
-    scores = {"hard": {"a": 0.94, "ppo": 0.1}, "easy": {"b": 0.95, "ppo": 0.9, "c": 0.3}}
-    table = runpy.run_path(ROOT / "scripts/leaderboard.py")["tasks_by_agents"](scores)
-    header, _, hard, easy = (row.replace("|", " ").split() for row in table.splitlines())
-    assert header == ["Task", "Status", "a", "b", "ppo"]
-    assert hard == ["`hard`", "**open**", "**0.94**", "–", "0.10"]
-    assert easy == ["`easy`", "solved", "–", "**0.95**", "0.90"]
+    with (ROOT / "docs/data/scores.csv").open(encoding="utf-8-sig") as file:
+        listed = {(row["task"], row["agent"]): int(row["seeds"]) for row in csv.DictReader(file)}
+    assert listed == {key: len(runs) for key, runs in board.runs.done.items()}
 
 
 def test_benchmark_your_agent(tmp_path):

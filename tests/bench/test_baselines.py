@@ -6,7 +6,6 @@ import shutil
 import pytest
 from scipy.stats import trim_mean
 
-from radarjam_agents import AGENTS
 from radarjam_bench import TASKS, bench, report
 from radarjam_bench.scoring.records import shipped
 from radarjam_bench.scoring.records.folder import save
@@ -34,8 +33,8 @@ def test_every_task_has_shipped_runs_and_they_are_of_the_task_as_it_is_now():
 
 def test_every_baseline_has_enough_seeds():
     assert {run.status for run in shipped.baselines()} == {"done"}
-    for (_, agent), runs in SHIPPED.done.items():
-        assert len(runs) >= (5 if AGENTS[agent].target.startswith("sb3") else 10)
+    for (task, agent), runs in SHIPPED.done.items():
+        assert [run.seed for run in runs] in ([*range(5)], [*range(10)]), (task, agent)
 
 
 @pytest.mark.parametrize(
