@@ -57,6 +57,8 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
     bold: Collection[tuple[int, int]] = ()
     """The row and column of each cell that stands out."""
+    footnote: str = ""
+    """It goes under the table in a terminal, in a page and in LaTeX."""
 
     def with_marks(self, marks: Sequence[str]) -> "Table":
         """This table with a last column of warnings, one for each row, unless all are empty."""
@@ -84,6 +86,7 @@ class Table(NamedTuple):
             table.add_column(Text(column), overflow="fold")
         for row in self.cells():
             table.add_row(*map(Text, row))
+        table.caption, table.caption_justify = Text(self.footnote) or None, "left"
         console = Console()
         (console if console.is_terminal else Console(width=200)).print(table)
 
@@ -120,6 +123,7 @@ class Table(NamedTuple):
         for row in body if self.columns[-1] == MARKS else ():
             row[-1] = row[-1] and f"({numbers.setdefault(row[-1], len(numbers) + 1)})"
         across = rf"\multicolumn{{{len(self.columns)}}}{{p{{0.8\linewidth}}}}"
+        notes = [escape(self.footnote), *(f"({n}) {text}" for text, n in numbers.items())]
         lines = [
             rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}",
             r"\toprule",
@@ -127,7 +131,7 @@ class Table(NamedTuple):
             r"\midrule",
             *(" & ".join(row) + r" \\" for row in body),
             r"\bottomrule",
-            *(rf"{across}{{\footnotesize ({n}) {text}}} \\" for text, n in numbers.items()),
+            *(rf"{across}{{\footnotesize {note}}} \\" for note in notes if note),
             r"\end{tabular}",
         ]
         return "\n".join(lines) + "\n"

@@ -51,7 +51,7 @@ def test_the_classes_are_ranked_apart_and_each_has_its_best():
     ]
     board = summary.leaderboard
     assert {board.columns[column] for _, column in board.bold} == {"other", "knows"}
-    assert "Class informed: knows, peeks" in board.latex()
+    assert "Ranked apart as informed: knows, peeks." in board.latex()
 
 
 @pytest.mark.parametrize(

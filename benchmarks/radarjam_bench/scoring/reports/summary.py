@@ -73,12 +73,13 @@ class Summary:
                 top = round(scores[rivals[0]].value, 2)
                 best = [agent for agent in rivals if round(scores[agent].value, 2) == top]
                 bold |= {(number, 2 + agents.index(agent)) for agent in best}
-        title = "Final scores (IQM) within each budget" + "".join(
-            f". Class {comparison.classes[each[0]]}: {', '.join(each)}"
+        classes = " ".join(
+            f"Ranked apart as {comparison.classes[each[0]]}: {', '.join(each)}."
             for each in comparison.by_class(agents)
             if comparison.classes[each[0]] != GENERAL
         )
-        table = Table(title, ("task", "steps", *agents), rows, bold)
+        title = "Final scores (IQM) within each budget"
+        table = Table(title, ("task", "steps", *agents), rows, bold, classes)
         return table.with_marks(
             [comparison.named_marks(agents, [task]) for task in comparison.tasks]
         )
