@@ -168,8 +168,9 @@ def learn(machines: Machines, i: int, seat: int, busy: Array) -> None:
     script = machines.scripts[unsigned(player.script)]
     if script.kind == CHASE:
         aims = machines.aims[i, seat]
-        aims[(player.steps - 1) % script.delay] = _draw_best(machines, script, player, busy)
-        aim = aims[player.steps % script.delay]
+        newest = (player.steps - 1) % script.delay
+        aims[newest] = _draw_best(machines, script, player, busy)
+        aim = aims[newest + 1 if newest + 1 < script.delay else 0]
         player.state = script.first_state + below(player, script.states) if aim == ANY else aim
     elif script.kind == AVOID and _appeal(machines, script, player.state, busy) < 0.0:
         player.state = _draw_best(machines, script, player, busy)

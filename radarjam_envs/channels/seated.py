@@ -8,7 +8,7 @@ import numpy as np
 from radarjam_envs.channels import rules, scripts
 from radarjam_envs.channels.band import Band, Sim
 from radarjam_envs.core.arrays import Array, Record, Records
-from radarjam_envs.core.compiling.inlining import rare_rule, rule, unsigned
+from radarjam_envs.core.compiling.inlining import rule, unsigned
 from radarjam_envs.core.game import ScriptRules, Scripts
 from radarjam_envs.core.population import Population
 from radarjam_envs.core.settings import InputError
@@ -48,7 +48,7 @@ def _choose(arrays: SeatedArrays, sim: Sim, i: int, player: int, action: Array) 
     action[0] = scripts.choose(arrays.machines, i, unsigned(arrays.places[unsigned(player)].seat))
 
 
-@rare_rule
+@rule
 def _watch(arrays: SeatedArrays, sim: Sim, i: int, player: int) -> None:
     rules.sense(sim, i, player, arrays.observation)
     busy = arrays.observation[sim.used.shape[1] :]

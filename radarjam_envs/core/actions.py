@@ -29,7 +29,7 @@ def integers(action: Any, shape: tuple[int, ...]) -> Array:
     """`action` as a writable, C-ordered int64 array of this shape."""
     if (
         type(action) is np.ndarray
-        and action.dtype is INT64
+        and action.dtype == INT64
         and action.shape == shape
         and action.flags.carray
     ):
@@ -95,7 +95,7 @@ class ActionForm(WritableAfterUnpickle):
                 return (integers(action, self._shape),)
             if self._is_number and self._table is None:
                 return ((integer(action),),)
-        elif type(action) is np.ndarray and action.dtype is FLOAT32 and action.shape == self._shape:
+        elif type(action) is np.ndarray and action.dtype == FLOAT32 and action.shape == self._shape:
             self._row[...] = action
             return (self._row,)
         return (self.one(action),)
@@ -124,7 +124,8 @@ class ActionForm(WritableAfterUnpickle):
             return batch
         if self._table is None:
             return batch if self._is_number else self._padded(batch, count)
-        if (outside := batch.view(np.uint64) >= len(self._table)).any():
+        outside = batch.view(np.uint64) >= len(self._table)
+        if np.count_nonzero(outside):  # It is several times as fast as `any`.
             place = int(outside.argmax())
             raise self.illegal([batch[place]], place if envs is None else int(envs[place]))
         return self._table.take(batch, axis=0)

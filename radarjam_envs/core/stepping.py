@@ -280,10 +280,12 @@ def compile_game(rules: GameRules, scripts: ScriptRules, clears: bool) -> GameKe
                 else:  # A step is one turn, so no reward has to wait.
                     _hand_out(players, seats.turn_rewards, paid[i])
                     state.done = done
-                    let_scripts_learn(sim, seats, i)
                 if state.done:
                     ended[i] = True
                     endings += 1
+            for i in block:
+                if not takes_turns and (ended[i] or not sim.states[i].done):
+                    let_scripts_learn(sim, seats, i)
             for i in block:
                 for number, player in enumerate(players):
                     observe(sim, i, player, seen[i, unsigned(number)])
