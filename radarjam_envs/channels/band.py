@@ -1,9 +1,10 @@
 """What all players know of a channel game, and the arrays that its rules read and write."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from radarjam_envs.channels.settings import ChannelSettings, Team
 from radarjam_envs.core.arrays import Array, Int32, Record, Records, read_only
@@ -70,7 +71,7 @@ class Band(NamedTuple):
         team = self.team(role)
         return spaces.Box(0.0, 1.0, (3 * self.settings.channels + 1 + team.identity * team.count,))
 
-    def split(self, observation: Any) -> Observation:
+    def split(self, observation: ArrayLike) -> Observation:
         """Name the parts of an observation, or of each in a batch."""
         channels = self.settings.channels
         seen = np.asarray(observation)

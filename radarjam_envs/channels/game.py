@@ -75,7 +75,7 @@ class ChannelGame(Game):
         """A scenario's keys are merged into the others, so a spec gets them all."""
         return dict(self.settings.model_dump(exclude_unset=True))
 
-    def script(self, side: str, agent: Any) -> Script | None:
+    def script(self, side: str, agent: object) -> Script | None:
         if isinstance(agent, str):
             return SCRIPTS[agent]() if agent in SCRIPTS else None
         return agent if isinstance(agent, Script) else None

@@ -13,7 +13,7 @@ import numpy as np
 from radarjam_envs.channels import rules
 from radarjam_envs.channels.band import Band, Info, Sim, new_sim
 from radarjam_envs.channels.settings import ChannelSettings
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.game import JAMMER, RADAR
 from radarjam_envs.core.settings import InputError, require_extra
@@ -29,7 +29,7 @@ Strategy: TypeAlias = Callable[[list[Array], list[int]], Any]
 
 
 @Kernel
-def _resolve(sim: Sim, actions: Array, rewards: Array, infos: Any) -> None:
+def _resolve(sim: Sim, actions: Array, rewards: Array, infos: Records[Info]) -> None:
     rules.resolve(sim, 0, actions, rewards, infos[0])
 
 
@@ -105,7 +105,7 @@ class _Referee:
 class ChannelState(pyspiel.State):  # type: ignore[misc]
     """A history. A player knows its own observations and moves, and not its rewards."""
 
-    def __init__(self, game: Any, referee: _Referee) -> None:
+    def __init__(self, game: "OpenSpielGame", referee: _Referee) -> None:
         super().__init__(game)
         self._referee = referee
         self._steps: tuple[_Step, ...] = (referee.start,)
@@ -259,7 +259,9 @@ class Strategies(Policy):  # type: ignore[misc]
         super().__init__(game, list(range(len(strategies))))
         self._strategies = strategies
 
-    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+    def action_probabilities(
+        self, state: ChannelState, player_id: int | None = None
+    ) -> dict[int, float]:
         player = state.current_player() if player_id is None else player_id
         given = self._strategies[player](state.observations(player), state.moves(player))
         chances = np.asarray(given, float)

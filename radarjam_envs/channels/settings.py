@@ -33,12 +33,12 @@ Amount = Annotated[NonNegative, Field(le=1e6)]
 Power = Annotated[Positive, Field(ge=1e-6, le=1e6)]
 
 
-def listed(given: Any) -> Any:
+def listed(given: object) -> Any:
     """An array as nested lists, which the settings can check."""
     return given.tolist() if isinstance(given, np.ndarray) else given
 
 
-def _one_or_many(given: Any) -> str:
+def _one_or_many(given: object) -> str:
     return "<list>" if isinstance(given, list | tuple) else "<number>"
 
 
@@ -166,7 +166,7 @@ class ChannelSettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _merge_scenario(cls, given: Any) -> Any:
+    def _merge_scenario(cls, given: object) -> Any:
         if not isinstance(given, Mapping) or (source := given.get("scenario")) is None:
             return given
         if not isinstance(source, Mapping | ChannelSettings | str | PathLike):
@@ -194,7 +194,7 @@ class ChannelSettings(Settings):
         return self
 
 
-def _names_code(agent: Any) -> bool:
+def _names_code(agent: object) -> bool:
     if isinstance(agent, str):
         return ":" in agent
     return isinstance(agent, list | dict) and any(map(_names_code, agent))

@@ -13,7 +13,7 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.unpickling import WritableAfterUnpickle
 
 
-def _numbers(action: Any, shape: tuple[int, ...]) -> Array:
+def _numbers(action: object, shape: tuple[int, ...]) -> Array:
     try:
         array = np.asarray(action)
     except ValueError:
@@ -25,7 +25,7 @@ def _numbers(action: Any, shape: tuple[int, ...]) -> Array:
     return array
 
 
-def integers(action: Any, shape: tuple[int, ...]) -> Array:
+def integers(action: object, shape: tuple[int, ...]) -> Array:
     """`action` as a writable, C-ordered int64 array of this shape."""
     if (
         type(action) is np.ndarray
@@ -43,14 +43,14 @@ def integers(action: Any, shape: tuple[int, ...]) -> Array:
     return whole
 
 
-def integer(action: Any) -> int:
+def integer(action: object) -> int:
     """`action` as one integer that fits a kernel's argument."""
     if (type(action) is int or type(action) is np.int64) and -(2**62) < action < 2**62:
         return action  # type: ignore[return-value]
     return int(integers(action, ()))
 
 
-def reals(action: Any, shape: tuple[int, ...]) -> Array:
+def reals(action: object, shape: tuple[int, ...]) -> Array:
     """`action` as a new, C-ordered float64 array of this shape. Kernels check that it is finite."""
     return _numbers(action, shape).astype(np.float64, order="C")
 
@@ -88,7 +88,7 @@ class ActionForm(WritableAfterUnpickle):
         missing = self._width - rows.shape[1]
         return np.pad(rows, [(0, 0), (0, missing)]) if missing else np.ascontiguousarray(rows)
 
-    def given(self, action: Any) -> tuple[Any]:
+    def given(self, action: object) -> tuple[Any]:
         """One action as the kernels take it, which is with an entry for each open seat."""
         if self._row is None:
             if self._fits:
@@ -104,7 +104,7 @@ class ActionForm(WritableAfterUnpickle):
         """The action that is always legal."""
         return np.zeros(self._shape, np.int64)
 
-    def one(self, action: Any) -> Any:
+    def one(self, action: object) -> Any:
         """One action's row. That of a plain `Discrete` action is a tuple, which is faster."""
         if self._fits:
             return self._read(action, self._shape)
@@ -117,7 +117,7 @@ class ActionForm(WritableAfterUnpickle):
             raise self.illegal([number])
         return self._table[number]
 
-    def many(self, actions: Any, count: int, envs: Array | None = None) -> Array:
+    def many(self, actions: object, count: int, envs: Array | None = None) -> Array:
         """The rows of `count` actions. Errors number them by `envs`, or else from 0."""
         batch = self._read(actions, (count, *self._shape))
         if self._fits:
@@ -130,7 +130,7 @@ class ActionForm(WritableAfterUnpickle):
             raise self.illegal([batch[place]], place if envs is None else int(envs[place]))
         return self._table.take(batch, axis=0)
 
-    def with_zeros(self, indices: Array, actions: Any, count: int) -> Any:
+    def with_zeros(self, indices: Array, actions: object, count: int) -> Any:
         """A copy of a batch, with the action of zeros, which is always legal, at `indices`."""
         zeros = self.zeros()
         if isinstance(actions, list | tuple):

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from radarjam_envs.core.actions import ActionForm
-from radarjam_envs.core.agent_protocol import acts_in_batches, optional
+from radarjam_envs.core.agent_protocol import Agent, acts_in_batches, optional
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import EVERYONE
 from radarjam_envs.core.population import Population, WeightedDraw
@@ -47,7 +47,7 @@ class Seat(gym.Env[Array, Any]):
     def reset(self, **keywords: Any) -> Any:
         raise RuntimeError("an opponent's env only describes its seat, and cannot be stepped")
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         return self.reset()
 
 
@@ -128,7 +128,7 @@ class SeatedAgents(WritableAfterUnpickle):
             built[member] = _Occupant(self._build(i, member, seed), seed)
         return built[member].agent
 
-    def _build(self, i: int, member: int, seed: int) -> Any:
+    def _build(self, i: int, member: int, seed: int) -> Agent:
         """The agent, for the first form of action that it accepts."""
         refusals = []
         for flat, form in self.forms.items():

@@ -18,6 +18,7 @@ from radarjam_envs.core.stepping import (
     OPENING,
     STEP,
     AgentArrays,
+    Given,
     Outputs,
     Turn,
 )
@@ -25,7 +26,7 @@ from radarjam_envs.core.streams import scramble
 from radarjam_envs.core.world import EPISODE_OVER, Step, World
 
 
-def _changing_arrays(value: Any) -> Iterator[Array]:
+def _changing_arrays(value: object) -> Iterator[Array]:
     if isinstance(value, tuple):
         for part in value:
             yield from _changing_arrays(part)
@@ -64,7 +65,9 @@ class WorldWithAgents(World):
             agents.seed(indices, seeds)
             seeds = scramble(~seeds)  # No two seats share a stream.
 
-    def restart(self, indices: Array, observations: Array, infos: Array, start: Any = None) -> None:
+    def restart(
+        self, indices: Array, observations: Array, infos: Array, start: object = None
+    ) -> None:
         super().restart(indices, observations, infos, start)
         outputs = observations, self._rewards, self._ended, self.game.infos_for_rules(infos)
         try:
@@ -117,7 +120,7 @@ class WorldWithAgents(World):
                 agents.tell(seats, arrays, number)
         return values
 
-    def _step(self, given: Any, outputs: Outputs, in_batch: bool) -> Any:
+    def _step(self, given: Given, outputs: Outputs, in_batch: bool) -> Any:
         count = self._kernels.open_step.variants[in_batch].call(
             self._packed, given, self._arrays.rows
         )
@@ -138,7 +141,7 @@ class WorldWithAgents(World):
                 self._look(np.arange(self.size), outputs)
             raise
 
-    def step_one(self, action: Any) -> Step:
+    def step_one(self, action: object) -> Step:
         game = self.game
         if game.sim.states["done"].item(0):
             raise ResetNeeded(EPISODE_OVER)
@@ -155,13 +158,13 @@ class WorldWithAgents(World):
             game.named_info(values, self._last_info),
         )
 
-    def step(self, actions: Any, outputs: Outputs) -> int:
+    def step(self, actions: object, outputs: Outputs) -> int:
         given = self.form.many(actions, self.size).reshape(len(self.open), -1)
         self._step(given, outputs, in_batch=True)
         _, _, ended, _ = outputs
         return int(np.count_nonzero(ended))
 
-    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
+    def step_without(self, finished: Array, actions: object, outputs: Outputs) -> int:
         return self.step(self.form.with_zeros(finished, actions, self.size), outputs)
 
     def drawn(self, player: int) -> Array | int:

@@ -100,7 +100,7 @@ class ReadOnly:
         read_only(tuple(vars(self).values()))
         vars(self)["_sealed"] = True
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if "_sealed" in vars(self):
             raise AttributeError(f"{name} can't be changed: make a new environment")
         super().__setattr__(name, value)

@@ -198,15 +198,15 @@ class Game(WritableAfterUnpickle):
         """Start the random streams of these episodes from uint64 `seeds`."""
         self.sim.states["stream"][indices] = scramble(seeds)
 
-    def sim_starting_from(self, start: Any) -> Any:
+    def sim_starting_from(self, start: object) -> Any:
         """`sim`, with the same episodes, in which a restart uses this value of `start_option`."""
         raise NotImplementedError
 
-    def checked_start(self, given: Any) -> Any:
+    def checked_start(self, given: object) -> Any:
         """A value of `start_option` in a form that can be hashed, or an error if it is bad."""
         raise NotImplementedError
 
-    def script(self, side: str, agent: Any) -> Any:
+    def script(self, side: str, agent: object) -> Any:
         """What `scripts` takes for an agent's name or its `script()`, or None if it is unknown."""
 
     def scripts(self, seats: Mapping[int, Population]) -> Scripts:

@@ -8,9 +8,10 @@ from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
+import gymnasium as gym
 import numpy as np
 
-from radarjam_envs.core.agent_protocol import Factory, find_factory
+from radarjam_envs.core.agent_protocol import Agent, Factory, find_factory
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import agent_seed, scramble
@@ -19,14 +20,14 @@ from radarjam_envs.core.unpickling import WritableAfterUnpickle
 _BUILT_IN_NAME = re.compile(r"[\w-]*(\(.*\))?", re.DOTALL)
 
 
-def _label(given: Any) -> str:
+def _label(given: object) -> str:
     if isinstance(given, str | os.PathLike):
         return str(given)
     function = getattr(given, "func", given)
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def _weighted(role: str, given: Any) -> list[tuple[Any, float]]:
+def _weighted(role: str, given: object) -> list[tuple[Any, float]]:
     """The members whose weight is above 0, from one agent, a list, or a dictionary of weights."""
     pairs = [(given, 1.0)]
     if isinstance(given, Mapping):
@@ -71,7 +72,7 @@ def pinned(role: str, given: Any) -> Any:
     return name
 
 
-def factory_of(role: str, given: Any) -> Factory:
+def factory_of(role: str, given: object) -> Factory:
     """The factory of an agent that is given in any way."""
     return given.factory if isinstance(given, _Pinned) else find_factory(role, given)
 
@@ -100,14 +101,14 @@ class Population(NamedTuple):
     cumulative_chances: Array
 
     @classmethod
-    def of(cls, role: str, given: Any, find: Callable[[str, Any], Any] = factory_of) -> Self:
+    def of(cls, role: str, given: object, find: Callable[[str, Any], Any] = factory_of) -> Self:
         """Read an argument. `find` makes a member of each agent in it."""
         agents, weights = zip(*_weighted(role, given), strict=True)
         totals = np.cumsum(np.divide(weights, max(weights)))
         members = tuple(find(role, agent) for agent in agents)
         return cls(role, tuple(map(_label, agents)), members, totals / totals[-1])
 
-    def build(self, member: int, env: Any, seed: int) -> Any:
+    def build(self, member: int, env: gym.Env[Any, Any], seed: int) -> Agent:
         """A new agent for `env`, given the seed of the environment that it plays in."""
         factory: Factory = self.members[member]
         return factory(env, agent_seed(seed, 0, *([member] if member else [])))

@@ -25,7 +25,7 @@ def _seated_by_settings(game: Game) -> dict[int, tuple[str, Any]]:
     }
 
 
-def _script(game: Game, side: str, argument: str, agent: Any) -> Any:
+def _script(game: Game, side: str, argument: str, agent: object) -> Any:
     """An agent's compiled form. A name that the game knows spares importing the agents."""
     if isinstance(agent, str) and (script := game.script(side, agent.casefold())) is not None:
         return script
@@ -66,8 +66,8 @@ def all_seats(game: Game, flat: bool = False) -> World:
 def seat_view(
     game: Game,
     side: str,
-    opponent: Any = None,
-    teammates: Any = None,
+    opponent: object = None,
+    teammates: object = None,
     *,
     flat: bool = False,
     team: bool = False,

@@ -36,7 +36,7 @@ class UnknownArgument(InputError, TypeError):
     """A misspelt keyword. TorchRL, for one, looks for the `TypeError` that Python would raise."""
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> Any:
     if isinstance(value, bool | np.bool_):
         raise ValueError(f"expected a number, not {value}")
     return value
@@ -112,7 +112,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
+    def _refuse_unknown_keys(cls, given: object) -> Any:
         for key in given if isinstance(given, Mapping) else ():
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
@@ -129,7 +129,7 @@ class Settings(BaseModel):
         return cls.parse(keywords)
 
     @classmethod
-    def parse(cls, given: Any) -> Self:
+    def parse(cls, given: object) -> Self:
         """Validate a mapping, raising `InputError` with one line on failure."""
         try:
             return cls.model_validate(given)

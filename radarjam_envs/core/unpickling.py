@@ -11,7 +11,7 @@ class WritableAfterUnpickle:
     def __setstate__(self, state: dict[str, Any]) -> None:
         copies: dict[int, Any] = {}  # An array that is held twice must stay one array.
 
-        def writable(value: Any) -> Any:
+        def writable(value: object) -> Any:
             if isinstance(value, tuple) and hasattr(value, "_make"):
                 return value._make(map(writable, value))
             if isinstance(value, np.memmap) or (

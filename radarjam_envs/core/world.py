@@ -22,6 +22,7 @@ from radarjam_envs.core.stepping import (
     BLOCK,
     ILLEGAL,
     GameKernels,
+    Given,
     Outputs,
     Players,
     Seats,
@@ -165,7 +166,9 @@ class World(WritableAfterUnpickle):
         self.game.seed(indices, seeds)
         self.scripts.seed(indices, seeds)
 
-    def restart(self, indices: Array, observations: Array, infos: Array, start: Any = None) -> None:
+    def restart(
+        self, indices: Array, observations: Array, infos: Array, start: object = None
+    ) -> None:
         """Begin new episodes at `indices`, from a checked `start` if any, and write their rows."""
         game = self.game
         sim = game.sim if start is None else game.sim_starting_from(start)
@@ -181,7 +184,7 @@ class World(WritableAfterUnpickle):
         """`seed`, for a world of one episode."""
         self.seed(_ONLY, np.array([seed % 2**64], np.uint64))
 
-    def restart_one(self, start: Any) -> tuple[Array, dict[str, Any]]:
+    def restart_one(self, start: object) -> tuple[Array, dict[str, Any]]:
         """Begin the episode of a world that has only one. Return its observations and `info`."""
         observations = self.new_observations()
         infos = np.zeros(1, self.game.info_type)
@@ -230,7 +233,7 @@ class World(WritableAfterUnpickle):
             parts.append(np.broadcast_to(self.drawn(player), self.size)[:, None] == np.arange(size))
         return np.hstack(parts)
 
-    def step_one(self, action: Any) -> Step:
+    def step_one(self, action: object) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""
         given = self.form.given(action)
         observation = np.empty(self._row_length, FLOAT32)
@@ -248,7 +251,7 @@ class World(WritableAfterUnpickle):
             return observation, reward, self.game.terminates, not self.game.terminates, info
         return observation, reward, False, False, info
 
-    def step(self, actions: Any, outputs: Outputs) -> int:
+    def step(self, actions: object, outputs: Outputs) -> int:
         """Step every unfinished episode, or none if an action is bad. Return how many ended."""
         given = self.form.many(actions, self.size)
         try:
@@ -260,7 +263,7 @@ class World(WritableAfterUnpickle):
             raise self.refusal(given, numbered=True)
         return ended
 
-    def step_without(self, finished: Array, actions: Any, outputs: Outputs) -> int:
+    def step_without(self, finished: Array, actions: object, outputs: Outputs) -> int:
         """`step`, where the actions at the indices `finished` may be anything at all."""
         try:
             return self.step(actions, outputs)  # They are nearly always legal, and need no copy.
@@ -275,7 +278,7 @@ class World(WritableAfterUnpickle):
         legal = ((rows >= self.seats.lowest) & (rows < limits)).all(axis=1)
         return None if legal.all() else int(legal.argmin())
 
-    def check(self, number: int, action: Any) -> None:
+    def check(self, number: int, action: object) -> None:
         """Raise unless an action is legal for the open seat with this number."""
         player = self.open[number]
         form = self.forms[number]
@@ -289,9 +292,9 @@ class World(WritableAfterUnpickle):
         except InputError as error:
             raise InputError(f"{self.game.players[player]}: {error}") from None
 
-    def refusal(self, given: Any, numbered: bool = False) -> InputError:
+    def refusal(self, given: Given, numbered: bool = False) -> InputError:
         """Why a kernel refused the open seats' actions. It names the env if `numbered`."""
-        by_seat = np.reshape(given, (len(self.open), self.size, -1))
+        by_seat = np.array(given).reshape(len(self.open), self.size, -1)
         for player, form, rows in zip(self.open, self.forms, by_seat, strict=True):
             if (index := self.first_illegal(player, rows)) is not None:
                 error = form.illegal(rows[index], index if numbered else None)

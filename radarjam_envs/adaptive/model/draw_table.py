@@ -32,7 +32,7 @@ class DrawTable:
 
     def __init__(self) -> None:
         self.outcomes: list[tuple[float, ...]] = []
-        self._draws: dict[Any, tuple[int, int]] = {}
+        self._draws: dict[tuple[tuple[float, float], ...], tuple[int, int]] = {}
 
     def array(self) -> Any:
         """The outcomes as records."""

@@ -38,7 +38,7 @@ class RadarTables:
         self._full_jsr = full_jsr
         self._random_phase = random_phase
         self._modes: list[tuple[Any, ...]] = []
-        self._switches: list[Any] = []
+        self._switches: list[list[list[tuple[int, int]]]] = []
         self._rows: list[Array] = []
         self._row_count = 0
         self._draws = DrawTable()
@@ -90,7 +90,9 @@ class RadarTables:
         beyond_carrier = any(isinstance(each, Choice | Jitter) for each in patterns[1:])
         return self._variations.setdefault((*parts, beyond_carrier), len(self._variations))
 
-    def _mode_switches(self, mode: Mode, ladder: tuple[int, int, int]) -> list[list[Any]]:
+    def _mode_switches(
+        self, mode: Mode, ladder: tuple[int, int, int]
+    ) -> list[list[tuple[int, int]]]:
         under = {name.casefold(): each for name, each in mode.under.items()}
         return [
             [

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,11 @@ def _as_pulse(pulse: Pulse) -> Pulse:
 
 def _replace(
     self: Pulse,
-    carrier_mhz: Any = None,
-    bandwidth_mhz: Any = None,
-    pri_us: Any = None,
-    width_us: Any = None,
-    power_kw: Any = None,
+    carrier_mhz: float | None = None,
+    bandwidth_mhz: float | None = None,
+    pri_us: float | None = None,
+    width_us: float | None = None,
+    power_kw: float | None = None,
 ) -> Pulse:
     return _new_pulse(
         self.carrier_mhz if carrier_mhz is None else carrier_mhz,
@@ -100,7 +101,7 @@ def _jsr_with_random(sim: Sim, i: int, encounter: Encounter) -> float:
     return sim.rules.jsr(encounter, as_random(draws))
 
 
-_EXTRAS = Random(None), np.zeros(public.MEMORY_SIZE)
+_EXTRAS = Random(RuleMemory.zeros(1)[0]), np.zeros(public.MEMORY_SIZE)
 _FORMS: dict[str, tuple[Any, ...]] = {
     "reward": ((Step(),), _number, "a number"),
     "jsr": ((Encounter(),), _number, "a number"),
@@ -110,8 +111,8 @@ _FORMS: dict[str, tuple[Any, ...]] = {
 """For each rule: arguments like those that it gets, and what it must return."""
 
 
-def _takes_random(function: Any) -> bool:
-    """Whether a `reward` or a `jsr` asks for it. Any other default, as in `k=k`, is left alone."""
+def _takes_random(function: FunctionType) -> bool:
+    """Whether a `reward` or a `jsr` takes `random`. A default, as in `k=k`, is left alone."""
     second = list(inspect.signature(function, follow_wrapped=False).parameters.values())[1:2]
     return any(
         each.kind <= each.POSITIONAL_OR_KEYWORD
@@ -167,7 +168,7 @@ def replaced_effect(
     return Effect(in_frequency, in_time, effect.jsr_fraction if jsr == default else jsr / full_jsr)
 
 
-def info_type(usual: Any, rules: CompiledRules) -> Any:
+def info_type(usual: np.dtype[np.void], rules: CompiledRules) -> np.dtype[np.void]:
     """The dtype of a world's `info` under these rules, given its `usual` one."""
     parts = (usual, JsrInfo.dtype) if rules.replaces_jsr else (usual,)
     return record(**{name: part[name] for part in parts for name in part.names or ()})
@@ -179,7 +180,7 @@ def report_jsr(info: Any, jsr: float, jammed: bool) -> None:
         _write_jsr(info, jsr, jammed)
 
 
-def _write_jsr(info: Any, jsr: float, jammed: bool) -> None:
+def _write_jsr(info: JsrInfo, jsr: float, jammed: bool) -> None:
     info.jsr_db = decibels(jsr)
     info.jammed = jammed
 

@@ -29,7 +29,7 @@ def _fixed_setting(name: str) -> property:
             return getattr(env.game, name)[env.episode]
         return getattr(env.game.settings, name, env.keywords.get(name))
 
-    def refuse(env: "Adapter", value: Any) -> None:
+    def refuse(env: "Adapter", value: object) -> None:
         way = "make a new environment"
         if name == env.game.start_option:
             way += f", or call reset(options={{{name!r}: ...}})"
@@ -160,7 +160,7 @@ class View(Adapter):
         fixed = {key: self._as_made(key, given) for key, given in keywords.items()}
         return fixed | self.game.fixed_arguments()
 
-    def _as_made(self, key: str, given: Any) -> Any:
+    def _as_made(self, key: str, given: object) -> Any:
         if key not in type(self.game.settings).model_fields:
             return self.keywords.get(key, given)
         is_file = isinstance(given, str | os.PathLike) and os.path.isfile(  # noqa: PTH113

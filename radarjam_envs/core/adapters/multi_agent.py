@@ -188,7 +188,7 @@ class GameAECEnv(_GameEnv, AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> Array:
         return self._seen[agent].copy()  # type: ignore[no-any-return]
 
-    def step(self, action: Any) -> None:
+    def step(self, action: object) -> None:
         if not self.agents:
             raise ResetNeeded(EPISODE_OVER)
         name = self.agent_selection

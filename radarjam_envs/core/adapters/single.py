@@ -47,7 +47,7 @@ class WorldEnv(View, gym.Env[Array, Any]):
             self.render()
         return result
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: object) -> Step:
         result = self.world.step_one(action)
         if self._viewer.mode == "human":
             self.render()

@@ -83,7 +83,7 @@ class SubEnvs:
             return False
         return True
 
-    def _set_wrapper_attr(self, index: int, name: str, value: Any, force: bool = True) -> bool:
+    def _set_wrapper_attr(self, index: int, name: str, value: object, force: bool = True) -> bool:
         if sets := force or self._has_wrapper_attr(index, name):
             self.set(name, [(index, value)])
         return sets

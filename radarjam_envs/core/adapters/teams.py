@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -117,7 +118,7 @@ class TeamVectorEnv(VectorEnv[Array, Any, Array]):
         return masks.reshape(self.num_envs, -1)
 
     @property
-    def state_space(self) -> Any:
+    def state_space(self) -> spaces.Box:
         """The space of one row of `state()`."""
         return self.games.state_space
 

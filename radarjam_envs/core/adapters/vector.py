@@ -99,7 +99,7 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
         return observations, self._columns(infos, self._all_present & mask)
 
     def _restart(
-        self, indices: Array, observations: Array, infos: Array, start: Any = None
+        self, indices: Array, observations: Array, infos: Array, start: object = None
     ) -> None:
         self.world.restart(indices, observations, infos, start)
         if self._step_limit:
@@ -118,7 +118,7 @@ class Episodes(Adapter, VectorEnv[Array, Any, Array]):
             groups[checked_start(self.game, own)].append(index)
         return self._everyone, [(start, np.array(each)) for start, each in groups.items()]
 
-    def _reset_mask(self, given: Any) -> Array:
+    def _reset_mask(self, given: object) -> Array:
         mask = np.asarray(given)
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise InputError(f"reset_mask must be {self.num_envs} booleans, got {mask!r}")
@@ -246,7 +246,7 @@ class WorldVectorEnv(View, Episodes):
         """Each env's attribute. A method is called, as in `SyncVectorEnv`."""
         return self.call(name)
 
-    def set_attr(self, name: str, values: Any) -> None:
+    def set_attr(self, name: str, values: object) -> None:
         """Set an attribute of your own, from one value or a list with one for each env."""
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(each) != self.num_envs:

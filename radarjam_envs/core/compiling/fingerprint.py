@@ -65,7 +65,7 @@ def _users_overloads() -> list[FunctionType]:
     return [each for each in found if each and each.__module__ and is_users(each.__module__)]
 
 
-def _is_known_by_name(value: Any) -> bool:
+def _is_known_by_name(value: object) -> bool:
     """Whether the cache's key covers it already, by a library's version or this folder's source."""
     home = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None) or ""
     fixed = is_library(home) or home.startswith(f"{__package__}.")
@@ -101,7 +101,7 @@ class Fingerprints:
         self.functions: dict[FunctionType, str] = {}
         self._open: list[int] = []
 
-    def of(self, value: Any, names: tuple[str, ...] = ()) -> str:
+    def of(self, value: object, names: tuple[str, ...] = ()) -> str:
         """The digest of `value`. Of a module, only the attributes among `names` count."""
         if type(value) in _PLAIN:
             return repr(value)
@@ -117,7 +117,7 @@ class Fingerprints:
             self.functions[value] = digest
         return digest
 
-    def with_overloads(self, value: Any) -> str:
+    def with_overloads(self, value: object) -> str:
         """The digest of `value` and, if it reaches a user's function, of users' overloads too."""
         digest = self.of(value)
         if any(is_users(function.__module__) for function in self.functions):
@@ -175,6 +175,6 @@ class Fingerprints:
         return UNCOVERED + uuid.uuid4().hex
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     """The digest of `value`, which is the same in every process. Comments do not count."""
     return Fingerprints().with_overloads(value)

@@ -25,7 +25,7 @@ _COMPILING = threading.RLock()
 _FIRST_COMPILED_AS: WeakKeyDictionary[FunctionType, str] = WeakKeyDictionary()
 
 
-def type_of(value: Any) -> Any:
+def type_of(value: object) -> Any:
     """Numba's type, the same whether or not an array is shared and so read-only."""
     if isinstance(value, tuple) and value:
         return types.BaseTuple.from_types(list(map(type_of, value)), type(value))
@@ -33,7 +33,7 @@ def type_of(value: Any) -> Any:
     return kind.copy(readonly=False) if isinstance(kind, types.Array) else kind
 
 
-class Holder(types.Type):  # type: ignore[misc]
+class Holder(types.Type):  # type: ignore[misc, unused-ignore]
     """The type of an address at which a value of the type `held` lies."""
 
     def __init__(self, held: Any) -> None:
@@ -64,7 +64,7 @@ def _changed_since_compiled(functions: dict[FunctionType, str]) -> list[str]:
     ]
 
 
-def layout(value: Any) -> Any:
+def layout(value: object) -> Any:
     """Values with the same layout have the same `type_of`, which takes far longer to find."""
     if isinstance(value, tuple):
         return type(value), *map(layout, value)
@@ -138,7 +138,7 @@ class Kernel:
         self.dispatcher = dispatcher
 
 
-def _plain(result: Any) -> Any:
+def _plain(result: object) -> Any:
     """NumPy's scalars as Python's, which is how compiled code returns them."""
     if type(result) is tuple:
         return tuple(map(_plain, result))

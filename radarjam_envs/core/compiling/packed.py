@@ -10,6 +10,7 @@ import numpy as np
 from numba import types
 from numba.extending import NativeValue, models, overload, register_model, typeof_impl, unbox
 
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.constants import Compiled
 from radarjam_envs.core.compiling.inlining import INLINED, instruction
 from radarjam_envs.core.compiling.kernels import AS_PYTHON, Holder, Kernel, layout, type_of
@@ -21,7 +22,7 @@ class Packed(int):
 
     value: Any
     """The tuple itself, which keeps its arrays alive. They may be written to, but not replaced."""
-    _memory: Any
+    _memory: Array
 
     def __new__(cls, value: Any) -> Self:
         memory = np.zeros(_words(value), np.int64)
@@ -79,5 +80,5 @@ def _write(typing_context: Any, value: Any, memory: Any) -> Any:
 
 
 @Kernel
-def _store(value: Any, memory: Any) -> None:
+def _store(value: Any, memory: Array) -> None:
     _write(value, memory)

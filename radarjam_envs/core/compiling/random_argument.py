@@ -29,7 +29,7 @@ from radarjam_envs.core.settings import InputError
 class Random:
     """Draws one value a call, as the methods of `numpy.random.Generator` with these names do."""
 
-    def __init__(self, owner: Any) -> None:
+    def __init__(self, owner: streams.Stream) -> None:
         self.owner = owner
 
     def random(self) -> float:
@@ -52,7 +52,7 @@ class Random:
         return loc + scale * streams.normal(self.owner)
 
 
-def as_random(owner: Any) -> Random:
+def as_random(owner: streams.Stream) -> Random:
     """The stream of a record whose first field is `stream`."""
     return Random(owner)
 
@@ -111,7 +111,7 @@ _NUMPY = ModuleType(np.__name__)
 vars(_NUMPY).update(vars(np), random=OutsideGenerator("NumPy's np.random"))
 
 
-def without_outside_generators(value: Any) -> Any:
+def without_outside_generators(value: object) -> Any:
     """`value`, or a stand-in if it is a generator, one's method, or a module that has one."""
     if value is np:
         return _NUMPY

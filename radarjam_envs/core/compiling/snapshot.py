@@ -38,7 +38,7 @@ class Snapshot:
         self.originals: list[FunctionType] = []
         """The user's functions that have been copied."""
 
-    def of(self, value: Any, names: tuple[str, ...] = ()) -> Any:
+    def of(self, value: object, names: tuple[str, ...] = ()) -> Any:
         """`value` as compiled code should see it. Of a module, only `names` are kept."""
         match value:
             case numba.core.dispatcher.Dispatcher():

@@ -30,7 +30,7 @@ class RuleError(InputError):
     """A user's rule returned what the environment cannot use."""
 
 
-def plain_function(role: str, given: Any) -> FunctionType:
+def plain_function(role: str, given: object) -> FunctionType:
     """The function that a user gave, without any `numba.njit` around it."""
     function = getattr(given, "py_func", given)
     if not isinstance(function, FunctionType):
@@ -74,7 +74,10 @@ def user_rule(
 
 
 def _problem(
-    function: Any, examples: tuple[Any, ...], returns: str, originals: list[FunctionType]
+    function: Callable[..., Any],
+    examples: tuple[Any, ...],
+    returns: str,
+    originals: list[FunctionType],
 ) -> str:
     """The place and the cause, from compiling the function with nothing around it."""
     place = function.__code__.co_filename, function.__code__.co_firstlineno
