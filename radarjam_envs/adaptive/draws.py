@@ -29,7 +29,7 @@ def weighted(given: Any) -> list[tuple[Any, float]]:
     return checked
 
 
-def _weight(outcome: Any, weight: Any) -> float:
+def _weight(outcome: object, weight: Any) -> float:
     try:
         number = float(weight) if type(weight) is not bool else math.nan
     except (TypeError, ValueError):

@@ -1,9 +1,9 @@
 """The paper's jamming-effectiveness evaluator: equations 14 to 18 and Table 3."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_envs.adaptive.options import Evaluation
 from radarjam_envs.adaptive.pulses import Pulse, StoredPulse, store_pulse
@@ -22,10 +22,11 @@ INDICATORS = (
     "agility_range_mhz",
     "agility_speed",
 )
-"""Table 3. A rise in any of them but the dwell counts in the jammer's favour."""
+"""The indicators of Table 3. A rise in any but the dwell counts in the jammer's favour."""
 
 _DWELL = INDICATORS.index("dwell_ms")
-_PENALTY, _GAIN = -10.0, 10.0
+_PENALTY = -10.0
+_GAIN = 10.0
 
 
 class Meter(Record):
@@ -44,8 +45,11 @@ class Meter(Record):
 def open_round(meter: Meter) -> None:
     """Forget the pulses heard so far."""
     store_pulse(meter.sums, Pulse(0.0, 0.0, 0.0, 0.0, 0.0))
-    meter.lowest_mhz, meter.highest_mhz, meter.last_mhz = math.inf, -math.inf, math.inf
-    meter.pulses, meter.runs = 0, 0
+    meter.lowest_mhz = math.inf
+    meter.highest_mhz = -math.inf
+    meter.last_mhz = math.inf
+    meter.pulses = 0
+    meter.runs = 0
 
 
 @rule
@@ -64,7 +68,8 @@ def tally(meter: Meter, pulse: Pulse, same_within_mhz: float) -> None:
 
 @rule
 def _indicators(meter: Meter, duration_ms: float) -> tuple[float, ...]:
-    sums, pulses = meter.sums, meter.pulses
+    sums = meter.sums
+    pulses = meter.pulses
     return (
         sums.pri_us / pulses,
         sums.power_kw / pulses,
@@ -83,19 +88,22 @@ def _differ(a: float, b: float, tolerance: float) -> bool:
 
 @rule
 def _normalised(value: float, indicator: int, low: float, high: float) -> float:
-    """Equation 16."""
+    """Equation 16: an indicator on a scale from 0 to 1, on which more favours the jammer."""
     return (high - value if indicator == _DWELL else value - low) / (high - low)
 
 
 @rare_rule
 def _information(window: Array, indicator: int, tolerance: float) -> tuple[float, float, float]:
     """Equation 17 as `1 - e`, which is 0 for a constant indicator; and its least and greatest."""
-    low, high = math.inf, -math.inf
+    low = math.inf
+    high = -math.inf
     for vector in window:
-        low, high = min(low, vector[indicator]), max(high, vector[indicator])
+        low = min(low, vector[indicator])
+        high = max(high, vector[indicator])
     if not _differ(low, high, tolerance):
         return 0.0, low, high
-    total, weighted_logs = 0.0, 0.0
+    total = 0.0
+    weighted_logs = 0.0
     for vector in window:
         share = _normalised(vector[indicator], indicator, low, high)
         total += share
@@ -105,14 +113,19 @@ def _information(window: Array, indicator: int, tolerance: float) -> tuple[float
 
 
 @rare_rule
-def _judge(meter: Meter, ring: Array, indicators: Any, tolerance: float) -> float:
+def _judge(
+    meter: Meter, ring: Array, indicators: Array | tuple[float, ...], tolerance: float
+) -> float:
     """Equations 14, 15 and 18: the reward for the move from the last vector to this one."""
-    before, now = ring[(meter.rounds - 1) % len(ring)], ring[meter.rounds % len(ring)]
+    before = ring[(meter.rounds - 1) % len(ring)]
+    now = ring[meter.rounds % len(ring)]
     for indicator in range(len(now)):
         now[indicator] = indicators[indicator]
     meter.rounds += 1
     window = ring[: meter.rounds]
-    weights, drift, squares = 0.0, 0.0, 0.0
+    weights = 0.0
+    drift = 0.0
+    squares = 0.0
     for indicator in range(len(now)):
         weight, low, high = _information(window, indicator, tolerance)
         weights += weight
@@ -160,14 +173,14 @@ class EffectivenessEvaluator(WritableAfterUnpickle):
         self._meters = Meter.zeros(1)
         self._ring = np.zeros((self.settings.window, len(INDICATORS)))
 
-    def measure(self, pulses: Any, same_within_mhz: float = 0.0) -> Array:
+    def measure(self, pulses: ArrayLike, same_within_mhz: float = 0.0) -> Array:
         """The `INDICATORS` of a round's pulses, each a row in the order of `Pulse`."""
         rows = np.array(pulses, np.float64, order="C")
         if rows.shape[1:] != (len(Pulse._fields),) or not len(rows) or not np.isfinite(rows).all():
             raise InputError(f"pulses must be one or more finite rows of {Pulse._fields}")
         return np.array(_measure.call(self._meters, rows, float(same_within_mhz)))
 
-    def update(self, indicators: Any) -> float:
+    def update(self, indicators: ArrayLike) -> float:
         """Add a round's indicators to the window, and return the reward. The first pays 0."""
         vector = np.array(indicators, np.float64)
         if vector.shape != (len(INDICATORS),) or not np.isfinite(vector).all():
@@ -177,7 +190,8 @@ class EffectivenessEvaluator(WritableAfterUnpickle):
     @property
     def weights(self) -> Array:
         """Equation 18 over the window. They sum to 1, or are all 0 while nothing has changed."""
-        window, tolerance = self._ring[: self._meters["rounds"][0]], self.settings.tolerance
+        window = self._ring[: self._meters["rounds"][0]]
+        tolerance = self.settings.tolerance
         if not len(window):
             return np.zeros(len(INDICATORS))
         scores = np.array([_information(window, i, tolerance)[0] for i in range(len(INDICATORS))])

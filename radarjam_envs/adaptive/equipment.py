@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from radarjam_envs.adaptive.observation import Receiver, ReceiverScale
 from radarjam_envs.adaptive.options import Evaluation
@@ -15,8 +16,9 @@ from radarjam_envs.core.arrays import Array, ReadOnly, Record, Records, UInt16, 
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.settings import InputError, look_up
 
-_FREQUENCY, _TIME = (0, 2), (1, 3, 4)
-"""The axes of each domain. Power goes with time, and so is a flat action's last digit."""
+# The axes of each domain. Power goes with time, and so is a flat action's last digit.
+_FREQUENCY = (0, 2)
+_TIME = (1, 3, 4)
 
 
 class FlatAction(Record):
@@ -50,7 +52,7 @@ class DomainChoice(Record):
     place: float
     ratio: float
     power_share: float
-    """Of the jamming mode's highest power. It is 1 in frequency."""
+    """The share of the jamming mode's highest power. It is 1 in frequency."""
 
 
 class Action(NamedTuple):
@@ -90,11 +92,8 @@ def choice_count(grid: ChoiceGrid, mode: int) -> int:
 @rule
 def flat_action(jammer: JammerArrays, mode: int, frequency_choice: int, time_choice: int) -> int:
     """The flat action made of a mode's own choice in each domain."""
-    return (
-        int(jammer.flat_starts[mode])
-        + frequency_choice * choice_count(jammer.time, mode)
-        + time_choice
-    )
+    start = int(jammer.flat_starts[mode])
+    return start + frequency_choice * choice_count(jammer.time, mode) + time_choice
 
 
 class Jamming(NamedTuple):
@@ -128,13 +127,13 @@ class Scoring(NamedTuple):
     """The names of the `Rules` that the user gave."""
 
 
-def nearest(grid: Array, values: Any) -> Array:
+def nearest(grid: Array, values: ArrayLike) -> Array:
     """The index of the grid's closest point to each value, the lower on a tie."""
     midpoints = ((grid[:-1] + grid[1:]) / 2).round(9)
     return np.asarray(np.searchsorted(midpoints, values, side="left"))
 
 
-def _product(*axes: Any) -> Array:
+def _product(*axes: ArrayLike) -> Array:
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
@@ -199,7 +198,7 @@ class Equipment(ReadOnly):
 
     @cached_property
     def flat_actions(self) -> Any:
-        """Each mode's own actions in turn."""
+        """A `FlatAction` for each action of `PulseFlat-v0`: each mode's own actions in turn."""
         blocks = [
             _product([mode], *(own[axis] for axis in (*_FREQUENCY, *_TIME)))
             for mode, own in enumerate(self.own)
@@ -222,7 +221,8 @@ class Equipment(ReadOnly):
     @cached_property
     def arrays(self) -> JammerArrays:
         """This equipment as plain arrays."""
-        frequency, time = [], []
+        frequency = []
+        time = []
         for carriers, delays, bandwidths, widths, powers in (mode.grids() for mode in self.modes):
             frequency.append(_product(carriers, bandwidths, [1.0]))
             time.append(_product(delays, widths, powers / (powers[-1] or 1.0)))
@@ -239,33 +239,32 @@ class Equipment(ReadOnly):
         """The action space of `PulseFlat-v0`."""
         return spaces.Discrete(self.flat_starts[-1])
 
-    def unflatten(self, action: Any) -> Array:
+    def unflatten(self, action: ArrayLike) -> Array:
         """A `PulseFlat-v0` action as a `Pulse-v0` action."""
         index = integers(action, ())
         if not 0 <= index < len(self.flat_actions):
-            raise InputError(f"action {action} is not in {self.flat_space()}")
+            raise InputError(f"action {action!s} is not in {self.flat_space()}")
         return np.array(self.pulse_actions[index])
 
-    def flatten(self, action: Any) -> int:
+    def flatten(self, action: ArrayLike) -> int:
         """A `Pulse-v0` action as the `PulseFlat-v0` action that its own mode would play."""
         mode, *places = self._indices(action)
         flat = 0
         for axis in _FREQUENCY + _TIME:
-            flat = flat * len(self.own[mode][axis]) + self._own_places[mode][axis].item(
-                places[axis]
-            )
+            digit = self._own_places[mode][axis].item(places[axis])
+            flat = flat * len(self.own[mode][axis]) + digit
         return int(self.flat_starts.item(mode) + flat)
 
-    def _indices(self, action: Any) -> list[int]:
+    def _indices(self, action: ArrayLike) -> list[int]:
         """Every field of an `Action`, from an action of either pulse environment."""
         given = self.unflatten(action) if np.ndim(action) == 0 else action
         indices = np.zeros(len(self.chosen), np.int64)
         indices[self.chosen] = integers(given, (int(np.count_nonzero(self.chosen)),))
         if not ((indices >= 0) & (indices < self.sizes)).all():
-            raise InputError(f"action {action} is not in {self.pulse_space()}")
+            raise InputError(f"action {action!s} is not in {self.pulse_space()}")
         return list(indices.tolist())
 
-    def to_physical(self, action: Any) -> Jamming | PoweredJamming:
+    def to_physical(self, action: ArrayLike) -> Jamming | PoweredJamming:
         """What an action of either pulse environment transmits, if its mode is the held one."""
         mode, *places = self._indices(action)
         values = [self.snapped[axis].item(mode, at) for axis, at in zip(AXES, places, strict=True)]

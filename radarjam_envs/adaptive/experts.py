@@ -37,7 +37,10 @@ def is_known(context: Context, tag: int) -> bool:
 def teach(context: Context, tag: int, means: Array, scores: Array, least_step: float) -> None:
     """Move the means towards one pulse's scores. A new context takes the slot of the old."""
     if not is_known(context, tag):
-        context.tag, context.visits, context.trials, context.earned = tag, 0, 0, 0
+        context.tag = tag
+        context.visits = 0
+        context.trials = 0
+        context.earned = 0
     context.visits = min(context.visits + 1, 1.0 / _SLOW_STEP)
     step = np.float32(max(1.0 / double(context.visits), least_step))
     for choice in range(len(scores)):

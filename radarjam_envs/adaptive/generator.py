@@ -11,17 +11,20 @@ from radarjam_envs.adaptive.model.link import full_overlap_offsets
 from radarjam_envs.adaptive.modes import OUTCOMES
 from radarjam_envs.adaptive.observation import MIN_RUN_CAP, Receiver
 from radarjam_envs.adaptive.options import Generator, Intercept
-from radarjam_envs.adaptive.scenario import JammingMode, Mode, Radar, Scenario
+from radarjam_envs.adaptive.scenario import Mode, Radar, Scenario
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.settings import InputError
 
-MAX_GENERATED_MODES, MAX_GENERATED_STATES = 32_768, 262_144
+MAX_GENERATED_MODES = 32_768
+MAX_GENERATED_STATES = 262_144
 
 ERRATIC_PULSES = 10
 """For how long, on average, a wary radar stays erratic."""
 
+_KINDS = ("reside", "slide", "stagger")
 
-def generate_radars(scenario: Scenario, **settings: Any) -> tuple[Radar, ...]:
+
+def generate_radars(scenario: Scenario, **settings: object) -> tuple[Radar, ...]:
     """The radars that `generator=settings` draws from.
 
     They keep the scenario's levels, dwells and thresholds. Every pulse lies where one jamming
@@ -40,7 +43,7 @@ def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
             f"generator.count × states: past the limit of {MAX_GENERATED_STATES:,} states in all"
         )
     designer = _Designer(scenario, settings)
-    radars: dict[str, dict[str, Any]] = {}
+    radars: dict[str, dict[str, object]] = {}
     for _ in range(100 + 20 * settings.count):
         radar = designer.radar()
         # A radar's content decides its split, so no seed or difficulty can put it in both.
@@ -52,35 +55,37 @@ def _generate(scenario: Scenario, settings: Generator) -> tuple[Radar, ...]:
 
 
 class _Designer:
+    """Draws radars whose every pulse one of the jammer's strong modes can cover."""
+
     def __init__(self, scenario: Scenario, settings: Generator) -> None:
         self.template = scenario.radar
-        self.settings, self.jamming_modes = settings, [mode.name for mode in scenario.jammer.modes]
+        self.settings = settings
+        self.jamming_modes = [mode.name for mode in scenario.jammer.modes]
         self.random = np.random.default_rng([settings.seed, settings.split == "test"])
         self.ranges = Receiver([scenario.radar], scenario.jammer, Intercept()).ranges
         needed_jsr = math.pow(10, -scenario.radar.retreat_below_sjr_db / 10)
-        self.answers = [
+        self.strong_grids = [
             mode.grids()[:4]
             for mode in scenario.jammer.modes
-            if _full_jsr(scenario, mode) > needed_jsr * (1 + 1e-6)
+            if scenario.link.gain() * mode.full_share() > needed_jsr * (1 + 1e-6)
         ]
-        if not self.answers:
+        if not self.strong_grids:
             raise InputError("generator: no jamming mode can reach retreat_below_sjr_db")
         self.steady = {mode: _kept_from(mode) for mode in scenario.radar.modes}
 
-    def radar(self) -> dict[str, Any]:
+    def radar(self) -> dict[str, object]:
+        """The data of one more radar."""
         levels = [
             dict(level)
             | {"modes": [self._mode(self.steady[mode]) | self._switching() for mode in level.modes]}
             for level in self.template.levels
         ]
-        return {key: value for key, value in self.template if value is not None} | {
-            "levels": levels
-        }
+        given = {key: value for key, value in self.template if value is not None}
+        return given | {"levels": levels}
 
-    def _mode(self, steady: dict[str, Any]) -> dict[str, Any]:
-        carriers, delays, bandwidth_ratios, width_ratios = self.answers[
-            self.random.integers(len(self.answers))
-        ]
+    def _mode(self, steady: dict[str, Any]) -> dict[str, object]:
+        grids = self.strong_grids[self.random.integers(len(self.strong_grids))]
+        carriers, delays, bandwidth_ratios, width_ratios = grids
         if self.settings.states:
             return steady | self._machine(self.settings.states, carriers, delays)
         room_mhz = full_overlap_offsets(False, bandwidth_ratios[0], steady["bandwidth_mhz"])
@@ -90,18 +95,21 @@ class _Designer:
             "pri_us": self._pattern("pri_us", delays, *room_us),
         }
 
-    def _switching(self) -> dict[str, Any]:
+    def _switching(self) -> dict[str, object]:
         """For each jamming mode, one draw of the next mode, however the round has gone."""
-        modes, under = len(self.template.modes), {}
+        modes = len(self.template.modes)
+        under = {}
         for name in self.jamming_modes if self.settings.successors else ():
             numbers = self.random.permutation(modes)[: self.settings.successors].tolist()
             weights = self.random.dirichlet(np.ones(len(numbers))).tolist()
             under[name] = dict.fromkeys(OUTCOMES, tuple(zip(numbers, weights, strict=True)))
         return {"under": under} if under else {}
 
-    def _machine(self, size: int, carriers: Array, delays: Array) -> dict[str, Any]:
+    def _machine(self, size: int, carriers: Array, delays: Array) -> dict[str, object]:
         """A ring of states on the jammer's grid. Jamming a wary one leads to the erratic state."""
-        random, slip, names = self.random, self.settings.slip, list(map(str, range(size)))
+        random = self.random
+        slip = self.settings.slip
+        names = list(map(str, range(size)))
         slips = (np.arange(size) + 1 + random.integers(1, size, size)) % size
         wary = random.permutation(size) < round(self.settings.wariness * size)
         pulses = zip(
@@ -109,7 +117,7 @@ class _Designer:
             random.choice(delays, size).tolist(),
             strict=True,
         )
-        states: list[dict[str, Any]] = []
+        states: list[dict[str, object]] = []
         for number, (carrier_mhz, pri_us) in enumerate(pulses):
             states.append({"name": names[number], "carrier_mhz": carrier_mhz, "pri_us": pri_us})
             if slip:
@@ -128,9 +136,10 @@ class _Designer:
             states.append({"name": "erratic", **anywhere, "next": back})
         return {"states": states}
 
-    def _pattern(self, name: str, grid: Array, below: float, above: float) -> dict[str, Any]:
+    def _pattern(self, name: str, grid: Array, below: float, above: float) -> dict[str, object]:
         """A pattern within `below` and `above` of grid points. Harder ones are longer."""
-        random, difficulty = self.random, self.settings.difficulty
+        random = self.random
+        difficulty = self.settings.difficulty
         length = int(random.integers(2, 3 + round(6 * difficulty)))
         kind = "jitter" if random.random() < difficulty / 4 else _KINDS[random.integers(3)]
         if kind == "slide":
@@ -149,14 +158,7 @@ class _Designer:
         return {"stagger": values[0]}  # A slide too, since a grid's steps need not be even.
 
 
-_KINDS = ("reside", "slide", "stagger")
-
-
-def _full_jsr(scenario: Scenario, mode: JammingMode) -> float:
-    return scenario.link.gain() * mode.full_share()
-
-
 def _kept_from(mode: Mode) -> dict[str, Any]:
-    """The middle of its bandwidth, width and power, and any switching of its own."""
+    """What a generated mode keeps: the middle of each size, and any switching of its own."""
     sizes = {name: sum(mode.extent(name)) / 2 for name in ("bandwidth_mhz", "width_us", "power_kw")}
     return sizes | {key: getattr(mode, key) for key in (*OUTCOMES, "under") if getattr(mode, key)}

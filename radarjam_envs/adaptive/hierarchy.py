@@ -1,11 +1,12 @@
 """The two levels of a jammer: each as an environment, with an agent playing the other."""
 
-from typing import Any
+from typing import Any, SupportsInt
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.observation import FIELDS
@@ -26,7 +27,7 @@ def form_of(env: Any) -> str | None:
     return str(env.get_wrapper_attr("form") if isinstance(env, gym.Wrapper) else env.form)
 
 
-def show_as_held(equipment: Equipment, observations: Array, modes: Any) -> None:
+def show_as_held(equipment: Equipment, observations: Array, modes: int | Array) -> None:
     """Write a jamming mode into an observation, or one into each of a batch."""
     observations[..., _HELD] = modes * (1 / equipment.receiver.unit[_HELD])
 
@@ -43,7 +44,7 @@ class ModeHolder:
         self._shape = self.equipment.pulse_space().shape
         self.mode = 0
 
-    def choose(self, mode: Any, observation: Array) -> Array:
+    def choose(self, mode: SupportsInt, observation: Array) -> Array:
         """Hold `mode`, and return the round's first observation with that shown."""
         if not 0 <= integer(mode) < self.modes:
             raise InputError(f"action {mode} is not in {spaces.Discrete(self.modes)}")
@@ -52,7 +53,7 @@ class ModeHolder:
         show_as_held(self.equipment, shown, self.mode)
         return shown
 
-    def impose(self, action: Any, flat: bool) -> Any:
+    def impose(self, action: ArrayLike, flat: bool) -> Array | int:
         """A pulse-level action, `flat` or not, as the environment's action in the held mode."""
         indices = self.equipment.unflatten(action) if flat else integers(action, self._shape).copy()
         indices[0] = self.mode
@@ -83,12 +84,14 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
         optional(self.inner, "reset")()
         return observation, info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: SupportsInt) -> Step:
         if self._observation is None or self.inner is None:
             raise ResetNeeded(EPISODE_OVER)
         observation = self._holder.choose(action, self._observation)
         observe = optional(self.inner if self.teach else None, "observe")
-        total, cover, pulses = 0.0, 0.0, 0
+        total = 0.0
+        cover = 0.0
+        pulses = 0
         while True:
             chosen = self.inner.act(observation)
             try:
@@ -100,7 +103,8 @@ class RoundLevel(gym.Wrapper[Array, Any, Array, Any]):
             observation, reward, terminated, truncated, info = step
             total += float(reward)
             # In turn, as the other forms of this env add. From Python 3.12, `sum` rounds otherwise.
-            cover, pulses = cover + info.get("cover", 0.0), pulses + 1
+            cover = cover + info.get("cover", 0.0)
+            pulses = pulses + 1
             self._observation = None if terminated or truncated else observation.copy()
             observe(observation, reward, terminated, truncated)
             if self._observation is None or self._observation[ROUND_START]:
@@ -140,7 +144,7 @@ class PulseLevel(gym.Wrapper[Array, Any, Array, Any]):
         optional(self.outer, "reset")()
         return self._with_mode(observation), info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: ArrayLike) -> Step:
         step = self.env.step(self._holder.impose(action, self.form == "flat"))
         observation, reward, terminated, truncated, info = step
         return self._with_mode(observation), float(reward), terminated, truncated, info

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_envs.adaptive.equipment import Equipment
 from radarjam_envs.adaptive.observation import COUNTS, FIELDS, checked_observation
@@ -73,7 +74,8 @@ class TableIndex:
         self.size = math.prod(bins.count for bins in self.bins.values())
         if self.size > 2**56:
             raise InputError(f"the fields {', '.join(fields)} give over 2**56 table states")
-        receiver, digits = equipment.receiver, []
+        receiver = equipment.receiver
+        digits = []
         for field, (first, width, count) in self.bins.items():
             at = FIELDS.index(field)
             # The small lift sends a value on an edge to the upper bin, however float32 rounded it.
@@ -81,12 +83,12 @@ class TableIndex:
             digits.append((at, receiver.unit[at] / width, bias, count))
         self.digits: Any = np.array(digits, Digit.dtype)
 
-    def __call__(self, observation: Any) -> int:
+    def __call__(self, observation: ArrayLike) -> int:
         return int(_index_of.call(self.digits, checked_observation(observation)))
 
 
 def checked_digits(digits: Array) -> Any:
-    """Digits from a file, which must not point outside an observation."""
+    """The digits that a file holds, or an error if they point outside an observation."""
     if not np.isin(digits["position"], range(len(FIELDS))).all():
         raise InputError("a table's bins do not fit the observation")
     return digits.astype(Digit.dtype, order="C")

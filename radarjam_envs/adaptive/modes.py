@@ -17,6 +17,7 @@ from radarjam_envs.adaptive.patterns import (
     extent,
     grid_values,
     mean,
+    values_of,
 )
 from radarjam_envs.adaptive.pulses import Pulse
 from radarjam_envs.core.arrays import Array
@@ -129,18 +130,14 @@ class Mode(Switching):
 
     def counted_pris_us(self) -> Array:
         """One cycle of PRIs as pulses are counted. With states, that is the mean of theirs."""
-        return (
-            np.mean([list(map(mean, self.patterns("pri_us")))], axis=1)
-            if self.states
-            else cycle(self.pri_us)
-        )
+        if self.states:
+            return np.array([np.mean([mean(each) for each in self.patterns("pri_us")])])
+        return cycle(self.pri_us)
 
     def switchings(self) -> Iterator[tuple[str, ModeDraw]]:
         """Every draw of the next mode that it gives, with its key in the file."""
-        for prefix, each in (
-            ("", self),
-            *((f"under.{name}.", each) for name, each in self.under.items()),
-        ):
+        tables = {f"under.{name}.": each for name, each in self.under.items()}
+        for prefix, each in ({"": self} | tables).items():
             yield from ((prefix + key, draw) for key in OUTCOMES if (draw := getattr(each, key)))
 
     def is_cyclic(self) -> bool:
@@ -152,12 +149,9 @@ class Mode(Switching):
         """The carriers or PRIs open to this mode in the duel. A jitter gives seven even steps."""
         if (grid := getattr(self.duel, parameter, None)) is not None:
             return grid_values(grid)
-        return np.unique(
-            np.concatenate(list(map(_duel_values, set(self.patterns(parameter))))).round(9)
-        )
+        values = [_duel_values(each) for each in set(self.patterns(parameter))]
+        return np.unique(np.concatenate(values).round(9))
 
 
 def _duel_values(pattern: Pattern) -> Array:
-    if isinstance(pattern, Jitter):
-        return np.linspace(*pattern.jitter, 7)
-    return np.array(pattern.values()) if isinstance(pattern, Choice) else cycle(pattern)
+    return np.linspace(*pattern.jitter, 7) if isinstance(pattern, Jitter) else values_of(pattern)

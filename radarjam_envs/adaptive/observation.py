@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from radarjam_envs.adaptive.modes import MAX_PULSES, PARAMETERS
 from radarjam_envs.adaptive.options import Intercept
@@ -131,11 +132,13 @@ class Receiver(ReadOnly):
             "last_jamming_mode": max(1, self._last_mode),
             "last_duration_ms": 2 * dwell_ms,
         }
-        self.offset, self.unit = np.zeros(len(FIELDS)), np.array(list(tops.values()), float)
+        self.offset = np.zeros(len(FIELDS))
+        self.unit = np.array(list(tops.values()), float)
         self._lowest = np.zeros(len(FIELDS))
         for index, field in enumerate(FIELDS):
             if span := self.ranges.get(field.removeprefix("scored_")):
-                self.offset[index], self.unit[index] = np.mean(span), np.ptp(span) / 2
+                self.offset[index] = np.mean(span)
+                self.unit[index] = np.ptp(span) / 2
             if span or field in ("mode", "level", "jamming_mode", "last_jamming_mode"):
                 self._lowest[index] = -1.0
         self.seal()
@@ -147,10 +150,12 @@ class Receiver(ReadOnly):
     def span(self, field: str) -> tuple[float, float]:
         """The least and greatest physical value of a field."""
         index = FIELDS.index(field)
-        offset, unit, lowest = self.offset[index], self.unit[index], self._lowest[index]
+        offset = self.offset[index]
+        unit = self.unit[index]
+        lowest = self._lowest[index]
         return float(lowest if field in COUNTS else offset + unit * lowest), float(offset + unit)
 
-    def physical(self, observation: Any) -> dict[str, Any]:
+    def physical(self, observation: ArrayLike) -> dict[str, Any]:
         """An observation, or a batch of them, by field name and in physical units."""
         values = np.moveaxis(self.offset + self.unit * np.asarray(observation), -1, 0)
         return {
@@ -161,13 +166,15 @@ class Receiver(ReadOnly):
     def compiled(self) -> Records[ReceiverScale]:
         """This receiver as one record."""
         packed = ReceiverScale.zeros(1)
-        packed["offset"], packed["unit"] = self.offset.view(Seen.dtype), self.unit.view(Seen.dtype)
+        packed["offset"] = self.offset.view(Seen.dtype)
+        packed["unit"] = self.unit.view(Seen.dtype)
         packed["per_unit"] = (1 / self.unit).view(Seen.dtype)
         packed["error"] = self.errors
         packed["low"], packed["high"] = zip(*self.ranges.values(), strict=True)
         # Two readings of one value differ by under three of their deviations 99.7% of the time.
         packed["run_tolerance"] = tuple(3 * 2**0.5 * error for error in self.errors)
-        packed["run_cap"], packed["last_mode"] = self.run_cap, self._last_mode
+        packed["run_cap"] = self.run_cap
+        packed["last_mode"] = self._last_mode
         return packed
 
 
@@ -176,7 +183,8 @@ def _with_margin(low: float, high: float) -> tuple[float, float]:
     return float(max(low - margin, low / 2)), float(high + margin)
 
 
-_FLOAT32, _SHAPE = np.dtype(np.float32), (len(FIELDS),)
+_FLOAT32 = np.dtype(np.float32)
+_SHAPE = (len(FIELDS),)
 
 
 def checked_observation(observation: Any) -> Array:
@@ -197,14 +205,15 @@ def checked_observation(observation: Any) -> Array:
 
 @rule
 def named(observation: Array) -> Seen:
-    """The same memory as a record, whose fields have names."""
+    """An observation's memory as a record, whose fields have names."""
     return observation.view(_OBSERVATION)[0]  # type: ignore[no-any-return]
 
 
 @rule
 def physical_pulse(receiver: ReceiverScale, seen: StoredPulse) -> Pulse:
     """An observation's `latest` or `scored` pulse in physical units."""
-    offset, unit = receiver.offset.latest, receiver.unit.latest
+    offset = receiver.offset.latest
+    unit = receiver.unit.latest
     return Pulse(
         offset.carrier_mhz + unit.carrier_mhz * seen.carrier_mhz,
         offset.bandwidth_mhz + unit.bandwidth_mhz * seen.bandwidth_mhz,
@@ -216,13 +225,12 @@ def physical_pulse(receiver: ReceiverScale, seen: StoredPulse) -> Pulse:
 
 @rule
 def whole(observed: float, unit: float) -> int:
-    """One of the `COUNTS`, from its scaled value. None is below -1."""
+    """One of the `COUNTS`, from its scaled value. It rounds correctly down to -1."""
     return int(observed * unit + 1.5) - 1
 
 
 @rule
 def held_mode(receiver: ReceiverScale, seen: Seen) -> int:
     """The jamming mode that an observation shows as held, or `NONE`. It is always in range."""
-    return min(
-        max(whole(seen.jamming_mode, receiver.unit.jamming_mode), NONE), int(receiver.last_mode)
-    )
+    shown = whole(seen.jamming_mode, receiver.unit.jamming_mode)
+    return min(max(shown, NONE), int(receiver.last_mode))

@@ -1,6 +1,6 @@
 """The arguments of the pulse and round environments."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -76,7 +76,7 @@ class Evaluation(Settings):
     tolerance: Share = 0.05
 
 
-def _start_kind(given: Any) -> str:
+def _start_kind(given: object) -> str:
     return "<word>" if isinstance(given, str) else "<number>"
 
 

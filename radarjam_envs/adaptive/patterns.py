@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -87,11 +87,11 @@ class Choice(Settings):
     choice: Annotated[tuple[tuple[Magnitude, float], ...], BeforeValidator(weighted)]
 
     def values(self) -> list[float]:
-        """Those that can be drawn."""
+        """The values that can be drawn."""
         return [value for value, weight in self.choice if weight]
 
 
-def _pattern_kind(given: Any) -> str | None:
+def _pattern_kind(given: object) -> str | None:
     keys = type(given).model_fields if isinstance(given, Settings) else given
     if isinstance(keys, Mapping):
         return f"<{next(iter(keys))}>" if len(keys) == 1 else None
@@ -132,9 +132,8 @@ def mean(pattern: Pattern) -> float:
         case Jitter(jitter=(low, high)):
             return (low + high) / 2
         case Choice(choice=pairs):
-            return math.fsum(value * weight for value, weight in pairs) / math.fsum(
-                weight for _, weight in pairs
-            )
+            total = math.fsum(weight for _, weight in pairs)
+            return math.fsum(value * weight for value, weight in pairs) / total
     return pattern if isinstance(pattern, float) else float(cycle(pattern).mean())
 
 
@@ -152,6 +151,11 @@ def cycle(pattern: Pattern) -> Array:
     return np.array([pattern])
 
 
+def values_of(pattern: Pattern) -> Array:
+    """The values of a choice, or one cycle of any other pattern."""
+    return np.array(pattern.values()) if isinstance(pattern, Choice) else cycle(pattern)
+
+
 def spread(pattern: Pattern) -> float:
     """The width of the interval that a pattern jitters over, about its cycle."""
     return pattern.jitter[1] - pattern.jitter[0] if isinstance(pattern, Jitter) else 0.0
@@ -163,7 +167,7 @@ def extent(pattern: Pattern) -> tuple[float, float]:
         return pattern.jitter
     if isinstance(pattern, float):
         return pattern, pattern
-    values = np.array(pattern.values()) if isinstance(pattern, Choice) else cycle(pattern)
+    values = values_of(pattern)
     return float(values.min()), float(values.max())
 
 
@@ -173,7 +177,7 @@ def longest_run(pattern: Pattern) -> int:
     return int(np.diff(np.flatnonzero(np.diff(twice))).max(initial=1))
 
 
-def _grid_kind(given: Any) -> str:
+def _grid_kind(given: object) -> str:
     if isinstance(given, Mapping | Range):
         return "<range>"
     return "<list>" if isinstance(given, list | tuple | np.ndarray) else "<number>"

@@ -36,7 +36,7 @@ class Step(NamedTuple):
     """Whether the pulse's SJR is below `jammed_below_sjr_db`."""
     radar_mode: int = 0
     scored_pulses: int = 1
-    """How many the round has."""
+    """How many scored pulses the round has."""
 
 
 class Encounter(NamedTuple):
@@ -58,12 +58,12 @@ class PulsePlan(NamedTuple):
     default: Pulse = _PULSE
     """The pulse that the scenario planned."""
     last_pulse: Pulse = _PULSE
-    """The one before. When an episode starts, it is `default`."""
+    """The pulse before. When an episode starts, it is `default`."""
     last_jamming: JammingPulse = SILENCE
     """What met the last pulse. After a pulse 0 it is all zeros, in mode -1."""
     last_jsr: float = 0.0
     jammed: bool = False
-    """Whether the last pulse was."""
+    """Whether the last pulse was jammed."""
     number: int = 0
     """The coming pulse's place in its round."""
     radar_mode: int = 0
@@ -105,7 +105,7 @@ class Rules(Settings):
         """The functions that were given, by name."""
         return {name: getattr(self, name) for name in RULE_NAMES if getattr(self, name) is not None}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Plain pickle would look for each function by its name, and a fixed one has none."""
         return _unpickled, (cloudpickle.dumps(dict(self)),)
 

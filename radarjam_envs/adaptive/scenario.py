@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -257,7 +257,7 @@ def load_scenario(source: str | PathLike[str]) -> Scenario:
     return parse_file(path, _parse)
 
 
-def _load_if_named(given: Any) -> Any:
+def _load_if_named(given: object) -> object:
     return load_scenario(given) if isinstance(given, str | PathLike) else given
 
 

@@ -84,8 +84,9 @@ class Arena(NamedTuple):
 
     def cannot_solve(self, role: Role) -> str:
         """What keeps a side from knowing the payoffs of the coming pulse, if anything does."""
-        for name in {"reward", "jsr"}.intersection(self.equipment.scoring.replaced):
-            return f"assumes the built-in rule, so it cannot play with rules.{name}"
+        for name in ("reward", "jsr"):
+            if name in self.equipment.scoring.replaced:
+                return f"assumes the built-in rule, so it cannot play with rules.{name}"
         if role != RADAR and not self.equipment.receiver.labels:
             return "needs to know the radar's mode, so it cannot jam with intercept.label=False"
         return ""
@@ -102,11 +103,8 @@ class Arena(NamedTuple):
 
         Each jamming mode has the radar's grids, so that a tabular jammer can play the radar.
         """
-        scenario, grids = (
-            self.scenario,
-            {"carrier_mhz": self.carriers_mhz, "delay_us": self.pris_us},
-        )
-        own = {key: grid.tolist() for key, grid in grids.items()}
+        scenario = self.scenario
+        own = {"carrier_mhz": self.carriers_mhz.tolist(), "delay_us": self.pris_us.tolist()}
         modes = [dict(mode) | own for mode in scenario.jammer.modes]
         jammer = scenario.jammer.parse({"modes": modes})
         receiver = Receiver([scenario.radar], scenario.jammer, Intercept(), {})
@@ -139,7 +137,8 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
         raise InputError(
             "the duel needs a single bandwidth_ratio, width_ratio and power_ratio a jamming mode"
         )
-    modes, names = options.scenario.radar.modes, RadarChoice.dtype.names or ()
+    modes = options.scenario.radar.modes
+    names = RadarChoice.dtype.names or ()
     grids = [[mode.choices(name) for name in names] for mode in modes]
     carriers, pris = (np.unique(np.concatenate(axis)) for axis in zip(*grids, strict=True))
     if max(len(carriers), len(pris)) > MAX_GRID:
@@ -149,7 +148,8 @@ def compile_arena(options: DuelOptions) -> tuple[Arena, Tables, Any, Any]:
     own = tuple((nearest(carriers, each[0]), nearest(pris, each[1])) for each in grids)
     arena = Arena(options.scenario, equipment, carriers, pris, own)
 
-    sizes, rows = arena.action_space().nvec, tables.rows.copy()
+    sizes = arena.action_space().nvec
+    rows = tables.rows.copy()
     choices = RadarChoice.zeros((len(modes), sizes.max()))
     for number, mode in enumerate(modes):
         for name, union, grid in zip(names, (carriers, pris), grids[number], strict=True):

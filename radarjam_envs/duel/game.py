@@ -50,7 +50,8 @@ class DuelGame(AdaptiveGame):
         self.state_space = None  # The radar's observation holds the truth.
         self.arena, heard, radar_choices, constants = compile_arena(settings)
         listeners = aligned_zeros(0 if settings.intercept == Intercept() else size, State.dtype)
-        tables, compiled = heard, self.sim.rules
+        tables = heard
+        compiled = self.sim.rules
         if len(listeners):
             tables = compile_arena(settings.model_copy(update={"intercept": Intercept()}))[1]
             compiled = compile_rules(settings.rules, plain=False)
@@ -84,7 +85,7 @@ class DuelGame(AdaptiveGame):
         if len(listeners := self.sim.extra.listeners):
             listeners["stream"][indices] = scramble(scramble(seeds))
 
-    def script(self, side: str, agent: Any) -> Bot | None:
+    def script(self, side: str, agent: str | Bot) -> Bot | None:
         bot = agent if isinstance(agent, Bot) else COMPILED.get(agent)
         if bot == EQUILIBRIUM and not splits_by_axis(self.arena, role_of(side)):
             return None

@@ -1,8 +1,9 @@
 """Zero-sum matrix games, solved exactly."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import RADAR, Role
@@ -20,11 +21,11 @@ class Solution(NamedTuple):
     jammer: Array
 
     def strategy(self, role: Role) -> Array:
-        """That of one side."""
+        """One side's equilibrium strategy."""
         return self.radar if role == RADAR else self.jammer
 
 
-def solve_matrix(payoffs: Any) -> Solution:
+def solve_matrix(payoffs: ArrayLike) -> Solution:
     """Solve the game in which the radar picks a row, and the jammer picks a column and gains it.
 
     Of a side's equilibrium strategies it gives the most even, so the answer is unique.
@@ -35,7 +36,8 @@ def solve_matrix(payoffs: Any) -> Solution:
     # The solver's tolerances are absolute, so it is given payoffs that run from 0 to 1.
     scaled = matrix / (np.abs(matrix).max() or 1.0)
     scaled = (scaled - scaled.min()) / (np.ptp(scaled) or 1.0)
-    radar, jammer = _maximin(1.0 - scaled.T), _maximin(scaled)
+    radar = _maximin(1.0 - scaled.T)
+    jammer = _maximin(scaled)
     return Solution(float(radar @ matrix @ jammer), radar, jammer)
 
 
@@ -44,7 +46,8 @@ def _maximin(gains: Array) -> Array:
     from scipy.optimize import linprog, nnls
 
     # With positive gains, a mix over its guarantee is the least weights that earn 1 in every row.
-    gains, (rows, columns) = gains + 1.0, gains.shape
+    gains = gains + 1.0
+    rows, columns = gains.shape
     found = linprog(np.ones(columns), -gains, -np.ones(rows))
     if not found.success:
         raise RuntimeError(f"the solver failed on a matrix game: {found.message}")
@@ -54,7 +57,8 @@ def _maximin(gains: Array) -> Array:
     # Lawson and Hanson's reduction of "least norm subject to G x ≥ h" to least squares.
     normals = np.vstack([gains, np.eye(columns), np.ones(columns), -np.ones(columns)])
     bounds = np.r_[np.full(rows, guarantee), np.zeros(columns), 1.0, -1.0] - _SLACK
-    system, target = np.vstack([normals.T, bounds]), np.r_[np.zeros(columns), 1.0]
+    system = np.vstack([normals.T, bounds])
+    target = np.r_[np.zeros(columns), 1.0]
     residual = system @ nnls(system, target, maxiter=50 * len(bounds))[0] - target
     mix = residual[:-1] / -residual[-1]
     mix = np.where(mix > _NEGLIGIBLE, mix, 0.0)

@@ -13,7 +13,8 @@ from radarjam_envs.core.settings import InputError
 from radarjam_envs.duel.matrix_game import Solution, solve_matrix
 
 MAX_PAYOFFS = 1_000_000
-_ROUNDING, _SOLVED_TO = 1e-12, 1e-7
+_ROUNDING = 1e-12
+_SOLVED_TO = 1e-7
 
 
 class PulseGame:
@@ -23,15 +24,15 @@ class PulseGame:
     """
 
     def __init__(self, scenario: Scenario, radar_mode: int, jamming_mode: int) -> None:
-        mode, jammer = scenario.radar.modes[radar_mode], scenario.jammer.modes[jamming_mode]
+        mode = scenario.radar.modes[radar_mode]
+        jammer = scenario.jammer.modes[jamming_mode]
         sizes = [mode.extent(name) for name in ("bandwidth_mhz", "width_us", "power_kw")]
         if any(low != high for low, high in sizes):
             raise InputError(
                 f"mode {radar_mode} needs a steady bandwidth_mhz, width_us and power_kw"
             )
-        carriers, delays, (bandwidth_ratio, *_), (width_ratio, *_), (*_, power_ratio) = (
-            jammer.grids()
-        )
+        carriers, delays, bandwidth_ratios, width_ratios, power_ratios = jammer.grids()
+        power_ratio = power_ratios[-1]
         strength = power_ratio / scenario.full_share()
         self.energy_cost = (
             scenario.jammer.energy_cost * power_ratio / scenario.jammer.unions()[-1][-1]
@@ -39,10 +40,10 @@ class PulseGame:
         """What a round in this jamming mode costs."""
         self.full_jsr = scenario.link.gain() * scenario.full_share()
         self.frequency = strength * _shares(
-            False, mode.choices("carrier_mhz"), sizes[0][0], carriers, bandwidth_ratio
+            False, mode.choices("carrier_mhz"), sizes[0][0], carriers, bandwidth_ratios[0]
         )
-        self.time = _shares(True, mode.choices("pri_us"), sizes[1][0], delays, width_ratio)
-        """That share is `frequency[radar's carrier, jammer's] * time[PRI, delay]`."""
+        self.time = _shares(True, mode.choices("pri_us"), sizes[1][0], delays, width_ratios[0])
+        """A pulse's share of the full JSR is `frequency[carrier, aim] * time[PRI, delay]`."""
         self.capped = self.frequency.max() * self.time.max() > 1.0 + _ROUNDING
         """Whether some JSR passes the full one, so that payoffs are no product of two games."""
 
@@ -76,12 +77,12 @@ class PulseGame:
 
     @cached_property
     def jsr_solutions(self) -> tuple[Solution, Solution]:
-        """Those of the games for the most JSR in frequency and in time, whatever the cap."""
+        """The solutions of the games for most JSR in frequency and in time, whatever the cap."""
         return solve_matrix(self.frequency), solve_matrix(self.time)
 
     @cached_property
     def solution(self) -> Solution:
-        """Without a cap the payoff is a product of two non-negative games, and so is this."""
+        """The equilibrium. Without a cap it is a product, as the payoff is, of two games' own."""
         if not self.capped:
             f, t = self.jsr_solutions
             mixes = np.outer(f.radar, t.radar), np.outer(f.jammer, t.jammer)

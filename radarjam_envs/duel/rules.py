@@ -1,6 +1,6 @@
 """One pulse of the duel. The radar's choice replaces its pattern; the rest is `adaptive.model`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from radarjam_envs.adaptive.equipment import Action
 from radarjam_envs.adaptive.model import episode, intercept, radar
@@ -49,7 +49,7 @@ class DuelArrays(NamedTuple):
 
 
 @rule
-def info_values(info: DuelInfo) -> tuple[Any, ...]:
+def info_values(info: DuelInfo) -> tuple[object, float]:
     """A `DuelInfo` as plain scalars."""
     return base.info_values(info), info.hop_cost
 
@@ -83,7 +83,8 @@ def _as_heard(sim: Sim) -> Sim:
 
 @rule
 def _hear_round_start(sim: Sim, i: int) -> None:
-    heard, state = _as_heard(sim), sim.states[i]
+    heard = _as_heard(sim)
+    state = sim.states[i]
     heard.states[i].mode = state.mode
     intercept.note_round_start(heard.tables, heard.states[i])
     intercept.hear_first_pulse(heard, i, load_pulse(state.seen.latest))
@@ -113,16 +114,21 @@ def restart(sim: Sim, i: int, info: DuelInfo) -> None:
     if _hears_imperfectly(sim):
         _hear_round_start(sim, i)
         store_pulse(duel.listeners[i].seen.scored, load_pulse(duel.listeners[i].seen.latest))
-    latest, aim = sim.states[i].seen.latest, duel.aims[i]
-    aim.carrier_mhz, aim.delay_us, info.hop_cost = latest.carrier_mhz, latest.pri_us, 0.0
+    latest = sim.states[i].seen.latest
+    aim = duel.aims[i]
+    aim.carrier_mhz = latest.carrier_mhz
+    aim.delay_us = latest.pri_us
+    info.hop_cost = 0.0
 
 
 @rule
 def play(sim: Sim, i: int, actions: Array, rewards: Array, info: DuelInfo) -> bool:
     """One pulse. The radar's reward is the negative of the jammer's, less the cost of a hop."""
     duel: DuelArrays = sim.extra
-    radars, jammers = _as_move(actions[RADAR]), _as_move(actions[JAMMER])
-    state, constants = sim.states[i], duel.constants[0]
+    radars = _as_move(actions[RADAR])
+    jammers = _as_move(actions[JAMMER])
+    state = sim.states[i]
+    constants = duel.constants[0]
     radar.advance(sim.tables, state)
     _, bandwidth_mhz, _, width_us, power_kw = radar.planned_pulse(sim.tables, state)
     choices = duel.radar_choices[state.mode]
@@ -138,12 +144,15 @@ def play(sim: Sim, i: int, actions: Array, rewards: Array, info: DuelInfo) -> bo
         hold(state, min(jammers.mode, modes - 1))
     action = Action(0, min(jammers.carrier, carriers - 1), min(jammers.time, delays - 1), 0, 0, 0)
     last = load_pulse(jammers_state(sim, i).seen.latest)
-    sent, aim = transmit(sim.tables, state.held, action, last), duel.aims[i]
-    aim.carrier_mhz, aim.delay_us = sent.jamming.carrier_mhz, sent.jamming.delay_us
+    sent = transmit(sim.tables, state.held, action, last)
+    aim = duel.aims[i]
+    aim.carrier_mhz = sent.jamming.carrier_mhz
+    aim.delay_us = sent.jamming.delay_us
     reward = episode.resolve(sim, i, sent, pulse, info)
     if _hears_imperfectly(sim):
         _hear(sim, i, pulse, sent, info.round_over)
-    rewards[RADAR], rewards[JAMMER] = -reward - info.hop_cost, reward
+    rewards[RADAR] = -reward - info.hop_cost
+    rewards[JAMMER] = reward
     return state.done
 
 
@@ -158,10 +167,13 @@ def _observe_as_jammer(sim: Sim, i: int, observation: Array) -> None:
 
 @rule
 def _observe_as_radar(sim: Sim, i: int, observation: Array) -> None:
-    """The same if heard perfectly, with the jammer's last aim in place of the scored pulse's."""
+    """A perfect jammer's observation, with the jammer's last aim in place of the scored pulse."""
     intercept.observe(sim, i, observation)
-    receiver, scored = sim.tables.constants[0].receiver, named(observation).scored
-    offset, per_unit, aim = receiver.offset.scored, receiver.per_unit.scored, sim.extra.aims[i]
+    receiver = sim.tables.constants[0].receiver
+    scored = named(observation).scored
+    offset = receiver.offset.scored
+    per_unit = receiver.per_unit.scored
+    aim = sim.extra.aims[i]
     scored.carrier_mhz = (aim.carrier_mhz - offset.carrier_mhz) * per_unit.carrier_mhz
     scored.pri_us = (aim.delay_us - offset.pri_us) * per_unit.pri_us
 

@@ -35,7 +35,8 @@ def _info_values(info: Array) -> tuple[float, float, float]:
 @rule
 def _best_move(arrays: None, sim: Sim, i: int, player: int, action: Array) -> None:
     """Each side's default opponent, which knows θ."""
-    constants, theta = sim.constants[0], sim.theta[i]
+    constants = sim.constants[0]
+    theta = sim.theta[i]
     if player == JAMMER:
         best_response(sim.probe[i], theta, constants.coupling, sim.cost, action)
     elif sim.states[i].round == 0 or constants.theta_drift > 0.0:
@@ -90,14 +91,14 @@ class PapGame(Game):
     def fixed_arguments(self) -> dict[str, Any]:
         return {"utility": self.terms.utility} if callable(self.settings.utility) else {}
 
-    def checked_start(self, given: Any) -> Any:
+    def checked_start(self, given: object) -> tuple[float, ...] | None:
         fixed = {"channels": self.terms.channels, "theta_max": self.terms.theta_max}
         return Options.parse({"theta": given} | fixed).theta
 
-    def sim_starting_from(self, start: Any) -> Sim:
+    def sim_starting_from(self, start: tuple[float, ...]) -> Sim:
         return self.sim._replace(first_theta=np.array(start, np.float64))
 
-    def script(self, side: str, agent: Any) -> Any:
+    def script(self, side: str, agent: object) -> object:
         return agent if agent == self.default_opponents[side] else None
 
     def scripts(self, seats: Mapping[int, Population]) -> Scripts:

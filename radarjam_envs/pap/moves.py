@@ -1,8 +1,7 @@
 """The players' best moves on plain arrays, for agents and for analysis."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.kernels import Kernel
@@ -27,26 +26,28 @@ def _probe(theta: Array, coupling: float, delta: float, cost: Cost, vectors: Arr
     write_best_probe(theta, coupling, delta, cost, vectors[0], vectors[1])
 
 
-def _checked_theta(theta: Any, coupling: float, rows: tuple[int, ...] = ()) -> Array:
+def _checked_theta(theta: ArrayLike, coupling: float, rows: tuple[int, ...] = ()) -> Array:
     values = np.array(theta, np.float64, order="C")
     fits = values.ndim and values.size and values.shape[:-1] in ((), rows)
     if not fits or not 0 <= values.min() <= values.max() < np.inf:
-        raise InputError(f"theta must be a vector of finite values from 0 up, got {theta}")
+        raise InputError(f"theta must be a vector of finite values from 0 up, got {theta!s}")
     if not 0 < coupling < np.inf:
         raise InputError(f"coupling must be positive, got {coupling}")
     return values
 
 
 def best_response(
-    alpha: Any, theta: Any, coupling: float = 0.5, utility: GivenUtility = "quadratic"
+    alpha: ArrayLike, theta: ArrayLike, coupling: float = 0.5, utility: GivenUtility = "quadratic"
 ) -> Array:
     """The jammer's best answer to a probe, or to each row of probes. θ may have a row for each."""
     probes = np.array(alpha, np.float64, order="C")
     thetas = _checked_theta(theta, coupling, probes.shape[:-1])
     channels = thetas.shape[-1]
     if probes.shape[-1:] != (channels,) or not np.isfinite(probes).all():
-        raise InputError(f"alpha must be finite, with theta's {channels} channels; got {alpha}")
-    answers, rows, cost = np.empty_like(probes), (-1, channels), load_utility(utility).cost
+        raise InputError(f"alpha must be finite, with theta's {channels} channels; got {alpha!s}")
+    answers = np.empty_like(probes)
+    rows = (-1, channels)
+    cost = load_utility(utility).cost
     _answer_each.call(
         probes.reshape(rows), thetas.reshape(rows), float(coupling), cost, answers.reshape(rows)
     )
@@ -54,7 +55,7 @@ def best_response(
 
 
 def best_probe(
-    theta: Any, coupling: float = 0.5, delta: float = 1.0, utility: GivenUtility = "quadratic"
+    theta: ArrayLike, coupling: float = 0.5, delta: float = 1.0, utility: GivenUtility = "quadratic"
 ) -> Array:
     """The radar's best probe against a jammer with this θ that answers best.
 

@@ -1,9 +1,10 @@
 """The observation, which has one layout for both players. What a player may not see is 0."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.compiling.inlining import rule
@@ -32,7 +33,7 @@ class Parts(NamedTuple):
     probes: Array
     """`history` past probes end to end, newest first."""
     answers: Array
-    """The answers to them, as the radar saw them."""
+    """The answers to the past probes, as the radar saw them."""
 
 
 @rule
@@ -56,7 +57,7 @@ def observation_size(terms: Terms) -> int:
     return 5 + 2 * terms.channels * (1 + terms.history)
 
 
-def read(observation: Any, terms: Terms) -> Parts:
+def read(observation: ArrayLike, terms: Terms) -> Parts:
     """The parts of an observation from a game with these terms, as float64."""
     values = np.array(observation, np.float64)
     if values.shape != (observation_size(terms),):
@@ -74,5 +75,7 @@ def observation_space(terms: Terms) -> spaces.Box:
     )
     low, high = (split(each, terms.channels) for each in bounds)
     margin = NOISE_LIMIT * terms.response_noise
-    high.theta[:], low.answers[:], high.answers[:] = terms.theta_max, -margin, 1 + margin
+    high.theta[:] = terms.theta_max
+    low.answers[:] = -margin
+    high.answers[:] = 1 + margin
     return spaces.Box(*bounds)

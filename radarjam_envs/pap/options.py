@@ -12,6 +12,7 @@ MAX_CHANNELS = 1024
 
 Moderate = Annotated[NonNegative, Field(le=1e6)]
 Scale = Annotated[Positive, Field(ge=1e-6, le=1e6)]
+Theta = Annotated[tuple[Moderate, ...], Field(min_length=1, max_length=MAX_CHANNELS)]
 
 
 class Tracker(Settings):
@@ -47,9 +48,7 @@ class Options(Settings):
     """What `gym.make` takes, besides `render_mode` and `opponent`. `coupling` is the paper's λ."""
 
     rounds: Count = 50
-    theta: Annotated[tuple[Moderate, ...], Field(min_length=1, max_length=MAX_CHANNELS)] | None = (
-        None
-    )
+    theta: Theta | None = None
     channels: Annotated[Count, Field(le=MAX_CHANNELS)] | None = None
     theta_max: Scale | None = None
     theta_drift: Moderate = 0.0

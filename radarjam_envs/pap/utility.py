@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BeforeValidator
 
 from radarjam_envs.core.arrays import Array, read_only
@@ -31,19 +32,20 @@ class Utility:
     """A checked u, as `load_utility` returns it. Calling it gives u at each β of an array."""
 
     def __init__(self, name: str, cost: Cost) -> None:
-        self.name, self.cost = name, cost
+        self.name = name
+        self.cost = cost
 
     def __repr__(self) -> str:
         return f"Utility({self.name!r})"
 
-    def __call__(self, answers: Any) -> Array:
+    def __call__(self, answers: ArrayLike) -> Array:
         return self._at(answers, slope=False)
 
-    def slope(self, answers: Any) -> Array:
+    def slope(self, answers: ArrayLike) -> Array:
         """The derivative of u at each β of an array."""
         return self._at(answers, slope=True)
 
-    def _at(self, answers: Any, slope: bool) -> Array:
+    def _at(self, answers: ArrayLike, slope: bool) -> Array:
         beta = np.array(answers, np.float64, order="C")
         values = np.empty_like(beta)
         _evaluate.call(self.cost, beta.reshape(-1), slope, values.reshape(-1))
@@ -54,7 +56,7 @@ BUILT_IN = {
     name: Utility(name, Cost(shape, read_only(Knot.zeros(0))))
     for name, shape in (("quadratic", QUADRATIC), ("cubic", CUBIC))
 }
-"""u(β) is -β² (equation 15) or -β³."""
+"""The utilities that have names: u(β) is -β² (equation 15) or -β³."""
 
 
 def _name_or_function(given: Any) -> Any:

@@ -10,12 +10,15 @@ import pettingzoo
 import pytest
 
 import radarjam_envs
-from support import assert_same, make, make_vec, one_mode
+from support import Constant, assert_same, make, make_vec, one_mode
 
 ENVS = 2000
 JAMMING = {"Pulse": [0, 2, 3], "PulseFlat": 19, "Round": 0}  # Spot, at 9,000 MHz and 1,100 µs.
-DUEL_VIEWS = "DuelRadar", "DuelJammer", "DuelRadarFlat", "DuelJammerFlat"
-VIEWS = "Probe", "Respond", "ChannelRadar", "ChannelJammer", *DUEL_VIEWS
+JAMMING["PulseOneHot"] = JAMMING["PulseFlat"]
+DUEL_VIEWS = [
+    f"Duel{side}{form}" for form in ("", "Flat", "OneHot") for side in ("Radar", "Jammer")
+]
+VIEWS = "Probe", "ProbeFlat", "Respond", "ChannelRadar", "ChannelJammer", *DUEL_VIEWS
 GAMES = "pap", "duel", "channels"
 
 
@@ -64,8 +67,9 @@ def test_a_noisy_answer_tells_no_more_than_what_was_heard(utility, reward):
     assert separation(*twins) == pytest.approx(heard, rel=0.15)
 
 
-def test_theta_on_a_channel_with_no_probe_stays_hidden_as_it_drifts():
-    twins = [played("Probe", [0, 1], 4, theta=[cost, 0.8], theta_drift=0.1) for cost in (0.1, 0.9)]
+@pytest.mark.parametrize(("name", "probe"), [("Probe", [0, 1]), ("ProbeFlat", 1)])
+def test_theta_on_a_channel_with_no_probe_stays_hidden_as_it_drifts(name, probe):
+    twins = [played(name, probe, 4, theta=[cost, 0.8], theta_drift=0.1) for cost in (0.1, 0.9)]
     assert_same(*twins)
 
 
@@ -83,7 +87,8 @@ def test_theta_on_a_channel_with_no_probe_stays_hidden_as_it_drifts():
 def test_a_noisy_intercept_tells_no_more_than_its_readings(name, parameter, value, deviation):
     changes = {parameter: value}, {parameter: value + deviation / 10}
     (first, _), (second, _) = twin_modes(name, *changes, **{parameter: deviation})
-    assert 0.05 < separation(first, second) < 1.3 * np.sqrt(7) / 10  # There are seven readings.
+    assert separation(first, second) < 1.3 * np.sqrt(7) / 10  # There are seven readings.
+    assert separation(first, second) > 0.05 or name == "PulseOneHot"  # Which shows fewer of them.
 
 
 @pytest.mark.parametrize("name", JAMMING)
@@ -97,7 +102,7 @@ def test_a_missed_pulse_tells_nothing(name, parameter, values):
     assert not np.allclose(paid, also_paid)
 
 
-@pytest.mark.parametrize("name", ["Pulse", "PulseFlat"])
+@pytest.mark.parametrize("name", ["Pulse", "PulseFlat", "PulseOneHot"])
 def test_a_pulse_outside_a_narrow_receivers_window_tells_nothing(name):
     changes = [
         {"carrier_mhz": {"reside": [[9000, 1], [carrier, 9]]}, "pri_us": {"stagger": [1100, pri]}}
@@ -183,7 +188,13 @@ def test_a_missed_pulse_of_the_duel_tells_the_jammer_nothing(miss):
         )
         return seen["scored_carrier_mhz"]
 
-    for play in (seen_by_a_jammer, aims_of_a_bot):
+    def seen_in_one_hot(radars_action):
+        radar = Constant(radars_action)
+        env = make("DuelJammerOneHot", opponent=lambda *_: radar, intercept={"miss": miss})
+        env.reset(seed=0)
+        return [env.step(0)[0] for _ in range(47)]
+
+    for play in (seen_by_a_jammer, aims_of_a_bot, seen_in_one_hot):
         assert np.array_equal(play([0, 0, 0]), play([0, 6, 4])) == bool(miss)
 
 

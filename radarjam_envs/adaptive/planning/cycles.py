@@ -17,8 +17,10 @@ from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.kernels import Kernel
 
-_PLACES, _SPANS = 128, 8
-"""Midpoint-rule nodes over a jittered carrier or PRI, and over a jittered bandwidth or width."""
+_PLACES = 128
+"""Midpoint-rule nodes over a jittered carrier or PRI."""
+_SPANS = 8
+"""Midpoint-rule nodes over a jittered bandwidth or width."""
 
 _ROUNDING = 1 + 1e-12
 
@@ -53,7 +55,8 @@ def _nodes(target: _Target) -> tuple[int, int]:
 def _expected_share(target: _Target, choice: DomainChoice) -> float:
     """The mean of `X_f` or `X_t` (equations 4 and 5)."""
     places, spans = _nodes(target)
-    jam_span, total = choice.ratio * target.last_span, 0.0
+    jam_span = choice.ratio * target.last_span
+    total = 0.0
     for p in range(places):
         place = target.place + target.place_jitter * ((p + 0.5) / places - 0.5)
         for s in range(spans):
@@ -65,7 +68,8 @@ def _expected_share(target: _Target, choice: DomainChoice) -> float:
 @rule
 def _share_at_most(target: _Target, choice: DomainChoice) -> float:
     """A bound on `_expected_share` that only falls as the jamming moves off centre."""
-    margin, jam_span = target.place_jitter + target.span_jitter, choice.ratio * target.last_span
+    margin = target.place_jitter + target.span_jitter
+    jam_span = choice.ratio * target.last_span
     start = target.place - margin / 2 if target.timed else target.place
     reach = Extent(target.timed, start, target.span + margin)
     return min(overlap(choice.place, jam_span, reach), target.span) / jam_span
@@ -81,7 +85,8 @@ def _off_centre(target: _Target, choice: DomainChoice) -> float:
 @rule
 def _first_past_centre(target: _Target, choices: Records[DomainChoice]) -> int:
     """Bisect one ratio's choices, whose places ascend."""
-    low, high = 0, len(choices)
+    low = 0
+    high = len(choices)
     while low < high:
         middle = (low + high) // 2
         if _off_centre(target, choices[middle]) < 0.0:
@@ -94,10 +99,13 @@ def _first_past_centre(target: _Target, choices: Records[DomainChoice]) -> int:
 @rule
 def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> _Best:
     """For each ratio, search outwards from the centre until no further place could be best."""
-    own, ratios = grid.choices[grid.starts[mode] : grid.starts[mode + 1]], 1
+    own = grid.choices[grid.starts[mode] : grid.starts[mode + 1]]
+    ratios = 1
     while ratios < len(own) and own[ratios].place == own[0].place:
         ratios += 1
-    best, best_share, best_merit = 0, 0.0, -np.inf
+    best = 0
+    best_share = 0.0
+    best_merit = -np.inf
     for ratio in range(ratios):
         choices = own[ratio::ratios]
         centre = _first_past_centre(target, choices)
@@ -108,10 +116,13 @@ def _best_choice(target: _Target, grid: ChoiceGrid, mode: int) -> _Best:
                 penalty = 1e-9 * abs(_off_centre(target, choices[at])) / target.place
                 if _share_at_most(target, choices[at]) * _ROUNDING - penalty < best_merit:
                     break
-                share, index = _expected_share(target, choices[at]), at * ratios + ratio
+                share = _expected_share(target, choices[at])
+                index = at * ratios + ratio
                 merit = share - penalty
                 if merit > best_merit or (merit == best_merit and index < best):
-                    best, best_share, best_merit = index, share, merit
+                    best = index
+                    best_share = share
+                    best_merit = merit
                 at += step
     return _Best(best, best_share)
 
@@ -130,21 +141,26 @@ def _targets(last: StoredPulse, mean: StoredPulse, variation: Variation) -> tupl
 def _fill(
     tables: Tables, jammer: JammerArrays, actions: Array, jsr: Array, fractions: Array
 ) -> None:
-    rows, full_jsr = tables.rows, tables.constants[0].full_jsr
-    nothing, frequency, time = _Target(False, 0.0, 0.0, 0.0, 0.0, 0.0), _NO_BEST, _NO_BEST
+    rows = tables.rows
+    full_jsr = tables.constants[0].full_jsr
+    nothing = _Target(False, 0.0, 0.0, 0.0, 0.0, 0.0)
+    frequency = _NO_BEST
+    time = _NO_BEST
     for index, mode in enumerate(tables.modes):
         variation = tables.variations[rows[mode.first_row].variation]
         for held in range(len(jammer.strengths)):
             before = nothing, nothing
             for row in range(mode.first_row, mode.first_row + mode.rows):
-                last, coming = rows[row].mean, rows[rows[row].next[0].first].mean
+                last = rows[row].mean
+                coming = rows[rows[row].next[0].first].mean
                 targets = _targets(last, coming, variation)
                 # One domain often stands still, or only jitters, while the other runs its cycle.
                 if targets[0] != before[0]:
                     frequency = _best_choice(targets[0], jammer.frequency, held)
                 if targets[1] != before[1]:
                     time = _best_choice(targets[1], jammer.time, held)
-                strength, before = jammer.strengths[held] * last.power_kw / coming.power_kw, targets
+                strength = jammer.strengths[held] * last.power_kw / coming.power_kw
+                before = targets
                 actions[row, held] = flat_action(jammer, held, frequency.choice, time.choice)
                 fractions[row] = strength * frequency.share * time.share
             scored = rows[mode.first_row].pulses - 1
@@ -156,10 +172,9 @@ def _fill(
 
 def plan_cycles(tables: Tables, jammer: JammerArrays) -> tuple[Array, Array]:
     """The best flat action after each row, and each mode's expected JSR, by jamming mode."""
-    rows, jamming_modes = len(tables.rows), len(jammer.strengths)
-    actions, jsr = (
-        np.zeros((rows, jamming_modes), np.int32),
-        np.zeros((len(tables.modes), jamming_modes)),
-    )
+    rows = len(tables.rows)
+    jamming_modes = len(jammer.strengths)
+    actions = np.zeros((rows, jamming_modes), np.int32)
+    jsr = np.zeros((len(tables.modes), jamming_modes))
     _fill.call(tables, jammer, actions, jsr, np.zeros(rows))
     return actions, jsr

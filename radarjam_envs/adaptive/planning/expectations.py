@@ -18,8 +18,10 @@ from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.settings import InputError
 
-MAX_CELLS, MAX_WORK = 10_000_000, 1_000_000_000
-"""Transitions × actions in one mode, and trials of an action against a pulse in all modes."""
+MAX_CELLS = 10_000_000
+"""The most transitions × actions in one mode."""
+MAX_WORK = 1_000_000_000
+"""The most trials of an action against a pulse, in all modes."""
 
 SIZES = [PARAMETERS.index(name) for name in ("bandwidth_mhz", "width_us", "power_kw")]
 """The parameters that the next jamming pulse is sized by."""
@@ -95,12 +97,14 @@ class ModeProcess(NamedTuple):
 
 def mode_process(sim: Sim, mode_index: int, work: Work) -> ModeProcess:
     """The process of one entry of `tables.modes`, under the rules of `sim`."""
-    tables, mode = sim.tables, sim.tables.modes[mode_index]
+    tables = sim.tables
+    mode = sim.tables.modes[mode_index]
     rows = tables.rows[mode.first_row : mode.first_row + mode.rows]
     means = np.column_stack([rows["mean"][name] for name in PARAMETERS])
     variations, variation_of = np.unique(rows["variation"], return_inverse=True)
     sizes, size_chances, fixed = _size_variants(tables, variations)
-    variants, reactions = sizes.shape[1], 1 + (rows["next"][:, 0] != rows["next"][:, 1]).any()
+    variants = sizes.shape[1]
+    reactions = 1 + (rows["next"][:, 0] != rows["next"][:, 1]).any()
     pulses = np.repeat(means, variants, axis=0)
     chosen = sizes[variation_of].reshape(-1, len(SIZES))
     pulses[:, SIZES] = np.where(np.isnan(chosen), pulses[:, SIZES], chosen)
@@ -133,26 +137,28 @@ def mode_process(sim: Sim, mode_index: int, work: Work) -> ModeProcess:
         sim, mode_index, [(size, *kinds[kind]) for size, kind in move_parts]
     )
     jitters = any(tables.variations[variations][name]["jitter"].any() for name in PARAMETERS)
-    nodes = pulses, size_chances[variation_of].ravel(), kind_of, kinds
     return ModeProcess(
-        variants,
-        int(reactions),
-        *nodes,
-        sources,
-        targets,
-        chances,
-        moves,
-        move_parts,
-        expected,
-        peak,
-        jitters,
+        variants=variants,
+        reactions=int(reactions),
+        pulses=pulses,
+        size_chances=size_chances[variation_of].ravel(),
+        kind_of=kind_of,
+        kinds=kinds,
+        sources=sources,
+        targets=targets,
+        chances=chances,
+        moves=moves,
+        move_parts=move_parts,
+        expected=expected,
+        peak_fraction=peak,
+        jitters=jitters,
     )
 
 
 def expectations(
     sim: Sim, mode_index: int, moves: Sequence[tuple[Array, Array, Array]]
 ) -> tuple[Expected, float]:
-    """For moves given as (last size, coming pulses, weights); and the highest JSR fraction."""
+    """What to expect of moves given as (last size, pulses, weights), and the peak JSR fraction."""
     if sim.rules.reward_draws or sim.rules.jsr_draws:
         name = "reward" if sim.rules.reward_draws else "jsr"
         raise CannotPlan(
@@ -160,15 +166,15 @@ def expectations(
         )
     expected = Expected(*np.zeros((4, len(moves), len(sim.tables.flat_actions))))
     fill = _expect.variants[sim.rules.key]
-    return expected, max(
-        fill.call(sim, mode_index, *move, expected, row) for row, move in enumerate(moves)
-    )
+    peaks = [fill.call(sim, mode_index, *move, expected, row) for row, move in enumerate(moves)]
+    return expected, max(peaks)
 
 
 def _size_variants(tables: Tables, variations: Array) -> tuple[Array, Array, Array]:
     """For each variation: its choices of size (NaN for the mean), their chances, and whether they
     are few enough to be told apart. All are padded to one length with variants of no chance."""
-    listed, fixed = [], []
+    listed = []
+    fixed = []
     for index in variations.tolist():
         draws = [getattr(tables.variations[index], PARAMETERS[place]).choice for place in SIZES]
         fixed.append(math.prod(max(1, int(draw.count)) for draw in draws) <= _MAX_VARIANTS)
@@ -188,17 +194,21 @@ def _size_variants(tables: Tables, variations: Array) -> tuple[Array, Array, Arr
 def _edges(
     tables: Tables, mode_index: int, reactions: int, size_chances: Array
 ) -> tuple[Array, Array, Array]:
-    mode, variants = tables.modes[mode_index], size_chances.shape[1]
+    """Each transition's situation, the node that it leads to, and its chance."""
+    mode = tables.modes[mode_index]
+    variants = size_chances.shape[1]
     draws = tables.rows["next"][mode.first_row : mode.first_row + mode.rows, :reactions]
     draws = np.repeat(draws, variants, axis=0).ravel()
     counts = np.maximum(draws["count"], 1).astype(np.int64)
     sources = np.repeat(np.arange(len(draws)), counts)
-    rows, chances = draws["first"][sources].astype(np.int64), np.ones(len(sources))
+    rows = draws["first"][sources].astype(np.int64)
+    chances = np.ones(len(sources))
     drawn = draws["count"][sources] > 0
     outcomes = tables.outcomes[
         (rows + np.arange(len(sources)) - (counts.cumsum() - counts)[sources])[drawn]
     ]
-    rows[drawn], chances[drawn] = outcomes["value"], outcomes["chance"]
+    rows[drawn] = outcomes["value"]
+    chances[drawn] = outcomes["chance"]
     rows -= mode.first_row
     by_variant = chances[:, None] * size_chances[rows]
     edge, variant = np.nonzero(by_variant)
@@ -211,7 +221,8 @@ def _spread(
     """Pulses that stand for a variation: values, which of them add to the mean, and chances."""
     parts = [getattr(variation, name) for name in PARAMETERS]
     nodes = _JITTER_NODES[sum(part.jitter > 0 for part in parts)]
-    axes, is_offset = [], np.ones(len(parts))
+    axes = []
+    is_offset = np.ones(len(parts))
     for place, part in enumerate(parts):
         if part.choice.count and not (sizes_fixed and place in SIZES):
             axes.append(chances_of(tables, part.choice))
@@ -245,7 +256,9 @@ def _expect(
     move: int,
 ) -> float:
     """Fill a row of `expected` by the world's own rules. Return the highest JSR fraction met."""
-    tables, mode, peak = sim.tables, sim.tables.modes[mode_index], 0.0
+    tables = sim.tables
+    mode = sim.tables.modes[mode_index]
+    peak = 0.0
     scored_pulses = tables.rows[mode.first_row].pulses - 1.0
     last = Pulse(0.0, last_size[0], 0.0, last_size[1], last_size[2])
     for index in range(len(tables.flat_actions)):
@@ -253,7 +266,8 @@ def _expect(
         sent = transmit(tables, action.mode, action, last)
         jamming = sent.jamming
         for sample in range(len(weights)):
-            pulse, weight = _pulse(pulses[sample]), weights[sample]
+            pulse = _pulse(pulses[sample])
+            weight = weights[sample]
             effect = effect_of(sim, 0, sent, pulse)
             default = jamming_reward(mode, sent, effect, scored_pulses)
             early_us = pulse.pri_us + pulse.width_us / 2 - jamming.delay_us - jamming.width_us / 2

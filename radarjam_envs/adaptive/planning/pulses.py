@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from radarjam_envs.adaptive.model.building import compile_tables, new_sim
-from radarjam_envs.adaptive.model.state import Sim, State
+from radarjam_envs.adaptive.model.state import CompiledRules, Sim, State
 from radarjam_envs.adaptive.model.tables import ModeRow
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.planning.cycles import plan_cycles
@@ -60,7 +60,8 @@ class Plan(NamedTuple):
 
 def is_plain(options: Options) -> bool:
     """Whether the most JSR on each pulse is best, as it is against the paper's radar."""
-    (tables, equipment), jammer = compile_tables(options), options.scenario.jammer
+    (tables, equipment) = compile_tables(options)
+    jammer = options.scenario.jammer
     priced = equipment.chosen[-1] or jammer.energy_cost or jammer.full_jsr_db is not None
     replaced = {"reward", "jsr"}.intersection(equipment.scoring.replaced)
     return bool(tables.constants[0].cyclic and not (priced or replaced))
@@ -77,7 +78,7 @@ def oracle_plan(options: Options, sim: Sim | None = None, steers: bool = False) 
 
 
 @lru_cache(maxsize=8)
-def _plan(options: Options, rules: Any, aims: int) -> Plan:
+def _plan(options: Options, rules: CompiledRules, aims: int) -> Plan:
     tables, equipment = compile_tables(options)
     modes = ModePlan.zeros(len(tables.modes))
     modes[:] = (0, 0, 1, aims, 1, 1, len(equipment.modes), math.inf)
@@ -86,8 +87,12 @@ def _plan(options: Options, rules: Any, aims: int) -> Plan:
         modes["first_action"] = tables.modes["first_row"].astype(np.int64) * len(equipment.modes)
         return read_only(Plan.nothing()._replace(modes=modes, actions=actions.ravel(), jsr=jsr))
 
-    sim, work = new_sim(options, 1, False)._replace(rules=rules), Work()
-    blocks, sizes, first_action, first_size = [], [Plan.nothing().sizes], 0, 0
+    sim = new_sim(options, 1, False)._replace(rules=rules)
+    work = Work()
+    blocks = []
+    sizes = [Plan.nothing().sizes]
+    first_action = 0
+    first_size = 0
     for index, mode in enumerate(tables.modes):
         process = mode_process(sim, index, work)
         scored = int(tables.rows[mode.first_row].pulses) - 1
@@ -120,22 +125,21 @@ def _policies(
         for aim in range(aims):
             values = action_values(process, gains[aim][:, own], expected.jammed[:, own], stages)
             for stage, each in enumerate(values):
-                policies[:, aim, stage, :, held] = own.start + each.argmax(axis=1).reshape(
-                    shape[0], -1
-                )
+                best = own.start + each.argmax(axis=1)
+                policies[:, aim, stage, :, held] = best.reshape(shape[0], -1)
     return policies
 
 
 def action_values(process: ModeProcess, gain: Array, jammed: Array, stages: int) -> Iterator[Array]:
     """The value of each action in each situation, with 1, 2, … `stages` pulses left."""
-    now, jammed = process.over_edges(gain[process.moves]), jammed[process.moves]
-    yield (values := now)
+    now = process.over_edges(gain[process.moves])
+    jammed = jammed[process.moves]
+    values = now
+    yield values
     for _ in range(1, stages):
         later = values.max(axis=1).reshape(-1, process.reactions)[process.targets]
-        yield (
-            values := now
-            + process.over_edges(later[:, :1] + jammed * (later[:, -1:] - later[:, :1]))
-        )
+        values = now + process.over_edges(later[:, :1] + jammed * (later[:, -1:] - later[:, :1]))
+        yield values
 
 
 @rule
@@ -144,7 +148,8 @@ def planned_action(
 ) -> int:
     """The flat action for now. It keeps the round's JSR fraction from `floor` to `ceiling` if it
     can, and otherwise goes for the best reward."""
-    shape, aim = plan.modes[state.mode], BEST_REWARD
+    shape = plan.modes[state.mode]
+    aim = BEST_REWARD
     if shape.aims > 1 and state.jsr_fraction_sum <= floor * state.scored_pulses:
         aim = MOST_JSR
     elif (
@@ -165,11 +170,14 @@ def planned_action(
 @rule
 def _nearest_variant(sizes: Array, first: int, count: int, state: State) -> int:
     """Which choice of size the last pulse had, as it was heard: that is what sizes the jamming."""
-    heard, best, least = state.seen.latest, 0, math.inf
+    heard = state.seen.latest
+    best = 0
+    least = math.inf
     for variant in range(count):
         size = sizes[first + variant]
         distance = abs(size[0] / heard.bandwidth_mhz - 1) + abs(size[1] / heard.width_us - 1)
         distance += abs(size[2] / heard.power_kw - 1)
         if distance < least:
-            best, least = variant, distance
+            best = variant
+            least = distance
     return best

@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from radarjam_envs.adaptive.model import episode
 from radarjam_envs.adaptive.model.building import new_sim
 from radarjam_envs.adaptive.model.jamming import from_flat
 from radarjam_envs.adaptive.model.radar import round_outcome
-from radarjam_envs.adaptive.model.state import Info, Sim
+from radarjam_envs.adaptive.model.state import CompiledRules, Info, Sim
 from radarjam_envs.adaptive.model.tables import chances_of
 from radarjam_envs.adaptive.options import Options
 from radarjam_envs.adaptive.planning.pulses import Plan, oracle_plan, planned_action
@@ -19,7 +19,9 @@ from radarjam_envs.core.compiling.kernels import Kernel
 from radarjam_envs.core.streams import scramble
 
 MAX_ROUNDS_AHEAD = 200
-_PULSES_PLAYED, _LEAST_ROUNDS, _MOST_ROUNDS = 20_000_000, 4, 2_000
+_PULSES_PLAYED = 20_000_000
+_LEAST_ROUNDS = 4
+_MOST_ROUNDS = 2_000
 
 
 class RoundModel(NamedTuple):
@@ -43,30 +45,35 @@ class RoundModel(NamedTuple):
 def round_model(options: Options, rules_of: Sim, first_mode: int, steers: bool) -> RoundModel:
     """The model of the radar whose mode 0 is `tables.modes[first_mode]`.
 
-    Each choice is played for up to 2,000 rounds, all with the same luck, which is no episode's.
+    Each choice is played for up to 2,000 rounds, all from the same seeds, which no episode has.
     """
     return _round_model(options, rules_of.rules, first_mode, steers)
 
 
 @lru_cache(maxsize=8)
-def _round_model(options: Options, rules: Any, first_mode: int, steers: bool) -> RoundModel:
+def _round_model(
+    options: Options, rules: CompiledRules, first_mode: int, steers: bool
+) -> RoundModel:
     sim = new_sim(options, 1, False)._replace(rules=rules)
     plan = oracle_plan(options, sim, steers)
-    tables, constants = sim.tables, sim.tables.constants[0]
+    tables = sim.tables
+    constants = sim.tables.constants[0]
     modes = tables.modes[first_mode : first_mode + constants.radar_modes]
-    hold, retreat = (
-        modes[0].escalate_below_jsr / constants.full_jsr,
-        modes[0].retreat_above_jsr / constants.full_jsr,
-    )
+    hold = modes[0].escalate_below_jsr / constants.full_jsr
+    retreat = modes[0].retreat_above_jsr / constants.full_jsr
     goals = [(-1.0, math.inf), (hold, math.inf), (retreat, math.inf), (hold, retreat), (-1.0, hold)]
     shape = len(modes), len(tables.snapped), len(goals) if plan.modes[0].aims > 1 else 1
     pulses = tables.rows["pulses"][modes["first_row"]].sum() * shape[1] * shape[2]
     rounds = int(np.clip(_PULSES_PLAYED // pulses, _LEAST_ROUNDS, _MOST_ROUNDS))
 
-    reward, jsr, next_mode = np.zeros(shape), np.zeros(shape), np.zeros((*shape, len(modes)))
-    play, infos = _play_rounds.variants[sim.rules.key], Info.zeros(1)
+    reward = np.zeros(shape)
+    jsr = np.zeros(shape)
+    next_mode = np.zeros((*shape, len(modes)))
+    play = _play_rounds.variants[sim.rules.key]
+    infos = Info.zeros(1)
     for choice in np.ndindex(shape):
-        (number, held, goal), shares = choice, np.zeros(3)
+        number, held, goal = choice
+        shares = np.zeros(3)
         reward[choice], jsr[choice] = play.call(
             sim, plan, first_mode + number, held, goals[goal], rounds, infos, shares
         )
@@ -88,8 +95,11 @@ def _play_rounds(
     shares: Array,
 ) -> tuple[float, float]:
     """Return the mean reward and JSR, and add each outcome's share of the rounds to `shares`."""
-    state, mode, info = sim.states[0], sim.tables.modes[mode_index], infos[0]
-    reward, mean_jsr = 0.0, 0.0
+    state = sim.states[0]
+    mode = sim.tables.modes[mode_index]
+    info = infos[0]
+    reward = 0.0
+    mean_jsr = 0.0
     for number in range(rounds):
         state.stream = scramble(scramble(np.uint64(number + 1)))
         episode.restart(sim, 0, info)

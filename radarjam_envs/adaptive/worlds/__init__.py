@@ -1,1 +1,1 @@
-"""Batches of episodes for the adapters, and their pictures."""
+"""The adaptive radar's games, one for each kind of step, and their pictures."""

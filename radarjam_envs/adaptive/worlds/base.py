@@ -10,7 +10,7 @@ from radarjam_envs.adaptive.model.building import compile_tables, new_sim
 from radarjam_envs.adaptive.model.state import Info, Sim
 from radarjam_envs.adaptive.model.tables import Constants
 from radarjam_envs.adaptive.observation import FIELDS, NONE
-from radarjam_envs.adaptive.options import Options
+from radarjam_envs.adaptive.options import Options, StartMode
 from radarjam_envs.core.arrays import Array, read_only
 from radarjam_envs.core.compiling.inlining import rule
 from radarjam_envs.core.compiling.simd import aligned_zeros
@@ -71,7 +71,8 @@ class AdaptiveGame(Game):
         """The counts are the radar's number, its mode, its place in that mode's pattern or
         machine, whether its last pulse was jammed, and the round.
         """
-        observed, modes = self.equipment.receiver.space(), self.sim.tables.modes
+        observed = self.equipment.receiver.space()
+        modes = self.sim.tables.modes
         own_modes = len(self.options.scenario.radar.modes)
         counts = len(modes) // own_modes, own_modes, modes["rows"].max(), 1, self.options.rounds
         low = np.append(observed.low, np.zeros(len(counts), np.float32))
@@ -97,7 +98,8 @@ class AdaptiveGame(Game):
 
     def action_masks(self, side: str, space: Space[Any]) -> Array | None:
         """The held jamming mode's own actions."""
-        equipment, held = self.equipment, self.sim.states["held"]
+        equipment = self.equipment
+        held = self.sim.states["held"]
         if not space.shape:
             return np.asarray(equipment.flat_masks[held])
         return np.asarray(equipment.pulse_masks[held])
@@ -107,10 +109,10 @@ class AdaptiveGame(Game):
         pulses = self.sim.tables.rows["pulses"]
         return self.options.rounds * (int(pulses[0]) - 1) if (pulses == pulses[0]).all() else None
 
-    def checked_start(self, given: Any) -> Any:
+    def checked_start(self, given: object) -> StartMode:
         return Options.parse(dict(self.options) | {"start_mode": given}).start_mode
 
-    def sim_starting_from(self, start: Any) -> Sim:
+    def sim_starting_from(self, start: StartMode) -> Sim:
         constants = aligned_zeros(1, Constants.dtype)
         constants[:] = self.sim.tables.constants
         constants["start_mode"] = NONE if start == "random" else start

@@ -37,10 +37,12 @@ def _mover(sim: Sim, i: int) -> int:
 
 @rule
 def _play(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
-    state, so_far = sim.states[i], sim.extra[i]
+    state = sim.states[i]
+    so_far = sim.extra[i]
     if state.held == NONE:
         hold(state, actions[OUTER, 0])
-        so_far.cover, so_far.pulses = 0.0, 0
+        so_far.cover = 0.0
+        so_far.pulses = 0
         return False
     rewards[OUTER] = rewards[INNER] = episode.play(sim, i, from_indices(sim, actions[INNER]), info)
     so_far.cover += info.cover

@@ -90,7 +90,8 @@ def _mark(observation: Array, start: int, values: Array, value: float, known: bo
 @rule
 def write_one_hot(sim: Sim, i: int, seen: Seen, observation: Array) -> None:
     """The observation of a player that has `seen` this. `sim.extra` has `aims` and `categories`."""
-    categories, aim = sim.extra.categories, sim.extra.aims[i]
+    categories = sim.extra.categories
+    aim = sim.extra.aims[i]
     for place in range(_PLAIN_NUMBERS, len(observation)):
         observation[place] = 0.0
     observation[0] = seen.round_start

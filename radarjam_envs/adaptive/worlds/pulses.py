@@ -24,7 +24,8 @@ def _ratio_index(indices: Array, place: int) -> int:
 @rule
 def from_indices(sim: Sim, indices: Array) -> Action:
     """What an action of `Pulse-v0` stands for."""
-    places, ratios = sim.tables.constants[0].ratio_places, (0, 0, 0)
+    places = sim.tables.constants[0].ratio_places
+    ratios = (0, 0, 0)
     if len(indices) > 3:
         ratios = (
             _ratio_index(indices, places[0]),

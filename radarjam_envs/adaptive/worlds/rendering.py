@@ -5,32 +5,40 @@ A radar is silent for most of the time, so the picture has a close-up of each pu
 
 import math
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from radarjam_envs.adaptive.model.link import FLOOR_DB
-from radarjam_envs.adaptive.model.state import TRACE_LENGTH
+from radarjam_envs.adaptive.model.state import TRACE_LENGTH, State, TracedPulse
+from radarjam_envs.adaptive.options import Generator
+from radarjam_envs.adaptive.worlds.base import AdaptiveGame
 from radarjam_envs.core import canvas
 from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.canvas import write
 
 SHOWN = 7
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 626, 62, 312
-_PANEL_WIDTH, _PANEL_GAP = (_RIGHT - _LEFT) / SHOWN, 3
-_PANEL, _COVERED, _ALARM = "#182029", "#2fd39a", "#ff7a45"
+_LEFT = 58
+_RIGHT = 626
+_TOP = 62
+_BOTTOM = 312
+_PANEL_WIDTH = (_RIGHT - _LEFT) / SHOWN
+_PANEL_GAP = 3
+_PANEL = "#182029"
+_COVERED = "#2fd39a"
+_ALARM = "#ff7a45"
 _PULSE_WIDTHS_IN_A_PANEL = 3.5
 
 _Box: TypeAlias = list[float]
 """A row of `boxes`."""
 
 
-def traced_pulses(game: Any, index: int = 0, count: int = TRACE_LENGTH) -> Array:
+def traced_pulses(game: AdaptiveGame, index: int = 0, count: int = TRACE_LENGTH) -> Array:
     """The latest scored pulses, oldest first. The game must have a render mode."""
     trace = game.sim.traces[index]
-    places = np.arange(max(0, trace["count"] - count), trace["count"]) % TRACE_LENGTH
-    return np.array(trace["pulses"][places])
+    places = np.arange(max(0, trace.count - count), trace.count) % TRACE_LENGTH
+    return np.array(trace.pulses[places])
 
 
 def boxes(pulses: Array) -> tuple[Array, Array]:
@@ -47,39 +55,44 @@ def boxes(pulses: Array) -> tuple[Array, Array]:
     return corners(arrivals_us, radar), corners(jam_starts_us, pulses["jamming"])
 
 
-def _state_name(game: Any, now: Any) -> str:
-    """ ", state …" in a mode that is a state machine."""
-    options, mode = game.options, game.sim.tables.modes[now["mode"]]
-    place, shift = int(now["row"] - mode["first_row"]), options.shift
-    radar, generator = options.scenario.radar, options.generator
-    if shift and now["round"] >= shift.round:
-        radar, generator = (
-            (shift.to.radar, None) if shift.to else (None, shift.generator or generator)
-        )
+def _state_name(game: AdaptiveGame, now: State | TracedPulse) -> str:
+    """The words that name the state, in a mode that is a state machine, and otherwise none."""
+    options = game.options
+    mode = game.sim.tables.modes[now.mode]
+    place = int(now.row - mode.first_row)
+    shift = options.shift
+    radar = options.scenario.radar
+    generator = options.generator
+    if shift and now.round >= shift.round and shift.to:
+        radar = shift.to.radar
+        generator = None
+    elif shift and now.round >= shift.round:
+        generator = shift.generator or generator or Generator()
     if generator and generator.states:
         return f", state {place if place < generator.states else 'erratic'}"
-    states = radar.modes[mode["number"]].states if radar and not generator else ()
+    states = () if generator else radar.modes[mode.number].states
     return f", state {states[place].name}" if states else ""
 
 
-def _status(game: Any, index: int, pulses: Array) -> tuple[int, str, str, str]:
+def _status(game: AdaptiveGame, index: int, pulses: Array) -> tuple[int, str, str, str]:
     """The threat level, and lines about the radar, the jammer and the score."""
     state = game.sim.states[index]
     now = pulses[-1] if len(pulses) else state
-    mode, options = game.sim.tables.modes[now["mode"]], game.options
-    level = options.scenario.radar.levels[mode["level"]]
-    jamming = game.equipment.modes[now["jamming"]["mode"]].name if len(pulses) else "listening"
-    jsr_db = state["last_jsr_db"]
-    last = "-" if state["round"] == 0 else f"{max(jsr_db, FLOOR_DB):.2f} dB"
+    mode = game.sim.tables.modes[now.mode]
+    options = game.options
+    level = options.scenario.radar.levels[mode.level]
+    jamming = game.equipment.modes[pulses[-1].jamming.mode].name if len(pulses) else "listening"
+    jsr_db = state.last_jsr_db
+    last = "-" if state.round == 0 else f"{max(jsr_db, FLOOR_DB):.2f} dB"
     return (
-        int(mode["level"]),
-        f"threat {mode['level']}: {level.name}, mode {mode['number']}{_state_name(game, now)}",
+        int(mode.level),
+        f"threat {mode.level}: {level.name}, mode {mode.number}{_state_name(game, now)}",
         f"jammer: {jamming}",
-        f"round {now['round'] + 1}/{options.rounds}   last round's JSR {last}",
+        f"round {now.round + 1}/{options.rounds}   last round's JSR {last}",
     )
 
 
-def _frequency_ticks(game: Any, index: int) -> tuple[float, ...]:
+def _frequency_ticks(game: AdaptiveGame, index: int) -> tuple[float, ...]:
     """Round numbers that span the whole trace, so that the axis seldom moves between frames."""
     pulses = traced_pulses(game, index)
     radar, jamming = boxes(pulses)
@@ -92,12 +105,12 @@ def _frequency_ticks(game: Any, index: int) -> tuple[float, ...]:
     return tuple((step * np.arange(edges.min() // step, edges.max() // step + 2)).tolist())
 
 
-def _verdict(pulse: Any, radar: _Box, jamming: _Box) -> tuple[str, str]:
+def _verdict(pulse: TracedPulse, radar: _Box, jamming: _Box) -> tuple[str, str]:
     """What became of a pulse, and the colour to say it in."""
-    if pulse["jamming"]["power_kw"] == 0:
+    if pulse.jamming.power_kw == 0:
         return "let through", canvas.MUTED
-    if pulse["cover"] > 1e-9:
-        return f"{pulse['cover']:.0%} hit", _COVERED
+    if pulse.cover > 1e-9:
+        return f"{pulse.cover:.0%} hit", _COVERED
     if jamming[1] >= radar[3] or jamming[3] <= radar[1]:
         return "off carrier", _ALARM
     return "too early" if jamming[0] < radar[0] else "too late", _ALARM
@@ -135,15 +148,16 @@ def _scaled(value: float, low: float, high: float, start: float, end: float) -> 
 def _draw_pulse(
     image: Image.Image,
     place: int,
-    pulse: Any,
+    pulse: TracedPulse,
     radar: _Box,
     jamming: _Box,
     ticks_mhz: tuple[float, ...],
 ) -> None:
     """One panel, centred on the radar's pulse. Jamming outside its time shows at the edge."""
-    pen, left = ImageDraw.Draw(image), _LEFT + place * _PANEL_WIDTH
+    pen = ImageDraw.Draw(image)
+    left = _LEFT + place * _PANEL_WIDTH
     middle_us = (radar[0] + radar[2]) / 2
-    reach_us = float(pulse["pulse"]["width_us"]) * _PULSE_WIDTHS_IN_A_PANEL / 2
+    reach_us = float(pulse.pulse.width_us) * _PULSE_WIDTHS_IN_A_PANEL / 2
     across = left + _PANEL_GAP + 1, left + _PANEL_WIDTH - _PANEL_GAP - 1
 
     def box(corners: _Box, fill: str, outline: str | None = None) -> None:
@@ -152,24 +166,27 @@ def _draw_pulse(
         edge = 2 if outline else 0
         pen.rectangle([x0 - edge, y0 - edge, x1 + edge, y1 + edge], fill, outline, edge)
 
-    if pulse["jamming"]["power_kw"] > 0:
+    if pulse.jamming.power_kw > 0:
         box(jamming, canvas.JAMMER_FILL, canvas.JAMMER)
-    box(radar, canvas.MUTED if pulse["missed"] else canvas.RADAR)
-    if pulse["cover"] > 1e-9:
+    box(radar, canvas.MUTED if pulse.missed else canvas.RADAR)
+    if pulse.cover > 1e-9:
         box([*map(max, radar[:2], jamming[:2]), *map(min, radar[2:], jamming[2:])], _COVERED)
     write(image, left + 8, _BOTTOM + 3, *_verdict(pulse, radar, jamming), 12)
-    write(image, left + 8, _BOTTOM + 19, f"PRI {pulse['pulse']['pri_us']:.4g} µs", size=10)
+    write(image, left + 8, _BOTTOM + 19, f"PRI {pulse.pulse.pri_us:.4g} µs", size=10)
 
 
-def draw(game: Any, index: int) -> Array:
+def draw(game: AdaptiveGame, index: int) -> Array:
     """An RGB frame."""
-    pulses, ticks_mhz = traced_pulses(game, index, SHOWN), _frequency_ticks(game, index)
-    image, corners = _empty_panels(ticks_mhz).copy(), (each.tolist() for each in boxes(pulses))
+    pulses = traced_pulses(game, index, SHOWN)
+    ticks_mhz = _frequency_ticks(game, index)
+    image = _empty_panels(ticks_mhz).copy()
+    corners = (each.tolist() for each in boxes(pulses))
     for place, (pulse, radar, jamming) in enumerate(zip(pulses, *corners, strict=True)):
         _draw_pulse(image, place, pulse, radar, jamming, ticks_mhz)
 
     threat, radar_line, jammer_line, score_line = _status(game, index, pulses)
-    pen, levels = ImageDraw.Draw(image), len(game.options.scenario.radar.levels)
+    pen = ImageDraw.Draw(image)
+    levels = len(game.options.scenario.radar.levels)
     for level in range(levels):
         left = _LEFT + 64 * level / levels
         pen.rectangle(
@@ -181,25 +198,20 @@ def draw(game: Any, index: int) -> Array:
     return np.array(image)
 
 
-def describe(game: Any, index: int) -> str:
+def describe(game: AdaptiveGame, index: int) -> str:
     """The status, then a line a pulse: `R` is the radar's band, `-` the jamming and `#` both."""
     pulses = traced_pulses(game, index, SHOWN)
     low_mhz, high_mhz = game.equipment.receiver.ranges["carrier_mhz"]
     edges = np.linspace(low_mhz, high_mhz, 41)
     lines = [canvas.one_line("   ".join(_status(game, index, pulses)[1:]))]
     for pulse, *bands in zip(pulses, *boxes(pulses), strict=True):
+        power_kw = pulse.jamming.power_kw
         radar, jamming = ((band[1] < edges[1:]) & (band[3] > edges[:-1]) for band in bands)
-        cells = "".join(
-            " -R#"[cell] for cell in 2 * radar + (jamming & (pulse["jamming"]["power_kw"] > 0))
-        )
+        cells = "".join(" -R#"[cell] for cell in 2 * radar + (jamming & (power_kw > 0)))
         lines.append(
-            f"{pulse['number']:4d} |{cells}| PRI {pulse['pulse']['pri_us']:6.0f} us"
-            f"  delay {pulse['jamming']['delay_us']:6.0f} us  cover {pulse['cover']:.2f}"
-            + (
-                f"  power {pulse['jamming']['power_kw']:.3g} kW"
-                if game.equipment.chosen[-1]
-                else ""
-            )
-            + ("  not heard" if pulse["missed"] else "")
+            f"{pulse.number:4d} |{cells}| PRI {pulse.pulse.pri_us:6.0f} us"
+            f"  delay {pulse.jamming.delay_us:6.0f} us  cover {pulse.cover:.2f}"
+            + (f"  power {power_kw:.3g} kW" if game.equipment.chosen[-1] else "")
+            + ("  not heard" if pulse.missed else "")
         )
     return "\n".join(lines) + "\n"

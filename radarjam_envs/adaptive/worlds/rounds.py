@@ -86,13 +86,17 @@ def _inner_action(sim: Sim, i: int, jamming_mode: int) -> int:
 
 @rule
 def _play_round(sim: Sim, i: int, actions: Array, rewards: Array, info: Info) -> bool:
-    state, jamming_mode = sim.states[i], actions[0, 0]
+    state = sim.states[i]
+    jamming_mode = actions[0, 0]
     hold(state, jamming_mode)
-    pulses, reward, cover = int(state.scored_pulses), 0.0, 0.0
+    pulses = int(state.scored_pulses)
+    reward = 0.0
+    cover = 0.0
     for _ in range(pulses):
         reward += play_flat(sim, i, _inner_action(sim, i, jamming_mode), info)
         cover += info.cover
-    rewards[0], info.cover = reward, cover / pulses
+    rewards[0] = reward
+    info.cover = cover / pulses
     return state.done
 
 
@@ -114,7 +118,8 @@ class RoundsGame(AdaptiveGame):
         self.sides = {"jammer": self.jammer(spaces.Discrete(modes))}
         self.horizon = settings.rounds
         if tables is None:
-            plan, lookups = oracle_plan(self.options, self.sim), [Lookup.nothing(modes)] * 2
+            plan = oracle_plan(self.options, self.sim)
+            lookups = [Lookup.nothing(modes)] * 2
         elif tables.equipment == self.equipment.describe():
             plan = Plan.nothing()
             lookups = [deepcopy(lookup) for lookup in tables[:2]]

@@ -20,8 +20,8 @@ MIX, DEALT, COUNTER, FORECAST = range(4)
 the best reply to that move; or the choice that its forecast rates highest."""
 
 
-class State(NamedTuple):
-    """`next` defaults to the following state, and `if_won` to `next`."""
+class BotState(NamedTuple):
+    """A state of a bot's machine. `next` defaults to the following one, and `if_won` to `next`."""
 
     plays: int
     number: int = 0
@@ -43,15 +43,15 @@ class Forecast(NamedTuple):
 
 
 class Bot(NamedTuple):
-    """With chance `noise` it plays its mix, which is the equilibrium unless it is `even`."""
+    """An opponent. With chance `noise` it plays its mix: the equilibrium, unless it is `even`."""
 
     family: str
     summary: str
-    states: tuple[State, ...]
+    states: tuple[BotState, ...]
     noise: float = 0.0
     forecast: Forecast | None = None
     even: bool = False
-    machine: "partial[tuple[State, ...]] | None" = None
+    machine: "partial[tuple[BotState, ...]] | None" = None
     """What made `states`, if settings can change them. Its keywords are those settings."""
 
 
@@ -81,46 +81,50 @@ class BotSettings(Settings):
         return bot._replace(states=bot.machine(**given)) if bot.machine else bot
 
 
-def _in_turn(plays: int, numbers: Iterable[int]) -> tuple[State, ...]:
-    return tuple(State(plays, number) for number in numbers)
+def _in_turn(plays: int, numbers: Iterable[int]) -> tuple[BotState, ...]:
+    return tuple(BotState(plays, number) for number in numbers)
 
 
-def _chain(size: int, *steps: tuple[int, int, float]) -> tuple[State, ...]:
+def _chain(size: int, *steps: tuple[int, int, float]) -> tuple[BotState, ...]:
     """For each (a, b, weight), state `n` may go to state `a × n + b`, modulo the size."""
     return tuple(
-        State(DEALT, n, tuple(((a * n + b) % size, weight) for a, b, weight in steps))
+        BotState(DEALT, n, tuple(((a * n + b) % size, weight) for a, b, weight in steps))
         for n in range(size)
     )
 
 
-def _cycle(length: int, dwell: int) -> tuple[State, ...]:
+def _cycle(length: int, dwell: int) -> tuple[BotState, ...]:
     return _in_turn(DEALT, sorted([*range(length)] * dwell))
 
 
-def _spells(dwell: int) -> tuple[State, ...]:
+def _spells(dwell: int) -> tuple[BotState, ...]:
     return _chain(16, (1, 0, dwell - 1), (1, 1, 1))
 
 
-def _ring(length: int, slip: float) -> tuple[State, ...]:
+def _ring(length: int, slip: float) -> tuple[BotState, ...]:
     return _chain(length, (1, 1, 1 - slip), (3, 2, slip))
 
 
 def _adjustable(
-    family: str, summary: str, noise: float, make: Callable[..., tuple[State, ...]], **sizes: float
+    family: str,
+    summary: str,
+    noise: float,
+    make: Callable[..., tuple[BotState, ...]],
+    **sizes: float,
 ) -> Bot:
     return Bot(family, summary, make(**sizes), noise, machine=partial(make, **sizes))
 
 
 def _forecasting(family: str, summary: str, noise: float, forecast: Forecast) -> Bot:
-    return Bot(family, summary, (State(FORECAST),), noise, forecast)
+    return Bot(family, summary, (BotState(FORECAST),), noise, forecast)
 
 
 _BAIT_AND_STRIKE = tuple(
     state
     for n in range(8)
     for state in (
-        State(DEALT, n, ((2 * n, 0.8), (2 * n + 1, 0.2))),
-        State(COUNTER, n, ((2 * n + 1, 0.7), ((2 * n + 2) % 16, 0.3))),
+        BotState(DEALT, n, ((2 * n, 0.8), (2 * n + 1, 0.2))),
+        BotState(COUNTER, n, ((2 * n + 1, 0.7), ((2 * n + 2) % 16, 0.3))),
     )
 )
 
@@ -154,7 +158,7 @@ BOTS = {
     "win-stay": Bot(
         "reactive",
         "Keeps its move while it wins",
-        tuple(State(DEALT, n, if_won=((n, 1.0),)) for n in range(32)),
+        tuple(BotState(DEALT, n, if_won=((n, 1.0),)) for n in range(32)),
         0.2,
     ),
     "count-all": _forecasting("counter", "Beats the rival's commonest move", 0.2, Forecast()),
@@ -186,8 +190,8 @@ BOTS = {
 }
 """The population, by name."""
 
-UNIFORM = Bot("fixed", "Uniform over its mode's own choices", (State(MIX),), even=True)
-EQUILIBRIUM = Bot("fixed", "Solves each one-pulse game", (State(MIX),))
+UNIFORM = Bot("fixed", "Uniform over its mode's own choices", (BotState(MIX),), even=True)
+EQUILIBRIUM = Bot("fixed", "Solves each one-pulse game", (BotState(MIX),))
 COMPILED = BOTS | {"uniform": UNIFORM, "equilibrium": EQUILIBRIUM}
 """Every opponent that runs inside the step's kernel."""
 

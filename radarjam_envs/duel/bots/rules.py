@@ -7,8 +7,8 @@ import numpy as np
 from radarjam_envs.adaptive.experts import fold, is_known, teach
 from radarjam_envs.adaptive.model.radar import draw_index
 from radarjam_envs.adaptive.model.tables import Draw
-from radarjam_envs.adaptive.observation import NONE
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.adaptive.observation import NONE, Seen
+from radarjam_envs.core.arrays import Array, Records
 from radarjam_envs.core.compiling.inlining import rule, unsigned, wide
 from radarjam_envs.core.streams import Stream, below, uniform
 from radarjam_envs.duel.bots.catalogue import COUNTER, FORECAST, MIX
@@ -16,7 +16,8 @@ from radarjam_envs.duel.bots.state import DECK_SIZE, MOVE_BITS, OUTGUESS, SLOTS,
 from radarjam_envs.duel.rules import Move
 
 _TIE = np.float32(1e-4)
-_BITS, _THREE_MOVES = np.uint64(MOVE_BITS), np.uint64(3 * MOVE_BITS)
+_BITS = np.uint64(MOVE_BITS)
+_THREE_MOVES = np.uint64(3 * MOVE_BITS)
 _LAST_THREE = np.uint64((1 << 3 * MOVE_BITS) - 1)
 _SLOT_MASK = np.uint64(SLOTS - 1)
 
@@ -29,16 +30,21 @@ def _draw(bots: Any, player: Stream, draw: Draw) -> int:
 @rule
 def restart(bots: Bots, i: int) -> None:
     """Draw episode `i`'s bot from the population, and deal its moves."""
-    player, number = bots.players[i], 0
-    lot = uniform(player)
-    while bots.rows[number].cumulative_chance <= lot:
+    player = bots.players[i]
+    number = 0
+    share = uniform(player)
+    while bots.rows[number].cumulative_chance <= share:
         number += 1
-    player.bot, player.state, player.won = number, bots.rows[number].first_state, 0
+    player.bot = number
+    player.state = bots.rows[number].first_state
+    player.won = 0
     player.deal = below(player, DECK_SIZE)
     for axis in range(2):
-        player.histories[axis], player.moves[axis] = 0, 0
+        player.histories[axis] = 0
+        player.moves[axis] = 0
         for slot in range(SLOTS if bots.rows[number].forecasts else 0):
-            bots.means[slot, i, axis], bots.contexts[slot, i, axis].visits = 0.0, 0
+            bots.means[slot, i, axis] = 0.0
+            bots.contexts[slot, i, axis].visits = 0
 
 
 @rule
@@ -51,18 +57,20 @@ def _context_tag(bots: Bots, i: int, axis: int, mode: int, held: int) -> Any:
 @rule
 def _forecast_move(bots: Bots, i: int, axis: int, mode: int, held: int) -> int:
     """The best choice in the present context. Among equals, the next above its last move."""
-    player, tag = bots.players[i], _context_tag(bots, i, axis, mode, held)
-    means, top = bots.means[tag & _SLOT_MASK, i, axis], np.float32(-1.0)
+    player = bots.players[i]
+    tag = _context_tag(bots, i, axis, mode, held)
+    means = bots.means[tag & _SLOT_MASK, i, axis]
+    top = np.float32(-1.0)
     if not is_known(bots.contexts[tag & _SLOT_MASK, i, axis], tag):
         return NONE
     for choice in range(len(means)):
         top = max(top, means[unsigned(choice)])
-    count, last, nearest = len(means), player.moves[axis], 3 * len(means)
+    count = len(means)
+    last = player.moves[axis]
+    nearest = 3 * len(means)
     for choice in range(count):
-        rank = (
-            choice + count * (choice <= last) + 2 * count * (means[unsigned(choice)] < top - _TIE)
-        )
-        nearest = min(nearest, rank)
+        worse = means[unsigned(choice)] < top - _TIE
+        nearest = min(nearest, choice + count * (choice <= last) + 2 * count * worse)
     best = nearest - count * (nearest >= count)
     if top < 0.0:  # It heard a value that the rival does not have in this situation.
         return NONE
@@ -86,27 +94,35 @@ def _intended(bots: Bots, i: int, state: StateRow, axis: int, mode: int, held: i
 @rule
 def choose(bots: Bots, i: int, mode: int, held: int) -> Move:
     """The bot's move, given the radar's mode and the held jamming mode."""
-    player, situations = bots.players[i], bots.situations[unsigned(mode)]
+    player = bots.players[i]
+    situations = bots.situations[unsigned(mode)]
     bot = bots.rows[player.bot]
     if held == NONE:
         held = _draw(bots, player, situations[0].jamming_modes[bot.even])
     player.state = _draw(bots, player, bots.states[player.state].next[player.won])
-    state, mixes = bots.states[player.state], situations[unsigned(held)].mixes[bot.even]
-    carrier, time = NONE, NONE
+    state = bots.states[player.state]
+    mixes = situations[unsigned(held)].mixes[bot.even]
+    carrier = NONE
+    time = NONE
     if state.plays != MIX and uniform(player) >= bot.noise:
         carrier = _intended(bots, i, state, 0, mode, held)
         time = _intended(bots, i, state, 1, mode, held)
     carrier = _draw(bots, player, mixes[0]) if carrier == NONE else carrier
     time = _draw(bots, player, mixes[1]) if time == NONE else time
-    player.moves[0], player.moves[1] = carrier, time
-    player.radar_mode, player.jamming_mode = mode, held
+    player.moves[0] = carrier
+    player.moves[1] = time
+    player.radar_mode = mode
+    player.jamming_mode = held
     return Move(wide(held), wide(carrier), wide(time))
 
 
 @rule
 def _learn_axis(bots: Bots, i: int, axis: int, value: float) -> None:
-    player, theirs = bots.players[i], 0
-    bot, mode, held = bots.rows[player.bot], wide(player.radar_mode), wide(player.jamming_mode)
+    player = bots.players[i]
+    theirs = 0
+    bot = bots.rows[player.bot]
+    mode = wide(player.radar_mode)
+    held = wide(player.jamming_mode)
     for midpoint in bots.midpoints[axis]:
         theirs += int(value > midpoint)
     own = wide(player.moves[axis])
@@ -120,7 +136,7 @@ def _learn_axis(bots: Bots, i: int, axis: int, value: float) -> None:
 
 
 @rule
-def learn(bots: Bots, i: int, seen: Any, carrier_mhz: float, time_us: float) -> None:
+def learn(bots: Bots, i: int, seen: Seen, carrier_mhz: float, time_us: float) -> None:
     """Take in the last pulse. The two values are the rival's, as this side observed them."""
     player = bots.players[i]
     bot = bots.rows[player.bot]
@@ -141,7 +157,7 @@ def _outcome(bots: Bots, draw: Draw, place: int) -> tuple[int, float]:
 
 @rule
 def _add_chances(
-    bots: Bots, mixes: Any, carrier: int, time: int, weight: float, chances: Array
+    bots: Bots, mixes: Records[Draw], carrier: int, time: int, weight: float, chances: Array
 ) -> None:
     """Add the distribution of a move that leaves any `NONE` to the mixes."""
     for c in range(max(1, wide(mixes[0].count)) if carrier == NONE else 1):
@@ -155,7 +171,8 @@ def _add_chances(
 def add_next_move(bots: Bots, i: int, mode: int, held: int, chances: Array) -> None:
     """Add the distribution that `choose` would draw from to `chances[mode, carrier, time]`."""
     player = bots.players[i]
-    bot, successors = bots.rows[player.bot], bots.states[player.state].next[player.won]
+    bot = bots.rows[player.bot]
+    successors = bots.states[player.state].next[player.won]
     opening = bots.situations[mode][0].jamming_modes[bot.even]
     for j in range(max(1, wide(opening.count)) if held == NONE else 1):
         chosen, mode_chance = _outcome(bots, opening, j) if held == NONE else (held, 1.0)

@@ -42,7 +42,8 @@ def _restart(bots: Bots, sim: Sim, i: int, role: Role) -> None:
 
 @rule
 def _learn(bots: Bots, sim: Sim, i: int, role: Role) -> None:
-    seen, aim = _as_known(sim, i, role).seen, sim.extra.aims[i]
+    seen = _as_known(sim, i, role).seen
+    aim = sim.extra.aims[i]
     carrier_mhz = aim.carrier_mhz if role == RADAR else seen.scored.carrier_mhz
     rules.learn(bots, i, seen, carrier_mhz, aim.delay_us if role == RADAR else seen.scored.pri_us)
 

@@ -8,7 +8,8 @@ from radarjam_envs.adaptive.experts import Context
 from radarjam_envs.adaptive.model.tables import Draw, Outcome
 from radarjam_envs.core.arrays import Array, Int32, Record, Records, UInt8, UInt32, UInt64
 
-DECK_SIZE, SLOTS = 64, 64
+DECK_SIZE = 64
+SLOTS = 64
 MEET, AVOID, OUTGUESS = range(3)
 MOVE_BITS = 13
 """Enough for one more than any index into a grid."""
@@ -32,7 +33,7 @@ class BotRow(Record):
 
 
 class StateRow(Record):
-    """A `State`. `next` is indexed by whether the last pulse was won."""
+    """A `BotState`. `next` is indexed by whether the last pulse was won."""
 
     next: Annotated[Records[Draw], (Draw.dtype, 2)]
     plays: UInt32
@@ -51,7 +52,7 @@ class Situation(Record):
 
 
 class Player(Record):
-    """One episode's bot, in one cache line."""
+    """What one episode's bot remembers, in one cache line."""
 
     stream: UInt64
     histories: Annotated[Array, (np.uint64, 2)]

@@ -43,7 +43,7 @@ def _pulse_games(scenario: Scenario) -> list[list[PulseGame]]:
 
 
 def _first_best(values: Array) -> Array:
-    """Along the last axis, whatever rounding has done to equal values."""
+    """The first of the greatest along the last axis, whatever rounding has done to equals."""
     return np.asarray(np.argmax(values >= values.max(axis=-1, keepdims=True) - 1e-7, axis=-1))
 
 
@@ -57,7 +57,8 @@ def _dealt(mixes: Sequence[Array], salt: int) -> Array:
         mix.cumsum().searchsorted(each * mix.sum(), "right").tolist()
         for mix, each in zip(mixes, shares.reshape(2, -1), strict=True)
     ]
-    moves, deck = list(zip(*drawn, strict=True)), [(-1, -1)]
+    moves = list(zip(*drawn, strict=True))
+    deck = [(-1, -1)]
     for place in range(0, count, _TRIES):
         tries = moves[place : place + _TRIES]
         deck.append(next((move for move in tries if move != deck[-1]), tries[0]))
@@ -68,7 +69,9 @@ class _Builder:
     """The tables of one side. Without `solved`, only what uniform play needs."""
 
     def __init__(self, arena: Arena, role: Role, solved: bool, forecasts: bool) -> None:
-        self.arena, self.role, self.draws = arena, role, DrawTable()
+        self.arena = arena
+        self.role = role
+        self.draws = DrawTable()
         shape = len(arena.own), len(arena.equipment.modes)
         width = int(arena.action_space().nvec[1:].max()) if forecasts else 0
         if 6 * np.prod(shape) * width**2 > MAX_SCORES:
@@ -84,7 +87,7 @@ class _Builder:
             if solved:
                 self._add_solution(mode, held)
 
-    def _draw(self, indices: Any, weights: Any) -> tuple[int, int]:
+    def _draw(self, indices: Array, weights: Array) -> tuple[int, int]:
         return self.draws.among_indices(zip(indices.tolist(), weights.tolist(), strict=True))
 
     def _add_even_mix(self, mode: int, held: int) -> None:
@@ -94,9 +97,11 @@ class _Builder:
             self.situations["mixes"][mode, held, 1, axis] = self._draw(own, np.ones_like(own))
 
     def _add_solution(self, mode: int, held: int) -> None:
-        games, situation = _pulse_games(self.arena.scenario)[mode], self.situations[mode, held]
+        games = _pulse_games(self.arena.scenario)[mode]
+        situation = self.situations[mode, held]
         situation.jamming_modes[0] = best_jamming_mode(games), 0
-        game, role = games[held], self.role
+        game = games[held]
+        role = self.role
         axis_games = game.axis_games()
         mixes = [solution.strategy(role) for _, solution in axis_games]
         deck = _dealt(mixes, (2 * mode + role) * len(games) + held)
@@ -105,7 +110,8 @@ class _Builder:
             met = (payoffs if role == RADAR else payoffs.T) / (payoffs.max() or 1.0)
             won = 1.0 - met if role == RADAR else met
             # Only the equilibrium's own choices are played, or expected: the rest are poor ones.
-            mine, sound = mixes[axis] > 0, solution.strategy(1 - role) > 0
+            mine = mixes[axis] > 0
+            sound = solution.strategy(1 - role) > 0
             their_scores = np.where(sound, 1.0 - won, -1.0)
             replies = own[_first_best(np.where(mine, won.T, -1.0))]
             situation.mixes[0, axis] = self._draw(own, mixes[axis])
@@ -120,11 +126,13 @@ class _Builder:
 
     def machines(self, bots: Sequence[Bot], cumulative_chances: Array) -> tuple[Any, Any]:
         """The rows of the bots and of their states."""
-        rows, states = [], list[Any]()
+        rows = []
+        states = list[Any]()
         goals = {"meet": MEET, "avoid": AVOID, "outguess": OUTGUESS}
         goals["win"] = AVOID if self.role == RADAR else MEET
         for bot, chance in zip(bots, cumulative_chances, strict=True):
-            first, forecast = len(states), bot.forecast or Forecast()
+            first = len(states)
+            forecast = bot.forecast or Forecast()
             for place, state in enumerate(bot.states):
                 usual = state.next or (((place + 1) % len(bot.states), 1.0),)
                 following = [
@@ -150,7 +158,8 @@ def new_bots(
     arena: Arena, role: Role, bots: Sequence[Bot], cumulative_chances: Array, size: int
 ) -> Bots:
     """A population on one side of `size` episodes, which await their first restart."""
-    solved, forecasts = not all(bot.even for bot in bots), any(bot.forecast for bot in bots)
+    solved = not all(bot.even for bot in bots)
+    forecasts = any(bot.forecast for bot in bots)
     built = _Builder(arena, role, solved, forecasts)
     rows, states = built.machines(bots, cumulative_chances)
     tables = built.draws.array(), built.situations, built.midpoints, built.scores, built.replies
@@ -172,7 +181,7 @@ def _joined(old: Array, new: Array, axis: int) -> Any:
 
 
 def _new_players(scores: Array, size: int) -> tuple[Any, Any, Array]:
-    """The last three fields of `Bots`."""
+    """The `players`, `contexts` and `means` of `size` episodes."""
     memory = SLOTS if scores.size else 0, size, 2
     if np.prod(memory) * (4 * scores.shape[-1] + Context.dtype.itemsize) > MAX_STATE_BYTES:
         raise InputError(f"the bots' grids × num_envs are past {MAX_STATE_BYTES:,} bytes")

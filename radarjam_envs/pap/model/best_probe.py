@@ -6,7 +6,8 @@ from radarjam_envs.pap.model.best_response import best_response
 from radarjam_envs.pap.model.costs import QUADRATIC, Cost, rewards_jamming
 from radarjam_envs.pap.model.payoffs import jammer_utility, quality
 
-_LENGTHS_TRIED, _HALVINGS = 32, 24
+_LENGTHS_TRIED = 32
+_HALVINGS = 24
 
 
 @rule
@@ -20,7 +21,7 @@ def _quadratic_utility(length: float, theta: float, coupling: float, delta: floa
 
 @rule
 def _peak(low: float, high: float, theta: float, coupling: float, delta: float) -> float:
-    """The best length in a range over which that is concave, by bisection of its slope."""
+    """The best length in a range over which the utility is concave, by bisection of its slope."""
     top = high
     for _ in range(52):
         length = 0.5 * (low + high)
@@ -54,7 +55,9 @@ def _searched_length(
 
     The grid is even in the length's root, so that it is fine where probes are faint.
     """
-    best_root, best_utility, step = 1.0, -1e300, 1.0 / _LENGTHS_TRIED
+    best_root = 1.0
+    best_utility = -1e300
+    step = 1.0 / _LENGTHS_TRIED
     for trial in range(_LENGTHS_TRIED + 2 * _HALVINGS):
         if trial < _LENGTHS_TRIED:
             root = 1.0 - trial * step
@@ -68,7 +71,8 @@ def _searched_length(
         utility = quality(alpha, beta) - delta * jammer_utility(alpha, beta, theta, coupling, cost)
         # On a plateau, take a short probe: at its edge, rounding would decide the answer.
         if utility > best_utility or (utility == best_utility and trial < _LENGTHS_TRIED):
-            best_root, best_utility = root, utility
+            best_root = root
+            best_utility = utility
     alpha[channel] = 0.0
     return best_root * best_root, best_utility
 
@@ -89,9 +93,12 @@ def best_probe(
     if cost.shape == QUADRATIC:
         alpha[best] = _quadratic_length(theta[best], coupling, delta)
         return
-    best_length, best_utility = 0.0, -1e300
+    best_length = 0.0
+    best_utility = -1e300
     for i in range(len(theta)) if rewards_jamming(cost) else range(best, best + 1):
         length, utility = _searched_length(i, theta, coupling, delta, cost, alpha, scratch)
         if utility > best_utility + 1e-12:
-            best, best_length, best_utility = i, length, utility
+            best = i
+            best_length = length
+            best_utility = utility
     alpha[best] = best_length

@@ -21,8 +21,9 @@ from radarjam_envs.pap.model.payoffs import project
 
 @rule
 def _least_nu(alpha: Array, theta: Array, coupling: float, cost: Cost) -> float:
-    """Below this, one channel alone would leave the ball."""
-    nu, steepest = 0.0, marginal_cost(cost, 1.0)
+    """The ν below which one channel alone would leave the ball."""
+    nu = 0.0
+    steepest = marginal_cost(cost, 1.0)
     for i in range(len(theta)):
         nu = max(nu, 0.5 * (coupling * alpha[i] - theta[i] * steepest))
     return nu
@@ -43,7 +44,8 @@ def _settled(squares: float, nu_is_least: bool) -> bool:
 def _solve_quadratic(alpha: Array, theta: Array, coupling: float, nu: float, beta: Array) -> None:
     """`β_i = λ α_i / (2 (θ_i + ν))`. As `1/|β|` is concave in ν, Newton's steps never overshoot."""
     for _ in range(100):
-        squares, slope = 0.0, 0.0
+        squares = 0.0
+        slope = 0.0
         for i in range(len(theta)):
             pull = 0.5 * coupling * alpha[i]
             beta[i] = pull / (theta[i] + nu) if pull > 0.0 else 0.0
@@ -56,10 +58,12 @@ def _solve_quadratic(alpha: Array, theta: Array, coupling: float, nu: float, bet
 
 @rule
 def _solve(alpha: Array, theta: Array, coupling: float, cost: Cost, nu: float, beta: Array) -> None:
-    """The same for any cost. Where Newton's step leaves the known range of ν, bisect that."""
-    low, high = nu, math.inf
+    """Find ν and β for any cost. Where Newton's step leaves the known range of ν, bisect that."""
+    low = nu
+    high = math.inf
     for step in range(200):
-        squares, slope = 0.0, 1e-300
+        squares = 0.0
+        slope = 1e-300
         for i in range(len(theta)):
             beta[i], derivative = channel_answer(cost, coupling * alpha[i], theta[i], nu)
             squares += beta[i] * beta[i]
@@ -84,7 +88,9 @@ def _solve_smooth(
     nu = least_nu
     beta[:] = 0.5
     for _ in range(16):
-        squares, slope, all_exact = 0.0, 1e-300, True
+        squares = 0.0
+        slope = 1e-300
+        all_exact = True
         for i in range(len(theta)):
             gain = coupling * alpha[i]
             beta[i], derivative, exact = improved_answer(cost.knots, gain, theta[i], nu, beta[i])

@@ -45,7 +45,8 @@ def piece_at(knots: Records[Knot], beta: float) -> int:
 @rule
 def _last_knot_under(knots: Records[Knot], gain: float, theta: float, nu: float) -> int:
     """The last knot at which `θ c'(β) + 2 ν β` is under `gain`."""
-    first, count = 0, len(knots)
+    first = 0
+    count = len(knots)
     while count > 1:
         half = count >> 1
         knot = knots[first + half]
@@ -69,7 +70,7 @@ def channel_cost(cost: Cost, beta: float) -> float:
 
 @rule
 def marginal_cost(cost: Cost, beta: float) -> float:
-    """c'(β)."""
+    """c'(β), the slope of the cost."""
     if cost.shape == QUADRATIC:
         return 2.0 * beta
     if cost.shape == CUBIC:
@@ -95,7 +96,8 @@ def channel_answer(cost: Cost, gain: float, theta: float, nu: float) -> tuple[fl
     place = _last_knot_under(knots, gain, theta, nu)
     if place == len(knots) - 1:
         return 1.0, 0.0
-    left, right = knots[place], knots[place + 1]
+    left = knots[place]
+    right = knots[place + 1]
     low = 2.0 * nu * left.answer + theta * left.marginal
     slope = (right.answer - left.answer) / (2.0 * nu * right.answer + theta * right.marginal - low)
     return left.answer + slope * (gain - low), slope
@@ -109,7 +111,8 @@ def improved_answer(
     if gain <= theta * knots[0].marginal:
         return 0.0, 0.0, True
     place = min(piece_at(knots, guess), len(knots) - 2)
-    left, right = knots[unsigned(place)], knots[unsigned(place + 1)]
+    left = knots[unsigned(place)]
+    right = knots[unsigned(place + 1)]
     slope = 1.0 / (theta * left.curvature + 2.0 * nu + 1e-300)
     beta = left.answer + slope * (gain - theta * left.marginal - 2.0 * nu * left.answer)
     exact = (left.answer <= beta) & (beta <= right.answer + 1e-12) & (slope < 1e200)

@@ -22,8 +22,10 @@ def copy_start(source: Array, target: Array) -> None:
 @rule
 def report(sim: Sim, i: int, info: Array) -> None:
     """Write the last finished round's truth."""
-    state, beta_starts = sim.states[i], len(INFO_SCALARS) + sim.theta.shape[1]
-    info[0], info[1] = state.radar_utility, state.jammer_utility
+    state = sim.states[i]
+    beta_starts = len(INFO_SCALARS) + sim.theta.shape[1]
+    info[0] = state.radar_utility
+    info[1] = state.jammer_utility
     info[2] = tracker.tracking_error(state.track)
     copy_start(sim.probes[i], info[len(INFO_SCALARS) : beta_starts])
     copy_start(sim.beta[i], info[beta_starts:])
@@ -32,9 +34,13 @@ def report(sim: Sim, i: int, info: Array) -> None:
 @rule
 def restart(sim: Sim, i: int, info: Array) -> None:
     """Begin episode `i` anew."""
-    constants, state, theta = sim.constants[0], sim.states[i], sim.theta[i]
-    state.round, state.probed = 0, False
-    state.radar_utility, state.jammer_utility = 0.0, 0.0
+    constants = sim.constants[0]
+    state = sim.states[i]
+    theta = sim.theta[i]
+    state.round = 0
+    state.probed = False
+    state.radar_utility = 0.0
+    state.jammer_utility = 0.0
     if len(sim.first_theta):
         copy_start(sim.first_theta, theta)
     else:
@@ -75,7 +81,8 @@ def _remember(history: Array, newest: Array) -> None:
 
 @rule
 def _run_tracker(sim: Sim, i: int, q: float) -> None:
-    motion, state = sim.constants[0].motion, sim.states[i]
+    motion = sim.constants[0].motion
+    state = sim.states[i]
     sigma_m = tracker.measurement_sigma(motion, q)
     for step in range(motion.steps):
         tracker.track_step(motion, state.track, sigma_m, state)
@@ -89,7 +96,9 @@ def _hear_through_noise(sim: Sim, i: int) -> None:
 
     The filter's own covariance is a function of the true answer, and would give it away.
     """
-    constants, state, heard = sim.constants[0], sim.states[i], sim.scratch[i]
+    constants = sim.constants[0]
+    state = sim.states[i]
+    heard = sim.scratch[i]
     for channel in range(len(heard)):
         noise = min(max(normal(state), -NOISE_LIMIT), NOISE_LIMIT)
         sim.answers[i, channel] += constants.response_noise * noise
@@ -102,7 +111,9 @@ def _hear_through_noise(sim: Sim, i: int) -> None:
 @rule
 def _drift(sim: Sim, i: int) -> None:
     """Each θ_i takes a Gaussian step, and is reflected at the ends of its box."""
-    constants, state, theta = sim.constants[0], sim.states[i], sim.theta[i]
+    constants = sim.constants[0]
+    state = sim.states[i]
+    theta = sim.theta[i]
     period = 2.0 * constants.theta_max
     for channel in range(len(theta)):
         moved = abs(theta[channel] + constants.theta_drift * normal(state))
@@ -114,7 +125,10 @@ def _drift(sim: Sim, i: int) -> None:
 @rule
 def _answer(sim: Sim, i: int, action: Array, rewards: Array) -> None:
     """The jammer's move, which ends the round and pays both players."""
-    constants, state, alpha, beta = sim.constants[0], sim.states[i], sim.probe[i], sim.beta[i]
+    constants = sim.constants[0]
+    state = sim.states[i]
+    alpha = sim.probe[i]
+    beta = sim.beta[i]
     project(action, beta)
     q = quality(alpha, beta)
     state.jammer_utility = jammer_utility(alpha, beta, sim.theta[i], constants.coupling, sim.cost)
@@ -128,8 +142,10 @@ def _answer(sim: Sim, i: int, action: Array, rewards: Array) -> None:
     if constants.theta_drift > 0.0:
         _drift(sim, i)
     sim.probe[i] = 0.0
-    state.round, state.probed = state.round + 1, False
-    rewards[RADAR], rewards[JAMMER] = state.radar_utility, state.jammer_utility
+    state.round += 1
+    state.probed = False
+    rewards[RADAR] = state.radar_utility
+    rewards[JAMMER] = state.jammer_utility
     if constants.pays_tracking:
         rewards[RADAR] = -tracker.tracking_error(state.track) / constants.motion.sigma_m
 
@@ -142,10 +158,13 @@ def _to_unit_range(variance: float, sigma: float) -> float:
 @rule
 def observe(sim: Sim, i: int, player: int, observation: Array) -> None:
     """All that is public, and to the jammer θ. For the radar θ stays 0."""
-    constants, state = sim.constants[0], sim.states[i]
-    parts, motion = split(observation, sim.theta.shape[1]), constants.motion
+    constants = sim.constants[0]
+    state = sim.states[i]
+    parts = split(observation, sim.theta.shape[1])
+    motion = constants.motion
     p = state.heard_covariance if constants.response_noise > 0.0 else state.track.covariance
-    parts.progress[0], parts.phase[0] = state.round / constants.rounds, state.probed
+    parts.progress[0] = state.round / constants.rounds
+    parts.phase[0] = state.probed
     parts.covariance[0] = _to_unit_range(p.position, motion.sigma_m)
     parts.covariance[1] = min(1.0, p.cross / math.sqrt(p.position * p.velocity + 1e-300))
     parts.covariance[2] = _to_unit_range(p.velocity, motion.start_sigma_m_per_s)

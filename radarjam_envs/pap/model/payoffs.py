@@ -34,7 +34,9 @@ def jammer_utility(alpha: Array, beta: Array, theta: Array, coupling: float, cos
 @rule
 def quality(alpha: Array, beta: Array) -> float:
     """The first term of equation 16. With no jamming it is 1, or 0 if there is no probe either."""
-    signal, jamming, probing = 0.0, 0.0, False
+    signal = 0.0
+    jamming = 0.0
+    probing = False
     for i in range(len(alpha)):
         signal += beta[i] * alpha[i] * alpha[i]
         jamming += beta[i] * beta[i]

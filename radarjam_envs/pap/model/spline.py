@@ -8,7 +8,6 @@ import pickle
 import random
 import reprlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,9 @@ A steep part counts towards the range only from where it begins: see `_scales`.
 """
 
 _FIRST_ANSWERS = np.linspace(0.0, 1.0, 257) ** 2
-_PASSES, _MOST_POINTS, _LARGEST = 40, 20_000, 1e100
+_PASSES = 40
+_MOST_POINTS = 20_000
+_LARGEST = 1e100
 
 _SPLIT = 0.3
 """Where an interval is checked and split. At its middle, a cubic error would vanish."""
@@ -31,16 +32,19 @@ _SPLIT = 0.3
 
 def fit_spline(utility: Callable[[float], float], name: str) -> Records[Knot]:
     """The knots of the cost `-utility(β)` on [0, 1], or an error if that is not convex."""
-    answers, costs = _FIRST_ANSWERS, _repeatable_sample(utility, name)
+    answers = _FIRST_ANSWERS
+    costs = _repeatable_sample(utility, name)
     first_ranges = _scales(np.maximum.accumulate(costs) - np.minimum.accumulate(costs))
     first_sizes = _scales(np.maximum.accumulate(np.abs(costs)))
     for _ in range(_PASSES):
         interval = _FIRST_ANSWERS.searchsorted(answers[1:]) - 1
-        ranges, sizes = first_ranges[interval], first_sizes[interval]
+        ranges = first_ranges[interval]
+        sizes = first_sizes[interval]
         tolerance = ACCURACY * ranges + 1e-14 * sizes
         _require_convex(answers, costs, sizes, name)
         rises = bool((costs[0] - costs[1:] > 1e-13 * sizes).any())
-        knots, widths = _through(answers, costs, ranges[0], rises), np.diff(answers)
+        knots = _through(answers, costs, ranges[0], rises)
+        widths = np.diff(answers)
         between = answers[:-1] + _SPLIT * widths
         exact = _sample(utility, name, between)
         piece = knots[knots["answer"].searchsorted(between) - 1]
@@ -65,7 +69,7 @@ def _scales(reached: Array) -> Array:
     return np.append(least_from_here[1:], least_from_here[-1])  # A kink's foot needs its slope.
 
 
-def _global_generators() -> dict[str, Any]:
+def _global_generators() -> dict[str, object]:
     numpys = np.random.get_state()  # noqa: NPY002
     return {"NumPy's np.random": pickle.dumps(numpys), "Python's module random": random.getstate()}
 
@@ -105,7 +109,8 @@ def _sample(utility: Callable[[float], float], name: str, answers: Array) -> Arr
 
 def _require_convex(answers: Array, costs: Array, sizes: Array, name: str) -> None:
     widths = np.diff(answers)
-    slopes, rounding = np.diff(costs) / widths, 1e-13 * sizes / widths
+    slopes = np.diff(costs) / widths
+    rounding = 1e-13 * sizes / widths
     falls = np.maximum.accumulate(slopes - rounding) > slopes + rounding
     if falls.any():
         raise InputError(
@@ -127,7 +132,8 @@ def _chord_slopes(answers: Array, costs: Array, scale: float, rises: bool) -> tu
 
 def _through(answers: Array, costs: Array, scale: float, rises: bool) -> Records[Knot]:
     """Schumaker's spline: one more knot in each interval keeps it both exact and convex."""
-    widths, (chords, flat_start) = np.diff(answers), _chord_slopes(answers, costs, scale, rises)
+    widths = np.diff(answers)
+    (chords, flat_start) = _chord_slopes(answers, costs, scale, rises)
     inner = chords[:-1] + np.diff(chords) * widths[:-1] / (widths[:-1] + widths[1:])
     inner = inner.clip(chords[:-1], chords[1:])
     first = 0.0 if flat_start else 2 * chords[0] - inner[0]
@@ -135,8 +141,11 @@ def _through(answers: Array, costs: Array, scale: float, rises: bool) -> Records
     share = (slopes[1:] - chords) / np.maximum(np.diff(slopes), 1e-300)
 
     knots = Knot.zeros(2 * len(answers) - 1)
-    given, added = knots[::2], knots[1::2]
-    given["answer"], given["cost"], given["marginal"] = answers, costs, slopes
+    given = knots[::2]
+    added = knots[1::2]
+    given["answer"] = answers
+    given["cost"] = costs
+    given["marginal"] = slopes
     added["answer"] = np.minimum(answers[:-1] + share * widths, answers[1:])
     added["cost"] = costs[:-1] + share * widths * (slopes[:-1] + chords) / 2
     added["marginal"] = chords

@@ -71,12 +71,14 @@ def new_sim(options: Options, terms: Terms, size: int, drawn: bool) -> Sim:
     """`size` episodes that await their first restart."""
     if 16 * size * observation_size(terms) > MAX_STATE_BYTES:
         raise InputError(f"channels × history × num_envs is past {MAX_STATE_BYTES:,} bytes")
-    constants, states = Constants.zeros(1), State.zeros(size)
+    constants = Constants.zeros(1)
+    states = State.zeros(size)
     constants["motion"] = compile_motion(options.tracker)
     for name in terms._fields & (Constants.dtype.fields or {}).keys():
         constants[name] = getattr(terms, name)
     constants["pays_tracking"] = options.reward == "tracking"
-    vectors, history = (size, terms.channels), (size, terms.history * terms.channels)
+    vectors = (size, terms.channels)
+    history = (size, terms.history * terms.channels)
     return Sim(
         constants=constants,
         cost=terms.utility.cost,

@@ -56,7 +56,9 @@ class Motion(Record):
 
 def compile_motion(settings: Tracker) -> Records[Motion]:
     """The tracker's settings as one record."""
-    motion, t, density = Motion.zeros(1), settings.sample_s, settings.acceleration_density
+    motion = Motion.zeros(1)
+    t = settings.sample_s
+    density = settings.acceleration_density
     for name in Tracker.model_fields.keys() & (Motion.dtype.names or ()):
         motion[name] = getattr(settings, name)
     motion["noise"] = density * t**3 / 3, density * t**2 / 2, density * t
@@ -67,7 +69,8 @@ def compile_motion(settings: Tracker) -> Records[Motion]:
 @rule
 def start_covariance(motion: Motion, covariance: Covariance) -> None:
     """The filter's prior."""
-    covariance.position, covariance.cross = motion.start_sigma_m**2, 0.0
+    covariance.position = motion.start_sigma_m**2
+    covariance.cross = 0.0
     covariance.velocity = motion.start_sigma_m_per_s**2
 
 
@@ -78,7 +81,9 @@ def start_track(motion: Motion, track: Track, random: Stream) -> None:
     for axis in track.axes:
         axis.position_m = motion.start_sigma_m * normal(random)
         axis.velocity = motion.start_sigma_m_per_s * normal(random)
-        axis.estimate_m, axis.estimate_velocity, axis.measured_m = 0.0, 0.0, 0.0
+        axis.estimate_m = 0.0
+        axis.estimate_velocity = 0.0
+        axis.measured_m = 0.0
 
 
 @rule
@@ -90,12 +95,16 @@ def measurement_sigma(motion: Motion, quality: float) -> float:
 @rule
 def advance_covariance(motion: Motion, p: Covariance, sigma_m: float) -> tuple[float, float]:
     """One predict and update of the covariance. Return the gains of position and velocity."""
-    q, t = motion.noise, motion.sample_s
+    q = motion.noise
+    t = motion.sample_s
     position = p.position + t * (2.0 * p.cross + t * p.velocity) + q.position
-    cross, velocity = p.cross + t * p.velocity + q.cross, p.velocity + q.velocity
+    cross = p.cross + t * p.velocity + q.cross
+    velocity = p.velocity + q.velocity
     variance = sigma_m * sigma_m
-    position_gain, velocity_gain = position / (position + variance), cross / (position + variance)
-    p.position, p.cross = position_gain * variance, velocity_gain * variance
+    position_gain = position / (position + variance)
+    velocity_gain = cross / (position + variance)
+    p.position = position_gain * variance
+    p.cross = velocity_gain * variance
     p.velocity = max(0.0, velocity - velocity_gain * cross)
     return position_gain, velocity_gain
 
@@ -104,7 +113,8 @@ def advance_covariance(motion: Motion, p: Covariance, sigma_m: float) -> tuple[f
 def track_step(motion: Motion, track: Track, sigma_m: float, random: Stream) -> None:
     """Move the target, measure its position, and run one predict and update of the filter."""
     position_gain, velocity_gain = advance_covariance(motion, track.covariance, sigma_m)
-    root, t = motion.noise_root, motion.sample_s
+    root = motion.noise_root
+    t = motion.sample_s
     for axis in track.axes:
         push, kick = two_normals(random)
         axis.position_m += t * axis.velocity + root.position * push

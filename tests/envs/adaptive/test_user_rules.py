@@ -83,7 +83,7 @@ def test_each_rule_gets_its_facts_and_decides():
     assert physical(env, env.step([1, 1, 3])[0])["round_result"] == pytest.approx(0.5)
 
 
-def test_memory_and_luck_belong_to_the_episode_and_a_batch_equals_single_envs():
+def test_memory_and_draws_belong_to_the_episode_and_a_batch_equals_single_envs():
     envs, env = make_vec("Pulse", 3000, **ALL), make("Pulse", **ALL)
     for _ in range(2):
         envs.reset(seed=0)

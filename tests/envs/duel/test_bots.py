@@ -100,21 +100,28 @@ def test_a_baiter_strikes_at_whoever_has_learned_its_cycle(view):
 @pytest.mark.parametrize("view", VIEWS)
 def test_moves_follow_the_distribution_that_clairvoyant_reads(view):
     """Under the true distribution p, the mean of p(move) is that of the sum of p²."""
-    envs = make_vec(view, 100, opponent=[*BOTS, "uniform"], **GAME)
+    population = [*BOTS, "uniform"]
+    envs = make_vec(view, 200, opponent=population, **GAME)
     envs.reset(seed=0)
     envs.action_space.seed(0)
-    world, found, expected = envs.unwrapped.world, [], []
+    world, found, expected, playing = envs.unwrapped.world, [], [], []
     for _ in range(48):
-        chances = np.array([world.scripts.next_move_chances(envs.game.sim, i) for i in range(100)])
+        chances = np.array([world.scripts.next_move_chances(envs.game.sim, i) for i in range(200)])
         envs.step(envs.action_space.sample())
         players = world.scripts.arrays.players
-        found += [*chances[range(100), players["jamming_mode"], *players["moves"].T]]
+        found += [*chances[range(200), players["jamming_mode"], *players["moves"].T]]
+        playing += players["bot"].tolist()
         expected += [*(chances**2).sum(axis=(1, 2, 3))]
         assert chances.sum(axis=(1, 2, 3)) == pytest.approx(1)
     assert min(found) > 0
     assert np.mean(found) == pytest.approx(np.mean(expected), abs=0.012)
+    surprises = np.subtract(found, expected)
+    for number, name in enumerate(population):
+        own = surprises[np.equal(playing, number)]
+        assert abs(own.mean()) <= 4 * own.std() / np.sqrt(len(own)) + 1e-9, name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("view", VIEWS)
 @pytest.mark.parametrize("name", ["win-stay", "match-both", "bait-outguess"])
 def test_a_bot_as_an_agent_plays_as_the_compiled_one(view, name):

@@ -55,8 +55,8 @@ def test_the_flat_parallel_form_has_one_space_and_masks():
     starts = env.arena.equipment.flat_starts
     infos = env.step({"radar_0": 0, "jammer_0": starts[1]})[4]
     assert np.flatnonzero(infos["jammer_0"]["action_mask"]).tolist() == [*range(*starts[1:])]
-    with pytest.raises(ValueError, match="pap has no flat form"):
-        pettingzoo.make("parallel", "radarjam/pap-v0", flat=True)
+    with pytest.raises(ValueError, match="channels has no flat form"):
+        pettingzoo.make("parallel", "radarjam/channels-v0", flat=True)
 
 
 def test_the_batch_has_the_parallel_forms_state():
