@@ -85,8 +85,8 @@ class DuelGame(AdaptiveGame):
         if len(listeners := self.sim.extra.listeners):
             listeners["stream"][indices] = scramble(scramble(seeds))
 
-    def script(self, side: str, agent: str | Bot) -> Bot | None:
-        bot = agent if isinstance(agent, Bot) else COMPILED.get(agent)
+    def script(self, side: str, agent: object) -> Bot | None:
+        bot = agent if isinstance(agent, Bot) else COMPILED.get(str(agent))
         if bot == EQUILIBRIUM and not splits_by_axis(self.arena, role_of(side)):
             return None
         return bot

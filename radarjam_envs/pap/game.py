@@ -95,7 +95,7 @@ class PapGame(Game):
         fixed = {"channels": self.terms.channels, "theta_max": self.terms.theta_max}
         return Options.parse({"theta": given} | fixed).theta
 
-    def sim_starting_from(self, start: tuple[float, ...]) -> Sim:
+    def sim_starting_from(self, start: object) -> Sim:
         return self.sim._replace(first_theta=np.array(start, np.float64))
 
     def script(self, side: str, agent: object) -> object:

@@ -112,7 +112,7 @@ class AdaptiveGame(Game):
     def checked_start(self, given: object) -> StartMode:
         return Options.parse(dict(self.options) | {"start_mode": given}).start_mode
 
-    def sim_starting_from(self, start: StartMode) -> Sim:
+    def sim_starting_from(self, start: object) -> Sim:
         constants = aligned_zeros(1, Constants.dtype)
         constants[:] = self.sim.tables.constants
         constants["start_mode"] = NONE if start == "random" else start
