@@ -12,7 +12,7 @@ from radarjam_bench.figures import new_figure, save_with_data
 from radarjam_bench.output import Table, with_progress
 from radarjam_bench.publishing import publishing
 from radarjam_bench.scoring.games import find_game, scenario_settings, views_of
-from radarjam_bench.self_play_sides import LEARNING, DuelSide, Plan, Point, Side
+from radarjam_bench.self_play_sides import LEARNING, DuelLearner, Learner, Point, SelfPlayOptions
 from radarjam_envs.core.game import JAMMER, RADAR, SIDES, Game
 from radarjam_envs.core.settings import InputError, Settings
 from radarjam_envs.duel.game import DuelGame
@@ -24,7 +24,7 @@ class _Progress(Settings):
     """`selfplay.json`: what a run was asked to do, and its curve so far."""
 
     format: Literal[1] = 1
-    options: dict[str, Any]
+    options: dict[str, object]
     curve: list[Point]
 
 
@@ -61,7 +61,7 @@ class SelfPlay(NamedTuple):
         return figure
 
 
-def _curve_so_far(folder: Path, options: dict[str, Any], resume: bool) -> list[Point]:
+def _curve_so_far(folder: Path, options: dict[str, object], resume: bool) -> list[Point]:
     """The points of the run that `folder` holds, if the caller may go on with it."""
     path = folder / _PROGRESS_FILE
     if not path.exists():
@@ -86,7 +86,7 @@ def _curve_so_far(folder: Path, options: dict[str, Any], resume: bool) -> list[P
     return saved.curve
 
 
-def _record(result: SelfPlay, folder: Path, options: dict[str, Any]) -> None:
+def _record(result: SelfPlay, folder: Path, options: dict[str, object]) -> None:
     with publishing(folder, "selfplay") as draft:
         progress = _Progress(options=options, curve=result.curve)
         (draft / _PROGRESS_FILE).write_text(progress.model_dump_json(), "utf-8")
@@ -94,7 +94,7 @@ def _record(result: SelfPlay, folder: Path, options: dict[str, Any]) -> None:
 
 
 def _add_point(
-    result: SelfPlay, sides: list[Side], steps: int, folder: Path, options: dict[str, Any]
+    result: SelfPlay, sides: list[Learner], steps: int, folder: Path, options: dict[str, object]
 ) -> None:
     """Save and judge both sides, and then record that the run has come this far."""
     with publishing(folder, "selfplay") as draft:
@@ -114,7 +114,7 @@ def _add_point(
 
 def selfplay(
     out: str | PathLike[str],
-    scenario: Any = None,
+    scenario: object = None,
     *,
     game: str | type[Game] = "duel",
     steps: int = 12_000_000,
@@ -133,18 +133,31 @@ def selfplay(
     With `memory` they are `torch-ppo-gru`. `pool` is how many of the latest checkpoints stay on as
     opponents. `resume` goes on from the last point that `out` holds. `settings` are `torch-ppo`'s.
     """
-    declared, folder = find_game(game), Path(out)
-    if (is_duel := declared is DuelGame) and scenario is None:
+    declared = find_game(game)
+    folder = Path(out)
+    is_duel = declared is DuelGame
+    if is_duel and scenario is None:
         scenario = "uneven-duel"
-    world = views_of(declared), scenario_settings(declared, scenario)
-    given = *world, steps, pool, memory, checkpoints, response_steps, seed
-    plan = Plan.parse(dict(zip(Plan.model_fields, given, strict=True)))
-    kind = DuelSide if is_duel else Side
+    plan = SelfPlayOptions.parse(
+        {
+            "views": views_of(declared),
+            "game_settings": scenario_settings(declared, scenario),
+            "steps": steps,
+            "pool": pool,
+            "memory": memory,
+            "checkpoints": checkpoints,
+            "response_steps": response_steps,
+            "seed": seed,
+        }
+    )
+    kind = DuelLearner if is_duel else Learner
     sides = [kind(role, plan, LEARNING | settings) for role in (RADAR, JAMMER)]
     config = sides[0].agent.config
     if config.n_envs < 2:
         raise InputError("n_envs: self-play needs at least 2")
-    if (updates := plan.steps // (rollout := config.n_envs * config.n_steps)) < 1:
+    rollout = config.n_envs * config.n_steps
+    updates = plan.steps // rollout
+    if updates < 1:
         raise InputError(f"steps: one update takes {rollout:,}")
     # The plan has its own `memory`, so the agents' setting of that name keeps its default.
     learning = sides[RADAR].agent.settings.model_dump(mode="json", exclude={"memory"})

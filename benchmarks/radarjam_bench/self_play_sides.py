@@ -40,14 +40,14 @@ LEARNING: dict[str, Any] = {
 }
 WITHOUT_MEMORY = {"sees": (FIELDS.index("mode"), FIELDS.index("jamming_mode"))}
 LAST_SHARES = {"learning_rate": 0.04, "ent_coef": 0.1}
-"""What these fall to, geometrically. The entropy bonus damps the chase but biases the mix."""
+"""The share of its first value that each falls to. Entropy damps the chase but biases the mix."""
 STRAY_MODES = 0.5
 """The share of training rounds whose jamming mode is random. Without them the jammer settles on one
 mode, and neither side learns to play in the others, where the radar can then be exploited."""
 _JUDGED_ROWS = 1200
 
 
-class Plan(Settings):
+class SelfPlayOptions(Settings):
     """What `selfplay` takes, besides the agents' settings."""
 
     views: tuple[str, str]
@@ -71,7 +71,7 @@ class Point(NamedTuple):
 class _Rival(NamedTuple):
     """A side's agent as the other's opponent. It is its own factory, for any number of seats."""
 
-    side: "Side"
+    side: "Learner"
     agent: TorchPPO
     in_training: bool = True
     seat: int = 0
@@ -85,12 +85,13 @@ class _Rival(NamedTuple):
         return self.side.explored(actions, self.agent) if self.in_training else actions
 
 
-class Side:
-    """A learner, whose weights all of the side's seats share, and its past selves."""
+class Learner:
+    """One side's agent, whose weights all of its seats share, and its past selves."""
 
-    def __init__(self, role: Role, plan: Plan, settings: dict[str, Any]) -> None:
-        self.role, self.plan = role, plan
-        seeds = (agent_seed(plan.seed, role, number) for number in range(1 + plan.pool))
+    def __init__(self, role: Role, options: SelfPlayOptions, settings: dict[str, Any]) -> None:
+        self.role = role
+        self.options = options
+        seeds = (agent_seed(options.seed, role, number) for number in range(1 + options.pool))
         agents = [self._new_agent(seed, **settings) for seed in seeds]
         self.agent = agents[0]
         # Momentum makes each side answer what the other did some updates ago, and overshoot.
@@ -100,33 +101,33 @@ class Side:
             place.network = self.agent.network
 
     def _view(self, **keywords: Any) -> Any:
-        return gym.make(self.plan.views[self.role], **self.plan.game_settings, **keywords)
+        return gym.make(self.options.views[self.role], **self.options.game_settings, **keywords)
 
     def _new_agent(self, seed: int, **settings: Any) -> TorchPPO:
-        name = "torch-ppo-gru" if self.plan.memory else "torch-ppo"
+        name = "torch-ppo-gru" if self.options.memory else "torch-ppo"
         return radarjam_agents.make(name, self._view(), seed, **settings)  # type: ignore[no-any-return]
 
-    def _envs(self, rows: int, opponent: Any) -> Any:
+    def _envs(self, rows: int, opponent: object) -> Any:
         return TeamVectorEnv(self._view(opponent=opponent), rows, autoreset_mode="SameStep")
 
     def explored(self, actions: Array, agent: TorchPPO) -> Array:
         """The actions that are played in training, given those that `agent` chose."""
         return actions
 
-    def sit_opposite(self, other: "Side", updates_done: int) -> None:
+    def sit_opposite(self, other: "Learner", updates_done: int) -> None:
         """Half of the episodes meet the other side as it is now, and half a past self of it."""
         rivals = {_Rival(other, agent): 1 for agent in other.past}
         rivals[_Rival(other, other.agent)] = max(1, len(other.past))
         self._games = self._envs(self.agent.config.n_envs, rivals)
-        seed = agent_seed(self.plan.seed, 2 + updates_done, self.role)
+        seed = agent_seed(self.options.seed, 2 + updates_done, self.role)
         self._collector = Collector(self.agent, self._games.reset(seed=seed)[0])
 
     def collect(self) -> Rollout:
-        """One rollout."""
+        """Play one rollout against the other side."""
         return self.agent.collect(self._games, self._collector, self.agent.config.n_steps)
 
     def update(self, rollout: Rollout, progress: float) -> None:
-        """Learn from it."""
+        """Learn from a rollout, when the share `progress` of the run has passed."""
         first = dict(self.agent.settings)
         now: Any = {name: first[name] * share**progress for name, share in LAST_SHARES.items()}
         self.agent.config = replace(self.agent.config, **now)
@@ -153,16 +154,18 @@ class Side:
 
     def _still_copy(self) -> TorchPPO:
         """The learner as it is, with a memory and a generator that training does not share."""
-        twin = self._new_agent(self.plan.seed, **dict(self.agent.settings))
+        twin = self._new_agent(self.options.seed, **dict(self.agent.settings))
         twin.network = self.agent.network
         return twin
 
     def _gain_of_a_reply(self, rival: _Rival) -> float:
         """What a newly trained reply to `rival` earns over this side's own learner."""
-        seed, reply = agent_seed(self.plan.seed, 1), self._new_agent(self.plan.seed)
-        games, config = self._envs(reply.config.n_envs, rival), reply.config
-        collector = Collector(reply, games.reset(seed=self.plan.seed)[0])
-        updates = max(1, self.plan.response_steps // (games.num_envs * config.n_steps))
+        seed = agent_seed(self.options.seed, 1)
+        reply = self._new_agent(self.options.seed)
+        games = self._envs(reply.config.n_envs, rival)
+        config = reply.config
+        collector = Collector(reply, games.reset(seed=self.options.seed)[0])
+        updates = max(1, self.options.response_steps // (games.num_envs * config.n_steps))
         for done in range(updates):
             reply.update(reply.collect(games, collector, config.n_steps), done / updates)
         replied, own = (
@@ -171,44 +174,48 @@ class Side:
         )
         return float(replied - own)
 
-    def judge(self, saved: Path, other: "Side") -> float:
+    def judge(self, saved: Path, other: "Learner") -> float:
         """A lower bound on what the other side could gain by answering this one better."""
         return other._gain_of_a_reply(_Rival(self, self._still_copy(), in_training=False))
 
     def uniform(self, curve: list[Point]) -> float:
-        """The same for uniform play, which is how an untrained policy plays."""
+        """What `judge` gives for uniform play, which is how an untrained policy plays."""
         return float(curve[0][1 + self.role])
 
 
-class DuelSide(Side):
-    """The duel has a known value, and a jamming mode that needs exploring."""
+class DuelLearner(Learner):
+    """A side of the duel, which has a known value, and a jamming mode that needs exploring."""
 
-    def __init__(self, role: Role, plan: Plan, settings: dict[str, Any]) -> None:
-        self._scenario = plan.game_settings["scenario"]
+    def __init__(self, role: Role, options: SelfPlayOptions, settings: dict[str, Any]) -> None:
+        self._scenario = options.game_settings["scenario"]
         self._uniform = exploitability("uniform", role, self._scenario).upper
-        super().__init__(role, plan, ({} if plan.memory else WITHOUT_MEMORY) | settings)
+        super().__init__(role, options, ({} if options.memory else WITHOUT_MEMORY) | settings)
 
-    def _envs(self, rows: int, opponent: Any) -> Any:
+    def _envs(self, rows: int, opponent: object) -> Any:
         # A random start keeps up its play in the modes that the present rival seldom reaches.
-        game: Any = self.plan.game_settings | {"start_mode": "random", "autoreset_mode": "SameStep"}
-        envs = gym.make_vec(self.plan.views[self.role], rows, opponent=opponent, **game)
+        game: Any = self.options.game_settings | {
+            "start_mode": "random",
+            "autoreset_mode": "SameStep",
+        }
+        envs = gym.make_vec(self.options.views[self.role], rows, opponent=opponent, **game)
         return TransformAction(envs, partial(self.explored, agent=self.agent))
 
     def explored(self, actions: Array, agent: TorchPPO) -> Array:
         """A jammer's actions, some of them with a random jamming mode."""
         if self.role != JAMMER:
             return actions
-        stray, changed = agent.random.random(len(actions)) < STRAY_MODES, actions.copy()
+        stray = agent.random.random(len(actions)) < STRAY_MODES
+        changed = actions.copy()
         modes = agent.env.action_space.nvec[0]
         changed[stray, 0] = agent.random.integers(modes, size=np.count_nonzero(stray))
         return changed
 
-    def judge(self, saved: Path, other: Side) -> float:
-        """Its exploitability."""
-        if not self.plan.memory:
+    def judge(self, saved: Path, other: Learner) -> float:
+        """This side's exploitability, or with memory the gain of a trained response."""
+        if not self.options.memory:
             return exploitability(self.agent, self.role, self._scenario).upper
-        options = {"steps": self.plan.response_steps, "seed": self.plan.seed}
-        return trained_response(saved, self.role, self._scenario, 20, **options).gain
+        training = {"steps": self.options.response_steps, "seed": self.options.seed}
+        return trained_response(saved, self.role, self._scenario, 20, **training).gain
 
     def uniform(self, curve: list[Point]) -> float:
         return self._uniform

@@ -18,6 +18,7 @@ def one_mode():
     return scenario
 
 
+@pytest.mark.slow
 def test_both_sides_grow_less_exploitable(tmp_path):
     result = selfplay(tmp_path, one_mode(), steps=200_000, n_envs=256, checkpoints=4)
     assert result.uniform[0] == pytest.approx(20 * (3 / 4 * 2 / 3 - 1 / 4))
@@ -71,7 +72,7 @@ def test_no_opponent_is_untrained_once_the_learner_has_been_updated(tmp_path, mo
 
 def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, capsys):
     options = {"steps": 2400, "n_envs": 100, "checkpoints": 6, "pool": 2}
-    update, found = self_play_sides.Side.update, []
+    update, found = self_play_sides.Learner.update, []
 
     def interrupted(side, rollout, progress):
         if progress == 0.5:
@@ -81,7 +82,7 @@ def test_an_interrupted_run_keeps_its_curve_and_goes_on(tmp_path, monkeypatch, c
                 raise KeyboardInterrupt
         update(side, rollout, progress)
 
-    monkeypatch.setattr(self_play_sides.Side, "update", interrupted)
+    monkeypatch.setattr(self_play_sides.Learner, "update", interrupted)
     with pytest.raises(KeyboardInterrupt):
         selfplay(tmp_path, one_mode(), **options)
     kept = (tmp_path / "exploitability.csv").read_text().splitlines()
