@@ -55,7 +55,6 @@ def main(steps: int) -> None:
     learner = rejax.PPO.create(
         env=env,
         env_params=env.default_params,
-        eval_callback=lambda *arguments: (),
         total_timesteps=steps,
         eval_freq=steps,
         num_envs=256,
@@ -63,7 +62,7 @@ def main(steps: int) -> None:
         num_epochs=1,
         num_minibatches=2,
         agent_kwargs={"hidden_layer_sizes": (64,), "activation": "relu"},
-    )
+    ).replace(eval_callback=lambda *arguments: ())
     train = jax.jit(learner.train).lower(jax.random.PRNGKey(0)).compile()
     for seed, _ in enumerate(sys.stdin):
         start = time.process_time()

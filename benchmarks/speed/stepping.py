@@ -1,7 +1,8 @@
 """Step an environment through each interface, with actions that were drawn beforehand."""
 
 import itertools
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,9 @@ from radarjam_envs.core.arrays import Array
 _ACTIONS = 199
 """A prime, so that the actions' cycle does not fall in step with a radar's."""
 
+_LATEST = 12
+"""How many observations of a single game are compared. In a small one, two may well be equal."""
+
 
 def _samples(space: gym.Space[Any], count: int = _ACTIONS) -> list[Any]:
     space.seed(0)
@@ -31,9 +35,9 @@ def _batches(space: gym.Space[Any], size: int, seed: int = 0) -> list[Array]:
     )
 
 
-def _require_progress(before: Array, after: Array) -> None:
-    """Refuse to report the speed of something that stands still."""
-    if np.array_equal(before, after):
+def _require_progress(latest: Sequence[Array]) -> None:
+    """Refuse to report the speed of something whose latest observations are all the same."""
+    if all(np.array_equal(latest[0], each) for each in reversed(latest)):
         raise RuntimeError("the environment's state did not advance while it was timed")
 
 
@@ -43,13 +47,13 @@ def single(env: gym.Env[Any, Any]) -> Work:
     env.reset(seed=0)
 
     def work() -> float:
-        observation = before = np.empty(0)
+        latest = deque[Array](maxlen=_LATEST)
         for action in actions:
-            before = observation
             observation, _, terminated, truncated, _ = env.step(action)
+            latest.append(observation)
             if terminated or truncated:
                 env.reset()
-        _require_progress(before, observation)
+        _require_progress(latest)
         return len(actions)
 
     return work
@@ -62,7 +66,7 @@ def _in_batches(step: Callable[[Any], Any], batches: list[Any], steps_in_batch: 
         after = step(batches[-1])[0]
         if isinstance(after, dict):
             before, after = before.popitem()[1], after.popitem()[1]
-        _require_progress(before[:64], after[:64])
+        _require_progress([before[:64], after[:64]])
         return len(batches) * steps_in_batch
 
     return work
@@ -103,15 +107,16 @@ def parallel(env: ParallelEnv) -> Work:
     """Step a PettingZoo Parallel env."""
     moves = _moves(env)
     actions = [dict(zip(moves, each, strict=True)) for each in zip(*moves.values(), strict=True)]
+    first = env.possible_agents[0]
     env.reset(seed=0)
 
     def work() -> float:
-        before = env.state()
+        latest = deque[Array](maxlen=_LATEST)
         for action in actions:
-            env.step(action)
+            latest.append(env.step(action)[0][first])
             if not env.agents:
                 env.reset()
-        _require_progress(before, env.state())
+        _require_progress(latest)
         return len(actions)
 
     return work
@@ -120,16 +125,19 @@ def parallel(env: ParallelEnv) -> Work:
 def aec(env: AECEnv) -> Work:
     """Step a PettingZoo AEC env through `last` and `step`. One agent's move counts as a step."""
     moves = {name: itertools.cycle(each) for name, each in _moves(env).items()}
+    first = env.possible_agents[0]
     env.reset(seed=0)
 
     def work() -> float:
-        before = env.state()
+        latest = deque[Array](maxlen=_LATEST)
         for _ in range(_ACTIONS):
-            _, _, terminated, truncated, _ = env.last()
+            observation, _, terminated, truncated, _ = env.last()
+            if env.agent_selection == first:
+                latest.append(observation)
             env.step(None if terminated or truncated else next(moves[env.agent_selection]))
             if not env.agents:
                 env.reset()
-        _require_progress(before, env.state())
+        _require_progress(latest)
         return _ACTIONS
 
     return work

@@ -72,6 +72,8 @@ class ActionForm(WritableAfterUnpickle):
 
     def __init__(self, space: spaces.Space[Any], width: int, table: Array | None = None) -> None:
         self.space = space
+        self.choices = None if isinstance(space, spaces.Box) else int(sum(limits_of(space)))
+        """How many choices a discrete action has, over all of its places."""
         self._shape = space.shape or ()
         self._width = width
         self._read = reals if isinstance(space, spaces.Box) else integers

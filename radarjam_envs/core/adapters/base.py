@@ -11,9 +11,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from radarjam_envs.core.actions import limits_of
 from radarjam_envs.core.adapters.viewer import Viewer, metadata
-from radarjam_envs.core.arrays import Array
+from radarjam_envs.core.arrays import BOOL, Array
 from radarjam_envs.core.game import Game, SeatFacts
 from radarjam_envs.core.population import pinned
 from radarjam_envs.core.seating import all_seats, seat_view
@@ -111,13 +110,16 @@ class Adapter:
 
     def masks(self, number: int) -> Array:
         """The masks of an open seat, as MaskablePPO lays them out."""
-        space = self.world.forms[number].space
+        form = self.world.forms[number]
         player = self.world.open[number]
-        if isinstance(space, spaces.Box):
+        if form.choices is None:
             raise InputError("continuous actions have no masks")
-        masks = np.zeros((self.game.size, int(sum(limits_of(space)))), np.bool_)
-        own = self.game.action_masks(self.game.side_names[player], space)
-        masks[:, : masks.shape[1] if own is None else own.shape[1]] = own is None or own
+        masks = np.zeros((self.game.size, form.choices), BOOL)
+        own = self.game.action_masks(self.game.side_names[player], form.space)
+        if own is None:
+            masks[...] = True
+        else:
+            masks[:, : own.shape[1]] = own
         return masks[self.episode]
 
 
