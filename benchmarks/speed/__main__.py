@@ -1,13 +1,11 @@
 """The command: `python -m benchmarks.speed`, from the root of a checkout."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
-
-from benchmarks.speed import report
-from benchmarks.speed.rows import DOCS, all_rows
 
 
 def main(
@@ -22,6 +20,9 @@ def main(
     ] = False,
 ) -> None:
     """Time radarjam beside its peers, in one run."""
+    from benchmarks.speed import report
+    from benchmarks.speed.rows import DOCS, all_rows
+
     rows = [row for row in all_rows(jax_python) if only.casefold() in row.subject.casefold()]
     if not rows:
         raise typer.BadParameter(f"no row's subject holds {only!r}")
@@ -41,4 +42,6 @@ def main(
 
 
 if __name__ == "__main__":
+    # As in a benchmark run. NumPy reads these when it is imported, which `main` does.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     typer.run(main)

@@ -151,7 +151,7 @@ def gymnasium_side(env_id: str, size: int | None = None, note: str = "", **setti
             return single(gym.make(env_id, **settings))
         return vector(gym.make_vec(env_id, size, **settings))
 
-    parts = env_id.rpartition("/")[2], f"{size:,} envs" if size else "single", note
+    parts = env_id.rpartition("/")[2], f"{size:,} env{'s' * (size > 1)}" if size else "single", note
     return Side(", ".join(filter(None, parts)), prepare)
 
 

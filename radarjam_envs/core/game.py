@@ -208,10 +208,14 @@ class Game(WritableAfterUnpickle):
 
     def script(self, side: str, agent: object) -> Any:
         """What `scripts` takes for an agent's name or its `script()`, or None if it is unknown."""
+        is_discrete = not isinstance(self.sides[side].action_space, spaces.Box)
+        return agent if agent == "random" and is_discrete else None
 
     def scripts(self, seats: Mapping[int, Population]) -> Scripts:
         """The players of these seats, whose populations' members came from `script`."""
-        raise NotImplementedError
+        from radarjam_envs.core.random_scripts import RandomScripts
+
+        return RandomScripts(self)
 
     def flat_actions(self, side: str) -> Array | None:
         """A side's `Discrete` form, if it has one: the action that each number stands for."""

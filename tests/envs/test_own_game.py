@@ -127,3 +127,17 @@ def test_a_game_sees_an_edited_constant_and_refuses_to_end_before_your_move(monk
         gym.make("Counting/Middle-v0").reset()
     earlier.reset()
     assert not earlier.step(0)[2]
+
+
+def test_random_runs_compiled_and_is_uniform_and_independent_in_each_seat(folder):
+    envs = gym.make_vec("Battery/Jammer-v0", 9000)
+    assert envs.world.scripted == [0, 1]
+    envs.reset(seed=0)
+    envs.step(np.zeros(9000, int))
+    first, second, _ = envs.game.sim.states["last"].T
+    counts = np.bincount(3 * first + second)
+    assert len(counts) == 9 and np.abs(counts - 1000).max() < 120  # Four deviations.
+    alone = gym.make("Battery/Jammer-v0")
+    alone.reset(seed=7)
+    alone.step(0)
+    assert alone.game.sim.states["last"][0].tolist() == envs.game.sim.states["last"][7].tolist()

@@ -76,6 +76,9 @@ class LevelsGame(AdaptiveGame):
     def public(self, side: str | None, flat: bool) -> dict[str, Any]:
         return self.jammers_knowledge("round" if side == "jammer" else "flat" if flat else "pulse")
 
+    def script(self, side: str, agent: object) -> None:
+        """Every inner agent plays in Python, with the draws that it makes as an agent."""
+
     def flat_actions(self, side: str) -> Array | None:
         return self.equipment.pulse_actions if side == "inner" else None
 
