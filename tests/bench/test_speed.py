@@ -47,7 +47,7 @@ def test_publishing_replaces_only_the_pages_table_and_writes_every_row(tmp_path)
     report.publish([aimed, aimed._replace(subject="other", target=None)], tmp_path)
     lines = page.read_text("utf-8").splitlines()
     assert [line for line in lines if not line.startswith("|")] == prose
-    (row,) = (" ".join(line.split()) for line in lines if "aimed |" in line or "other |" in line)
+    _, _, row = (" ".join(line.split()) for line in lines if line.startswith("|"))
     assert row == "| aimed | 2.5 M | peer | 1 M | 2.5× | 3×, **missed** |"
     assert (tmp_path / "data/speed.csv").read_text().splitlines()[1:] == [
         "aimed,2.5e+06,peer,1e+06,2.5,3",
