@@ -36,7 +36,8 @@ class _StepClock:
         self.seconds = 0.0
 
     def __call__(self, *arguments: Any, **keywords: Any) -> VectorEnv[Any, Any, Any]:
-        envs = self._make_vec(*arguments, **keywords)
+        with patch("gymnasium.make_vec", self._make_vec):  # A task's entry point calls it too.
+            envs = self._make_vec(*arguments, **keywords)
         step = envs.step
 
         def timed_step(actions: Any) -> Any:
@@ -67,8 +68,8 @@ def env_in_training(
                 start = time.thread_time()
                 learn()
                 whole = time.thread_time() - start
-            if not clock.steps:
-                raise RuntimeError(f"torch-ppo did not train on the vector form of {name}")
+            if not 0.9 * steps <= clock.steps <= steps:
+                raise RuntimeError(f"{name}: {clock.steps:,} steps were timed, of {steps:,}")
             yield clock.steps / clock.seconds, clock.steps / whole
 
     return Row(
