@@ -31,6 +31,7 @@ class Seat(gym.Env[Array, Any]):
         self.episode = episode
         self.observation_space = world.side(player).observation_space
         self.action_space = form.space
+        self._form = form
         shown = self.game.public(self.game.side_names[player], flat)
         self.public = tuple(shown)
         vars(self).update(shown)
@@ -39,6 +40,12 @@ class Seat(gym.Env[Array, Any]):
         if name != "game" and name in self.game.per_episode:
             return getattr(self.game, name)[self.episode]
         raise AttributeError(f"an opponent's env has no {name}")
+
+    def action_masks(self) -> Array:
+        """The actions that now differ in its episode."""
+        if self.world.size > 1:
+            raise InputError("an opponent has no action_masks in a vector env")
+        return np.asarray(self.world.masks(self.player, self._form)[0])
 
     def state(self) -> Array:
         """Its episode's hidden state."""
@@ -95,6 +102,7 @@ class SeatedAgents(WritableAfterUnpickle):
         order = [world.flat, not world.flat] if has_flat else [False]
         self.forms = {flat: world.action_form(player, flat, in_view=True) for flat in order}
         """The seat's ways to write an action, by whether they are flat, in order of choice."""
+        self._takes_numbers = has_flat and self.forms[False].choices is not None
         self.draw = WeightedDraw(population, game.size)
         self.starts = np.ones(game.size, np.bool_)
         """The episodes in which a batched agent has not yet moved."""
@@ -134,9 +142,12 @@ class SeatedAgents(WritableAfterUnpickle):
         for flat, form in self.forms.items():
             seat = Seat(self.world, self.player, form, flat, i)
             try:
-                return self.population.build(member, seat, seed)
+                agent = self.population.build(member, seat, seed)
             except UnsupportedEnv as refusal:
                 refusals.append(refusal)
+            else:
+                self._takes_numbers |= flat
+                return agent
         raise refusals[0]
 
     def restart(self, indices: Array) -> None:
@@ -150,8 +161,8 @@ class SeatedAgents(WritableAfterUnpickle):
             self._untold.discard(i)
 
     def _form(self, is_number: bool) -> ActionForm:
-        """A single number is a flat action, whichever form the agent was built for."""
-        return self.forms[is_number and True in self.forms]
+        """A single number is a flat action, unless all its agents were built for a `Box`."""
+        return self.forms[is_number and self._takes_numbers]
 
     def named(self, i: int, error: Exception) -> InputError:
         """An error in the action of episode `i`'s agent, with that agent's name."""

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from radarjam_envs.core.actions import ActionForm, JointForm, limits_of
-from radarjam_envs.core.arrays import FLOAT32, Array
+from radarjam_envs.core.arrays import BOOL, FLOAT32, Array
 from radarjam_envs.core.compiling.constants import Compiled
 from radarjam_envs.core.compiling.fingerprint import is_users
 from radarjam_envs.core.compiling.kernels import layout
@@ -232,6 +232,18 @@ class World(WritableAfterUnpickle):
         for player, size in self._mixed_seats.items():
             parts.append(np.broadcast_to(self.drawn(player), self.size)[:, None] == np.arange(size))
         return np.hstack(parts)
+
+    def masks(self, player: int, form: ActionForm) -> Array:
+        """For each episode, a player's actions that now differ, as MaskablePPO lays them out."""
+        if form.choices is None:
+            raise InputError("continuous actions have no masks")
+        masks = np.zeros((self.size, form.choices), BOOL)
+        own = self.game.action_masks(self.game.side_names[player], form.space)
+        if own is None:
+            masks[...] = True
+        else:
+            masks[:, : own.shape[1]] = own
+        return masks
 
     def step_one(self, action: object) -> Step:
         """Step a world of one episode. Return Gymnasium's tuple, with the first seat's reward."""

@@ -100,6 +100,12 @@ def test_each_table_of_settings_names_a_task_and_is_valid(agent):
             kind.settings_type.from_keywords(configs.task_settings(agent, name))
 
 
+@pytest.mark.parametrize("task", ["evade", "share-band", "radar-team", "core-wary"])
+def test_a_dial_that_counts_takes_no_fraction(task):
+    with pytest.raises(ValueError, match="whole number"):
+        find_tasks([f"{task}@4.5"])
+
+
 def test_an_edited_table_makes_another_agent(monkeypatch):
     before = agent_spec._built_in_inputs.__wrapped__("ring-em")
     monkeypatch.setattr(agent_spec, "tables_of", lambda agent: {"wary": {"states": 7}})

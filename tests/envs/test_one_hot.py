@@ -122,3 +122,27 @@ def test_a_flat_probe_is_all_the_power_on_one_channel():
             assert single.step(channels[0])[1] == wanted[1][0]
     with pytest.raises(ValueError, match="action"):
         single.step(5)
+
+
+class PlaysANumber:
+    def __init__(self, env, seed):
+        pass
+
+    def act(self, observation):
+        return 1
+
+
+def test_a_number_is_no_probe_from_an_opponent_that_was_built_for_a_box():
+    with pytest.raises(ValueError, match=r"must have shape \(4,\)"):
+        gym.make("RadarJam/Respond-v0", opponent=PlaysANumber).reset(seed=0)
+
+
+def test_an_opponent_has_its_own_seats_masks():
+    seats = []
+    env = gym.make(
+        "RadarJam/DuelJammerFlat-v0",
+        scenario="uneven-duel",
+        opponent=lambda seat, seed: seats.append(seat) or PlaysANumber(seat, seed),
+    )
+    env.reset(seed=0)
+    assert seats[0].action_masks().sum() == 6 * 4  # The first mode's carriers and PRIs.

@@ -345,7 +345,7 @@ def training_envs(env: Env, count: int) -> Iterator[Envs]:
     As is Gymnasium's default, each spends the step after an episode's end on its reset.
     """
     # A radarjam env cannot be changed once it is made, so its spec describes it. Another may be.
-    ours = type(env.unwrapped).__module__.startswith("radarjam_")
+    ours = env.spec is not None and str(env.spec.entry_point).startswith("radarjam_")
     if env.spec is None or not is_as_made(env) or (env.render_mode and not ours):
         yield SyncVectorEnv([lambda: env])
         return

@@ -500,7 +500,7 @@ def training_envs(
     They reset in this `mode`, except that another library's vector env resets in the next step.
     """
     # A radarjam env cannot be changed once it is made, so its spec describes it. Another may be.
-    ours = type(env.unwrapped).__module__.startswith("radarjam_")
+    ours = env.spec is not None and str(env.spec.entry_point).startswith("radarjam_")
     if env.spec is None or not is_as_made(env) or (env.render_mode and not ours):
         yield SyncVectorEnv([lambda: env], autoreset_mode=mode)
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from radarjam_bench.scoring.task import Dial, Task
+from radarjam_bench.scoring.task import Dial, Task, whole_number
 from radarjam_envs.channels.settings import ChannelSettings
 from radarjam_envs.core.settings import InputError
 from radarjam_envs.core.streams import scramble
@@ -16,7 +16,9 @@ CHANNELS = 8
 
 def _drawn_by(opponents: Any, name: str, *values: int) -> Dial:
     """A dial that is an argument of the function that draws a run's opponents."""
-    return Dial(name, values, lambda value: {}, lambda value: partial(opponents, int(value)))
+    return Dial(
+        name, values, lambda value: {}, lambda value: partial(opponents, whole_number(name, value))
+    )
 
 
 def _ring_and_chaser(states: int, seed: int) -> dict[str, Any]:
@@ -81,7 +83,9 @@ RADAR_TEAM = EVADE.changed(
     team=True,
     budget=500_000,
     run_settings=None,
-    dial=Dial("radars", (2, 3, 4, 6), lambda count: {"radars": {"count": int(count)}}),
+    dial=Dial(
+        "radars", (2, 3, 4, 6), lambda count: {"radars": {"count": whole_number("radars", count)}}
+    ),
 )
 
 

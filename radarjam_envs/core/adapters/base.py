@@ -12,7 +12,7 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from radarjam_envs.core.adapters.viewer import Viewer, metadata
-from radarjam_envs.core.arrays import BOOL, Array
+from radarjam_envs.core.arrays import Array
 from radarjam_envs.core.game import Game, SeatFacts
 from radarjam_envs.core.population import pinned
 from radarjam_envs.core.seating import all_seats, seat_view
@@ -110,17 +110,7 @@ class Adapter:
 
     def masks(self, number: int) -> Array:
         """The masks of an open seat, as MaskablePPO lays them out."""
-        form = self.world.forms[number]
-        player = self.world.open[number]
-        if form.choices is None:
-            raise InputError("continuous actions have no masks")
-        masks = np.zeros((self.game.size, form.choices), BOOL)
-        own = self.game.action_masks(self.game.side_names[player], form.space)
-        if own is None:
-            masks[...] = True
-        else:
-            masks[:, : own.shape[1]] = own
-        return masks[self.episode]
+        return self.world.masks(self.world.open[number], self.world.forms[number])[self.episode]
 
 
 class View(Adapter):
