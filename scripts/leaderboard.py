@@ -78,7 +78,10 @@ class Leaderboard:
     def core_suite(self) -> Table:
         """The general agents on each core task and on all, beside the best informed agent."""
         runs = self.runs
-        played = {task: results(runs, task, GENERAL) for task in CORE}
+        played = {
+            task: [each for each in results(runs, task, GENERAL) if each.agent != "random"]
+            for task in CORE
+        }
         overall = [agent for agent in runs.rivals(CORE) if runs.classes[agent] == GENERAL]
         agents = list(dict.fromkeys([*overall, *(r.agent for task in CORE for r in played[task])]))
         rows = []
