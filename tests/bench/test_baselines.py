@@ -64,6 +64,16 @@ def test_shipping_keeps_the_other_agents(tmp_path, monkeypatch):
     assert [run.agent for run in shipped.baselines()] == ["oracle", "random"]
 
 
+def test_shipping_never_drops_the_runs_of_a_task_that_kept_its_version(tmp_path, monkeypatch):
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path)
+    elsewhere = SHIPPED.done["round", "ppo"][0].model_copy(update={"task_behaviour": [1.0]})
+    (tmp_path / "round.jsonl").write_text(elsewhere.model_dump_json())
+    save(SHIPPED.done["round", "dql"][0], tmp_path / "new")
+    with pytest.raises(ValueError, match="ppo's shipped runs, which would be lost"):
+        ship(tmp_path / "new")
+    assert shipped.baselines() == [elsewhere]
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

@@ -71,6 +71,13 @@ def _with_the_others(runs: Sequence[Run]) -> list[Run]:
                 f"{old.agent} on {old.task} ships with seeds {seeds}, and the folder lacks seed "
                 f"{old.seed}: run at least the seeds that it replaces"
             )
+    for old in earlier:
+        same_task = old.task_digest == runs[0].task_digest
+        if same_task and old.agent not in agents and not comparable(old, runs[0]):
+            raise InputError(
+                f"{old.task} behaves differently here than it did for {old.agent}'s shipped runs, "
+                "which would be lost. If the simulator has changed, raise the task's version"
+            )
     kept = [old for old in earlier if old.agent not in agents and comparable(old, runs[0])]
     return sorted([*runs, *kept], key=lambda run: (run.agent, run.seed))
 
