@@ -1,5 +1,6 @@
 """The shipped results: that they are current, complete, and show what the docs say."""
 
+import platform
 import re
 import shutil
 
@@ -22,7 +23,9 @@ SCORE = {
 }
 
 
-def test_every_task_has_shipped_runs_and_they_are_of_the_task_as_it_is_now():
+def test_every_task_has_shipped_runs_and_they_are_of_the_task_as_it_is_now(monkeypatch):
+    if platform.machine() == "x86_64":  # The leaderboard's note on duel-jammer says why.
+        monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
     runs, tasks = shipped.baselines(), list(TASKS.values())
     assert {run.task for run in runs} == TASKS.keys()
     for task, found in zip(tasks, survey(tasks), strict=True):
