@@ -43,10 +43,10 @@ def cache_folder() -> Path:
 
 def prune(folder: Path) -> None:
     """Delete the entries that have long been idle, and the least recently used past the limit."""
-    used = sorted((entry.stat().st_mtime, entry.path) for entry in os.scandir(folder))
+    used = sorted((path.stat().st_mtime, path) for path in folder.iterdir())
     for place, (when, path) in enumerate(reversed(used)):
         if place >= MAX_ENTRIES or time.time() - when > MAX_IDLE_DAYS * 86_400:
-            Path(path).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
 class KernelCache(NullCache):

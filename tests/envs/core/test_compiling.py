@@ -9,6 +9,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 
 import radarjam_agents
@@ -222,3 +223,12 @@ print(env.step([0, 1, 5])[1])
         python("-c", code, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
         == "_reward_alone 1.0\n7.0\n"
     )
+
+
+def test_an_entry_that_vanishes_while_the_cache_is_pruned_leaves_nothing_open(tmp_path):
+    for name in "abc":  # As if another process had just deleted them.
+        (tmp_path / f"{name}.kernel").symlink_to(tmp_path / "gone")
+    before = psutil.Process().num_fds()
+    with pytest.raises(FileNotFoundError) as caught:
+        cache.prune(tmp_path)
+    assert caught.traceback and psutil.Process().num_fds() <= before
